@@ -1,0 +1,1 @@
+"""Readers for annotation files and for training corpora."""

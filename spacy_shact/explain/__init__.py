@@ -1,0 +1,1 @@
+"""The tree view of a Doc, error causes, pictures and the report."""

@@ -1,0 +1,1 @@
+"""The torch modules, and the Thinc wrapper that spaCy trains and saves."""

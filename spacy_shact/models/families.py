@@ -1,0 +1,121 @@
+"""Layer-by-layer access to the encoder families that packed markers support.
+
+Each class calls the Hugging Face model's own submodules, on flat tensors
+(n_pieces, width). Only attention is left to the caller, so that both the text
+and the markers can go through the same layers.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+class Bert:
+    """BERT, RoBERTa and XLM-R."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.n_heads: int = model.config.num_attention_heads
+
+    def embed(self, vectors: Tensor, positions: Tensor) -> Tensor:
+        """Piece vectors (n_pieces, width) and positions (n_pieces,) -> the first states."""
+        parts = self.model.embeddings
+        vectors = vectors + parts.position_embeddings(positions + first_position(self.model))
+        if hasattr(parts, "token_type_embeddings"):
+            vectors = vectors + parts.token_type_embeddings.weight[0]
+        return parts.dropout(parts.LayerNorm(vectors))
+
+    def project(self, layer: int, states: Tensor, positions: Tensor) -> list[Tensor]:
+        """RETURNS queries, keys and values, each (n_pieces, n_heads, head_width)."""
+        return [part(states).unflatten(-1, (self.n_heads, -1)) for part in self._qkv(layer)]
+
+    def _qkv(self, layer: int) -> list[Any]:
+        attention = self.model.encoder.layer[layer].attention.self
+        return [attention.query, attention.key, attention.value]
+
+    def finish(self, layer: int, states: Tensor, attended: Tensor) -> Tensor:
+        """The rest of a layer, from its input and the result of its attention."""
+        block = self.model.encoder.layer[layer]
+        states = block.attention.output(attended, states)
+        return block.output(block.intermediate(states), states)
+
+    def reach(self, layer: int) -> int | None:
+        """How many pieces to each side the layer attends to, if not to all."""
+        return None
+
+
+class DistilBert(Bert):
+    def _qkv(self, layer: int) -> list[Any]:
+        attention = self.model.transformer.layer[layer].attention
+        return [attention.q_lin, attention.k_lin, attention.v_lin]
+
+    def finish(self, layer: int, states: Tensor, attended: Tensor) -> Tensor:
+        block = self.model.transformer.layer[layer]
+        states = block.sa_layer_norm(block.attention.out_lin(attended) + states)
+        return block.output_layer_norm(block.ffn(states) + states)
+
+
+class ModernBert(Bert):
+    def embed(self, vectors: Tensor, positions: Tensor) -> Tensor:
+        return self.model.embeddings.drop(self.model.embeddings.norm(vectors))
+
+    def project(self, layer: int, states: Tensor, positions: Tensor) -> list[Tensor]:
+        block = self.model.layers[layer]
+        joint = block.attn.Wqkv(block.attn_norm(states)).unflatten(-1, (3, self.n_heads, -1))
+        query, key, value = joint.unbind(1)
+        half = query.shape[-1] // 2
+        rates = self._rope_base(layer) ** -(torch.arange(half, device=states.device) / half)
+        angles = (positions[:, None] * rates).repeat(1, 2)[:, None]
+        cos, sin = angles.cos(), angles.sin()
+
+        def rotate(x: Tensor) -> Tensor:
+            return (x * cos + torch.cat([-x[..., half:], x[..., :half]], -1) * sin).to(x.dtype)
+
+        return [rotate(query), rotate(key), value]
+
+    def finish(self, layer: int, states: Tensor, attended: Tensor) -> Tensor:
+        block = self.model.layers[layer]
+        states = states + block.attn.out_drop(block.attn.Wo(attended))
+        states = states + block.mlp(block.mlp_norm(states))
+        return self.model.final_norm(states) if layer == len(self.model.layers) - 1 else states
+
+    # transformers 5 describes each layer; transformers 4 has a rule and two constants.
+
+    def reach(self, layer: int) -> int | None:
+        config = self.model.config
+        if hasattr(config, "layer_types"):
+            is_local = config.layer_types[layer] == "sliding_attention"
+        else:
+            is_local = layer % config.global_attn_every_n_layers != 0
+        return config.local_attention // 2 if is_local else None
+
+    def _rope_base(self, layer: int) -> float:
+        config = self.model.config
+        if hasattr(config, "rope_parameters"):
+            return config.rope_parameters[config.layer_types[layer]]["rope_theta"]
+        return config.global_rope_theta if self.reach(layer) is None else config.local_rope_theta
+
+
+FAMILIES = {
+    "bert": Bert,
+    "roberta": Bert,
+    "xlm-roberta": Bert,
+    "camembert": Bert,
+    "distilbert": DistilBert,
+    "modernbert": ModernBert,
+}
+
+
+def find_family(model: Any) -> Bert | None:
+    if getattr(model.config, "position_embedding_type", "absolute").startswith("relative"):
+        return None
+    family = FAMILIES.get(model.config.model_type)
+    return family(model) if family else None
+
+
+def first_position(model: Any) -> int:
+    """RoBERTa and its kin number their positions from the padding id up."""
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    padding_id = getattr(table, "padding_idx", None)
+    return 0 if padding_id is None else padding_id + 1

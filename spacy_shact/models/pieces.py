@@ -1,0 +1,81 @@
+"""Words to the encoder's pieces."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import numpy
+
+N_CASES = 4  # lower or no case, Title, UPPER, miXed
+_MAX_WORD_PIECES = 24
+_MAX_WORD_CHARS = 96
+# Corpora and tokenizers disagree on whether these split a word. Splitting always
+# gives "IL-2" and "IL - 2" the same pieces, so a model trained on one reads the other.
+_JOINERS = re.compile(r"([-/()\[\]])")
+
+
+@dataclass
+class Pieces:
+    """The pieces of one Doc."""
+
+    ids: numpy.ndarray  # (n_pieces,)
+    cases: numpy.ndarray  # (n_pieces,)
+    offsets: numpy.ndarray  # (n_words + 1,): word i has offsets[i]:offsets[i + 1]
+
+
+class Splitter:
+    """Gives every word at least one piece, and at most `_MAX_WORD_PIECES`."""
+
+    def __init__(self, tokenizer_json: str, unknown_id: int, max_pieces: int) -> None:
+        from tokenizers import Tokenizer
+
+        self._arguments = (tokenizer_json, unknown_id, max_pieces)
+        self._tokenizer = Tokenizer.from_str(tokenizer_json)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text
+        self._unknown_id = unknown_id
+        self._split_word = lru_cache(maxsize=2**15)(self._encode)
+
+        example = self._tokenizer.encode("a")
+        in_text = [i for i, part in enumerate(example.sequence_ids) if part is not None]
+        self.prefix: list[int] = example.ids[: in_text[0]]
+        self.suffix: list[int] = example.ids[in_text[-1] + 1 :]
+        normalizer = self._tokenizer.normalizer
+        self.drops_case: bool = normalizer is not None and "A" not in normalizer.normalize_str("A")
+        # Two places stay free for the markers of the per-candidate classifier.
+        self.capacity = max_pieces - len(self.prefix) - len(self.suffix) - 2
+        self._word_limit = min(_MAX_WORD_PIECES, self.capacity)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Splitter, self._arguments
+
+    def __call__(self, words: list[str]) -> Pieces:
+        split = [self._split_word(_keep_ends(word, _MAX_WORD_CHARS)) for word in words]
+        offsets = numpy.cumsum([0, *map(len, split)])
+        codes = numpy.fromiter(chain.from_iterable(split), numpy.int64, offsets[-1])
+        return Pieces(codes // N_CASES, codes % N_CASES, offsets)
+
+    def _encode(self, word: str) -> tuple[int, ...]:
+        """RETURNS one number per piece: its id times `N_CASES`, plus its case."""
+        # The space makes byte-level encoders see the start of a word.
+        text = " " + " ".join(_JOINERS.sub(r" \1 ", word).split())
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        codes = tuple(
+            piece_id * N_CASES + _case(text[start:end])
+            for piece_id, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
+        )
+        return _keep_ends(codes, self._word_limit) or (self._unknown_id * N_CASES,)
+
+
+def _keep_ends(items: Any, limit: int) -> Any:
+    """Drop the middle of a string or tuple: a span is read at its ends."""
+    return items if len(items) <= limit else items[: limit - limit // 2] + items[-(limit // 2) :]
+
+
+def _case(text: str) -> int:
+    if text == text.lower():
+        return 0
+    return 1 if text.istitle() else 2 if text.isupper() else 3

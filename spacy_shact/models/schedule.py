@@ -1,0 +1,9 @@
+"""When each part of SHACT learns, and from which negatives."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Schedule:
+    warmup_steps: int  # updates in which only the projection learns
+    redraw_negatives: bool  # from the current tree, or else from the tree after warm-up

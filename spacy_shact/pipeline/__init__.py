@@ -1,0 +1,1 @@
+"""The component: segments, windows, gold, decoding and scoring."""

@@ -1,0 +1,260 @@
+"""The `shact_spans` component."""
+
+import logging
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import srsly
+from spacy import util
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.vocab import Vocab
+from thinc.api import Optimizer, set_dropout_rate
+
+from ..models.batch import SCORE_FLOOR
+from ..models.wrapper import SpanModel
+from .decoding import Threshold, add_entities, check_threshold, label_thresholds, write_spans
+from .gold import choose_source, read_gold
+from .inference import Found, find_candidates
+from .record import candidates_key, write_record
+from .survey import count_labels, report_unlearnable
+from .training import add_gradients
+from .words import Words
+
+FORMAT_VERSION = 1
+logger = logging.getLogger("spacy")
+
+
+class ShactSpans(TrainablePipe):
+    """Finds labelled spans of any length, nested or flat.
+
+    `cfg` holds what training settled, and is saved. Settings come from the config
+    alone, so that `spacy.load` can override them.
+    """
+
+    model: SpanModel
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: SpanModel,
+        name: str,
+        *,
+        spans_key: str,
+        gold_source: str,
+        set_candidates: bool,
+        threshold: Threshold,
+        set_ents: bool,
+        precision: str,
+        scorer: Callable[..., dict[str, Any]] | None,
+    ) -> None:
+        _check_choice("gold_source", gold_source, ["auto", "spans", "ents"])
+        _check_choice("precision", precision, ["fp32", "int8", "fp16"])
+        check_threshold(threshold)
+        if not spans_key:
+            raise ValueError("The setting 'spans_key' is empty. Set it to a name, such as 'shact'.")
+        self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
+        self.cfg = {"format_version": FORMAT_VERSION, "labels": [], "gold_source": "auto"}
+        self.spans_key = spans_key
+        self.set_candidates = set_candidates
+        self.threshold = threshold
+        self.set_ents = set_ents
+        self.precision = precision
+        self._gold_setting = gold_source
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    @property
+    def gold_source(self) -> str:
+        """ "spans" or "ents"; "auto" only until the component has seen gold."""
+        return self.cfg["gold_source"] if self._gold_setting == "auto" else self._gold_setting
+
+    @property
+    def is_resizable(self) -> bool:
+        return True
+
+    def add_label(self, label: str) -> int:
+        """Add a label, also to a trained model. RETURNS 0 if it was there already, else 1."""
+        if not isinstance(label, str) or not label:
+            raise ValueError(
+                f"'{self.name}' got the label {label!r}. Give every gold span a label that is "
+                "a string of at least one character."
+            )
+        if label in self.labels:
+            return 0
+        self.cfg["labels"] = [*self.labels, label]
+        self.vocab.strings.add(label)
+        if self.model.shim.is_built:
+            self.model.shim.resize(len(self.labels))
+        return 1
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+    ) -> None:
+        """Find the labels, load the encoder, and report the gold that cannot be learned."""
+        validate_get_examples(get_examples, "ShactSpans.initialize")
+        if nlp is not None:
+            self._check_other_instances(nlp)
+        examples = list(get_examples())
+        self.cfg["gold_source"] = "auto"
+        self._settle_gold_source(examples)
+        counts = count_labels(examples, self.spans_key, self.gold_source)
+        for label in [*(labels or []), *sorted(counts)]:
+            self.add_label(label)
+        keys = {key for example in examples for key in example.reference.spans}
+        lacks_key = self.gold_source == "spans" and keys and self.spans_key not in keys
+        if not self.labels or lacks_key:
+            raise ValueError(self._no_gold_message(keys, examples))
+        label_thresholds(self.threshold, self.labels)
+        self.model.build(len(self.labels), self.vocab.vectors_length, nlp)
+        report = report_unlearnable(examples, self.model, self.spans_key, self.gold_source, counts)
+        if report:
+            logger.warning("[%s] %s", self.name, report)
+
+    def _settle_gold_source(self, examples: list[Example]) -> None:
+        if self.gold_source == "auto":
+            self.cfg["gold_source"] = choose_source(example.reference for example in examples)
+            places = {"ents": "doc.ents", "spans": f"doc.spans[{self.spans_key!r}]"}
+            if self.gold_source in places:
+                logger.info("[%s] Reading gold from %s", self.name, places[self.gold_source])
+
+    def _no_gold_message(self, keys: set[str], examples: list[Example]) -> str:
+        place = "in doc.ents" if self.gold_source == "ents" else f"under {self.spans_key!r}"
+        cures = []
+        if keys - {self.spans_key} or (keys and self.gold_source == "ents"):
+            cures.append("set spans_key to one of these keys, with gold_source 'auto' or 'spans'")
+        if self.gold_source != "ents" and any(example.reference.ents for example in examples):
+            cures.append("set gold_source to 'ents' to learn from doc.ents")
+        cure = ", or ".join(cures) or "give it annotated examples, or call add_label() first"
+        return (
+            f"'{self.name}' has no labels to learn: no training Doc has spans {place}. "
+            f"Span keys in the data: {sorted(keys)}. To train it, {cure}."
+        )
+
+    def _check_other_instances(self, nlp: Language) -> None:
+        """All instances write `shact_*`, and the last one, frozen or not, would win."""
+        instances = [pipe for _, pipe in nlp.components if isinstance(pipe, ShactSpans)]
+        if self not in instances:
+            return
+        rivals = [
+            pipe
+            for i, pipe in enumerate(instances)
+            if pipe is not self and (pipe.name in nlp.pipe_names or i > instances.index(self))
+        ]
+        for pipe in rivals:
+            if pipe.spans_key == self.spans_key:
+                raise ValueError(
+                    f"'{self.name}' and '{pipe.name}' both write doc.spans[{self.spans_key!r}]. "
+                    "Give each its own spans_key."
+                )
+        weights = nlp.config["training"]["score_weights"]
+        if rivals and any(weights.get(f"shact_{name}") for name in "prf"):
+            keys = " and ".join(f"spans_{pipe.spans_key}_f" for pipe in [self, *rivals])
+            raise ValueError(
+                "With several shact_spans components, shact_f, shact_p and shact_r do not say "
+                f"whose score they are. In [training.score_weights], set them to null, and put "
+                f"the weight on {keys}."
+            )
+
+    def predict(self, docs: Iterable[Doc]) -> list[Found]:
+        """Run the model without changing the Docs."""
+        device = self.model.shim.device.type
+        if self.precision == ("fp16" if device == "cpu" else "int8"):
+            raise ValueError(
+                f"precision = {self.precision!r} does not run on this device ({device}). Use "
+                "'int8' on CPU, 'fp16' on GPU, or 'fp32' on either."
+            )
+        floor = label_thresholds(self.threshold, self.labels).min(initial=SCORE_FLOOR)
+        return find_candidates(
+            list(docs), self.model, self.vocab, precision=self.precision, floor=floor
+        )
+
+    def set_annotations(self, docs: Iterable[Doc], scores: list[Found]) -> None:
+        labels = self.labels
+        thresholds = label_thresholds(self.threshold, labels)
+        for doc, found in zip(docs, scores, strict=True):
+            accepted = found.scores >= thresholds[found.score_labels]
+            write_spans(doc, self.spans_key, found, labels, accepted)
+            if self.set_candidates:
+                write_record(doc, self.spans_key, found, labels, accepted)
+            else:
+                doc.spans.pop(candidates_key(self.spans_key), None)  # another run's tree
+            if self.set_ents:
+                add_entities(doc, doc.spans[self.spans_key])
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, "ShactSpans.update")
+        self._settle_gold_source(examples)
+        docs = [example.predicted for example in examples]
+        words = [Words.of(doc) for doc in docs]
+        golds = [
+            read_gold(example, doc_words, self.spans_key, self.gold_source)
+            for example, doc_words in zip(examples, words, strict=True)
+        ]
+        seen = {label for gold in golds if gold for _, _, label in gold.spans}
+        if unknown := sorted(seen - set(self.labels)):
+            raise ValueError(
+                f"'{self.name}' met the labels {unknown}, but has only {list(self.labels)}. Call "
+                "add_label() first. With a streamed corpus, list all labels under "
+                f"[initialize.components.{self.name}]; `spacy init labels` finds them."
+            )
+        set_dropout_rate(self.model, drop)
+        losses[self.name] += add_gradients(docs, words, golds, self.model, self.vocab, self.labels)
+        if sgd:
+            self.finish_update(sgd)
+        return losses
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        if self.scorer is None:
+            return {}
+        settings = {
+            "spans_key": self.spans_key,
+            "gold_source": self.gold_source,
+            "set_ents": self.set_ents,
+        }
+        return self.scorer(examples, **{**settings, "labels": self.labels, **kwargs})
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "ShactSpans":
+        util.from_bytes(bytes_data, {"cfg": lambda cfg: self._check_saved(srsly.json_loads(cfg))}, exclude)
+        return super().from_bytes(bytes_data, exclude=exclude)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "ShactSpans":
+        util.from_disk(path, {"cfg": lambda cfg: self._check_saved(srsly.read_json(cfg))}, exclude)
+        return super().from_disk(path, exclude=exclude)
+
+    def _check_saved(self, cfg: Any) -> None:
+        if cfg["format_version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"'{self.name}' was saved in format {cfg['format_version']}, and this spacy-shact "
+                f"reads up to format {FORMAT_VERSION}. Upgrade spacy-shact."
+            )
+        if cfg["labels"]:
+            label_thresholds(self.threshold, tuple(cfg["labels"]))
+
+
+def _check_choice(name: str, value: str, choices: list[str]) -> None:
+    if value not in choices:
+        raise ValueError(f"The setting '{name}' is {value!r}. Set it to one of {choices}.")

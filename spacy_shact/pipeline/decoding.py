@@ -1,0 +1,59 @@
+"""From scores to the spans that users see."""
+
+from collections.abc import Mapping
+
+import numpy
+from spacy.attrs import ENT_IOB
+from spacy.tokens import Doc, Span, SpanGroup
+
+from ..settings import check_range
+from .inference import Found
+
+DEFAULT_THRESHOLD = 0.5
+Threshold = float | dict[str, float]
+
+
+def check_threshold(threshold: Threshold) -> None:
+    if isinstance(threshold, Mapping):
+        for label, value in threshold.items():
+            check_range(f"threshold.{label}", value, 0, 1)
+    else:
+        check_range("threshold", threshold, 0, 1)
+
+
+def label_thresholds(threshold: Threshold, labels: tuple[str, ...]) -> numpy.ndarray:
+    """RETURNS (n_labels,). A label that a dict leaves out gets the default."""
+    if not isinstance(threshold, Mapping):
+        return numpy.full(len(labels), float(threshold))
+    if unknown := sorted(set(threshold) - set(labels)):
+        raise ValueError(
+            f"The setting 'threshold' names {unknown}, which the model has no label for. "
+            f"Use its labels: {list(labels)}."
+        )
+    return numpy.array([threshold.get(label, DEFAULT_THRESHOLD) for label in labels], dtype=float)
+
+
+def write_spans(
+    doc: Doc, spans_key: str, found: Found, labels: tuple[str, ...], accepted: numpy.ndarray
+) -> None:
+    """accepted (n_scores,): which of the scores passed their threshold."""
+    offsets = found.spans[found.score_spans[accepted]].tolist()
+    spans = [
+        Span(doc, start, end, labels[label])
+        for (start, end), label in zip(offsets, found.score_labels[accepted].tolist(), strict=True)
+    ]
+    scores = found.scores[accepted].tolist()
+    doc.spans[spans_key] = SpanGroup(doc, name=spans_key, spans=spans, attrs={"scores": scores})
+
+
+def add_entities(doc: Doc, group: SpanGroup) -> None:
+    """Add the flat choice, higher score first and then the longer span, to `doc.ents`."""
+    taken = bytearray((doc.to_array(ENT_IOB) % 2 == 1).tobytes())  # I is 1; B and blocked are 3
+    default = "unmodified" if any(taken) else "outside"
+    chosen = []
+    ranked = zip(group.attrs["scores"], group, strict=True)
+    for _, span in sorted(ranked, key=lambda pair: (-pair[0], -len(pair[1]))):
+        if not any(taken[span.start : span.end]):
+            taken[span.start : span.end] = b"\1" * len(span)
+            chosen.append(span)
+    doc.set_ents(chosen, default=default)

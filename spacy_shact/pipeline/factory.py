@@ -1,0 +1,72 @@
+"""The `shact_spans` factory and its defaults."""
+
+from collections.abc import Callable
+from typing import Any
+
+from spacy.language import Language
+from thinc.api import Model
+
+from ..models import architectures  # noqa: F401  (registers the names below)
+from ..models.encoder import DEFAULT_ENCODER
+from ..models.wrapper import SpanModel
+from . import scorer  # noqa: F401
+from .component import ShactSpans
+from .decoding import DEFAULT_THRESHOLD
+
+_DEFAULT_MODEL = {
+    "@architectures": "spacy-shact.Shact.v1",
+    "context": 0,
+    "encoder": {"name": DEFAULT_ENCODER},
+    "projection": {"@misc": "spacy-shact.GapScorer.v1"},
+    "tree": {"@misc": "spacy-shact.GapTree.v1"},
+    "tree_loss": {"@misc": "spacy-shact.RankLoss.v1"},
+    "classifier": {"@misc": "spacy-shact.PackedMarkers.v1"},
+    "output": {"@misc": "spacy-shact.Sigmoid.v1"},
+    "schedule": {"@misc": "spacy-shact.Schedule.v1"},
+}
+
+
+@Language.factory(
+    "shact_spans",
+    assigns=["doc.spans", "doc.ents", "token.ent_iob", "token.ent_type"],
+    default_config={
+        "spans_key": "shact",
+        "gold_source": "auto",
+        "set_candidates": True,
+        "threshold": DEFAULT_THRESHOLD,
+        "set_ents": True,
+        "precision": "fp32",
+        "scorer": {"@scorers": "spacy-shact.scorer.v1"},
+        "model": _DEFAULT_MODEL,
+    },
+    default_score_weights={"shact_f": 1.0, "shact_p": 0.0, "shact_r": 0.0},
+)
+def make_shact_spans(
+    nlp: Language,
+    name: str,
+    model: Model,
+    spans_key: str,
+    gold_source: str,
+    set_candidates: bool,
+    threshold: Any,
+    set_ents: bool,
+    precision: str,
+    scorer: Callable | None,  # noqa: F811
+) -> ShactSpans:
+    if not isinstance(model, SpanModel):
+        raise ValueError(
+            f"'{name}' cannot use the model {model.name!r}. Set model.@architectures to "
+            "spacy-shact.Shact.v1 or spacy-shact.Hitrans.v1."
+        )
+    return ShactSpans(
+        nlp.vocab,
+        model,
+        name,
+        spans_key=spans_key,
+        gold_source=gold_source,
+        set_candidates=set_candidates,
+        threshold=threshold,
+        set_ents=set_ents,
+        precision=precision,
+        scorer=scorer,
+    )

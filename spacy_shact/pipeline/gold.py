@@ -1,0 +1,95 @@
+"""An Example's gold spans, in terms of the words that the model sees."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy
+from spacy.attrs import ENT_IOB
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from .words import Words
+
+WordSpan = tuple[int, int, str]  # start, end, label
+
+
+@dataclass
+class Gold:
+    spans: list[WordSpan]  # distinct and sorted
+    unaligned: list[Span]  # of the reference: they start or end inside a word, or are blank
+    annotated_labels: frozenset[str] | None  # None: all labels were looked for
+    unknown: numpy.ndarray  # (n_words,): True for a word that has no annotation
+
+    def within(self, start: int, end: int) -> list[WordSpan]:
+        low, high = (bisect_left(self.spans, (word,)) for word in (start, end))
+        return [span for span in self.spans[low:high] if span[1] <= end]
+
+    def judges(self, start: int, end: int, label: str) -> bool:
+        """Whether the gold can say that a span is wrong."""
+        is_annotated = self.annotated_labels is None or label in self.annotated_labels
+        return is_annotated and not self.unknown[start:end].any()
+
+
+def choose_source(references: Iterable[Doc]) -> str:
+    """Settle `gold_source = "auto"`. It stays "auto" if there is no gold of either kind."""
+    source = "auto"
+    for doc in references:
+        if len(doc.spans):
+            return "spans"
+        if doc.has_annotation("ENT_IOB") and len(doc):
+            source = "ents"
+    return source
+
+
+def reference_spans(doc: Doc, spans_key: str, source: str) -> Iterable[Span] | None:
+    """RETURNS the gold as it stands in the reference, or None if the Doc has none."""
+    if source == "ents":
+        return doc.ents if doc.has_annotation("ENT_IOB") else None
+    return doc.spans.get(spans_key)
+
+
+def read_gold(example: Example, words: Words, spans_key: str, source: str) -> Gold | None:
+    """words: those of `example.predicted`. RETURNS None for a Doc that was not annotated."""
+    reference = example.reference
+    given = reference_spans(reference, spans_key, source)
+    if given is None:
+        return None
+    annotated_labels = _annotated_labels(given)
+    theirs = Words.of(reference)
+    ours, offsets = words.letter_offsets(), theirs.letter_offsets()
+    if ours[-1] != offsets[-1]:
+        raise ValueError(
+            f"An Example's two Docs have different texts: {example.predicted.text[:60]!r} and "
+            f"{reference.text[:60]!r}. Make both from the same text."
+        )
+    letters_before = offsets[theirs.tokens.searchsorted(numpy.arange(len(reference) + 1))].tolist()
+    word_at = {offset: word for word, offset in enumerate(ours.tolist())}
+
+    spans, unaligned = set(), {}
+    for span in given:
+        if annotated_labels is not None and span.label_ not in annotated_labels:
+            continue
+        first, last = letters_before[span.start], letters_before[span.end]
+        if first in word_at and last in word_at and first < last:
+            spans.add((word_at[first], word_at[last], span.label_))
+        else:
+            unaligned[first, last, span.label_] = span
+
+    unknown = numpy.zeros(len(words), dtype=bool)
+    if source == "ents" and len(words):
+        is_missing = reference.to_array(ENT_IOB)[theirs.tokens] == 0
+        unknown = is_missing[offsets.searchsorted(ours[:-1], side="right") - 1]
+    return Gold(sorted(spans), list(unaligned.values()), annotated_labels, unknown)
+
+
+def _annotated_labels(group: Iterable[Span]) -> frozenset[str] | None:
+    labels = getattr(group, "attrs", {}).get("annotated_labels")
+    if labels is None:
+        return None
+    if not isinstance(labels, list | tuple | set) or not all(isinstance(x, str) for x in labels):
+        raise ValueError(
+            f"attrs['annotated_labels'] is {labels!r}. Set it to a list of labels, "
+            "such as ['PER', 'LOC']."
+        )
+    return frozenset(labels)

@@ -1,0 +1,126 @@
+"""Running a model over Docs of any length."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+from torch import Tensor
+
+from ..models.batch import Candidates
+from ..models.wrapper import SpanModel
+from .segments import inference_segments
+from .windows import Text, Window, group_windows, make_batch, make_windows
+from .words import Words
+
+_PROBE_PIECES = 192
+
+
+@dataclass
+class Found:
+    """A Doc's candidates, parents before their children, in reading order."""
+
+    spans: numpy.ndarray  # (n_spans, 2): token offsets
+    pruned: numpy.ndarray  # (n_spans,)
+    distances: numpy.ndarray | None  # (n_spans,), if the spans are the nodes of trees
+    # The scores worth keeping, each (n_scores,), by span and then label.
+    score_spans: numpy.ndarray
+    score_labels: numpy.ndarray
+    scores: numpy.ndarray
+
+
+@dataclass
+class _Run:
+    model: SpanModel
+    vocab: Vocab
+    texts: list[Text]
+    shared_states: Tensor | None
+    precision: str
+
+    def candidates(self, windows: list[Window]) -> Iterator[tuple[Window, Candidates]]:
+        """Yield each window's candidates, with spans in the words of its Doc."""
+        for group in group_windows(windows, self.model):
+            batch = make_batch(group, self.texts, self.model, self.vocab)
+            batch.shared_states = self.shared_states
+            found = self.model.find(batch, self.precision)
+            order = numpy.lexsort((-found.spans[:, 1], found.spans[:, 0]))
+            firsts = numpy.cumsum([0, *(w.boundaries[-1] - w.boundaries[0] for w in group)])
+            parts = numpy.split(order, found.spans[order, 0].searchsorted(firsts[1:-1]))
+            for window, first, rows in zip(group, firsts, parts, strict=False):
+                spans = found.spans[rows] + (window.boundaries[0] - first)
+                distances = None if found.distances is None else found.distances[rows]
+                yield window, Candidates(spans, found.scores[rows], found.pruned[rows], distances)
+
+    def probe(self, text: int, start: int, end: int) -> tuple[numpy.ndarray, numpy.ndarray]:
+        """Read a long stretch in overlapping windows, to learn where it can be cut."""
+        offsets = self.texts[text].pieces.offsets
+        size = min(_PROBE_PIECES, self.model.network.encoder.capacity)
+        windows, first, last = [], start, start
+        while last < end:
+            reach = int(offsets.searchsorted(offsets[first] + size, side="right")) - 1
+            last = min(max(reach, first + 1), end)
+            windows.append(Window(text, [first, last], int(offsets[first]), int(offsets[last])))
+            first = max(first + 1, last - (last - first) // 4)
+
+        widths, covered = numpy.zeros((2, end + 1 - start))
+        margins = numpy.zeros(end + 1 - start)  # a gap's width is read where it is most central
+        for window, found in self.candidates(windows):
+            spans, scores = found.spans - start, found.scores.max(axis=1)
+            for row in numpy.flatnonzero(scores > 0.05):
+                inner = covered[spans[row, 0] + 1 : spans[row, 1]]
+                numpy.maximum(inner, scores[row], out=inner)
+            if found.distances is not None:
+                # A merge is followed by its left child, which ends at the gap that it closes.
+                merges = numpy.flatnonzero(spans[:, 1] - spans[:, 0] > 1)
+                gaps = spans[merges + 1, 1]
+                margin = numpy.abs(gaps[:, None] + start - window.boundaries).min(axis=1)
+                better = margin > margins[gaps]
+                margins[gaps[better]] = margin[better]
+                widths[gaps[better]] = found.distances[merges[better]]
+        return widths, covered
+
+
+def find_candidates(
+    docs: list[Doc], model: SpanModel, vocab: Vocab, *, precision: str, floor: float
+) -> list[Found]:
+    """floor: the lowest score to keep. Windows never mix Docs, so no Doc affects another."""
+    words = [Words.of(doc) for doc in docs]
+    capacity = model.network.encoder.capacity
+    with model.read(docs, [w.texts for w in words], [w.tokens for w in words], False) as reading:
+        texts = [Text(*pair) for pair in zip(words, reading.pieces, strict=True)]
+        run = _Run(model, vocab, texts, reading.shared_states, precision)
+        windows = []
+        for i, text in enumerate(texts):
+            offsets = text.pieces.offsets
+            boundaries = inference_segments(text.words, offsets, capacity, partial(run.probe, i))
+            windows += make_windows(i, boundaries, offsets, capacity, model.context)
+        parts: list[dict[int, Found]] = [{} for _ in docs]
+        for window, found in run.candidates(windows):
+            tokens = words[window.text].tokens
+            spans = tokens[found.spans - (0, 1)] + (0, 1)
+            rows, labels = numpy.nonzero((found.scores >= floor) & (found.scores > 0))
+            parts[window.text][window.boundaries[0]] = Found(
+                spans, found.pruned, found.distances, rows, labels, found.scores[rows, labels]
+            )
+    has_tree = model.network.has_tree
+    return [_join([part[first] for first in sorted(part)], has_tree) for part in parts]
+
+
+def _join(parts: list[Found], has_tree: bool) -> Found:
+    if len(parts) == 1:
+        return parts[0]
+
+    def joined(arrays: list, dtype: type) -> numpy.ndarray:
+        return numpy.concatenate(arrays) if arrays else numpy.zeros(0, dtype)
+
+    firsts = numpy.cumsum([0, *(len(part.spans) for part in parts)])
+    return Found(
+        spans=joined([part.spans for part in parts], int).reshape(-1, 2),
+        pruned=joined([part.pruned for part in parts], bool),
+        distances=joined([part.distances for part in parts], float) if has_tree else None,
+        score_spans=joined([p.score_spans + n for p, n in zip(parts, firsts, strict=False)], int),
+        score_labels=joined([part.score_labels for part in parts], int),
+        scores=joined([part.scores for part in parts], float),
+    )

@@ -1,0 +1,126 @@
+"""What a Doc keeps of the model's reasoning, in the candidates group and its `attrs`.
+
+Format 1. The group lists the candidates by start, longest first, so a tree's nodes
+stand in preorder. Its `attrs` hold plain lists, which survive `DocBin`:
+
+    format_version
+    start_chars, end_chars  per candidate, to notice a retokenised Doc
+    distances               per candidate, zero for a word; None if the model has no tree
+    scored                  the candidates that were not pruned
+    labels                  the model's labels
+    label_scores            [candidate, label, score, is_accepted] for each kept score
+"""
+
+from dataclasses import dataclass, field
+
+import numpy
+from spacy.attrs import IDX, LENGTH
+from spacy.tokens import Doc, Span, SpanGroup
+
+from .inference import Found
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Candidate:
+    start: int  # token offsets
+    end: int
+    distance: float
+    pruned: bool
+    scores: dict[str, float] = field(default_factory=dict)
+    labels: dict[str, float] = field(default_factory=dict)  # the accepted ones
+
+
+@dataclass
+class Record:
+    candidates: list[Candidate]
+    has_tree: bool
+    labels: list[str]
+
+
+def candidates_key(spans_key: str) -> str:
+    return f"{spans_key}_candidates"
+
+
+def holds_tree(group: SpanGroup | None) -> bool:
+    return group is not None and group.attrs.get("distances") is not None
+
+
+def write_record(
+    doc: Doc, spans_key: str, found: Found, labels: tuple[str, ...], accepted: numpy.ndarray
+) -> None:
+    """accepted (n_scores,): which of the scores passed their threshold."""
+    start_chars, end_chars = _char_offsets(doc, found.spans)
+    columns = (found.score_spans, found.score_labels, found.scores, accepted)
+    attrs = {
+        "format_version": FORMAT_VERSION,
+        "start_chars": start_chars,
+        "end_chars": end_chars,
+        "distances": None if found.distances is None else found.distances.tolist(),
+        "scored": numpy.flatnonzero(~found.pruned).tolist(),
+        "labels": list(labels),
+        "label_scores": [list(row) for row in zip(*(c.tolist() for c in columns), strict=True)],
+    }
+    group = SpanGroup(doc, name=candidates_key(spans_key))
+    group.attrs = attrs
+    for start, end in zip(*found.spans.T.tolist(), strict=True):
+        group.append(Span(doc, start, end))
+    doc.spans[group.name] = group
+
+
+def read_record(doc: Doc, spans_key: str) -> Record:
+    key = candidates_key(spans_key)
+    if key not in doc.spans:
+        raise ValueError(
+            f"The Doc has no span group {key!r}; it has {sorted(doc.spans)}. Run a pipeline "
+            "with a shact_spans component on it, with set_candidates = true, and pass that "
+            "component's spans_key."
+        )
+    group = doc.spans[key]
+    attrs = group.attrs
+    if "format_version" not in attrs:
+        raise ValueError(
+            f"The span group {key!r} has lost its attrs, which Doc.from_docs() drops. Run the "
+            "pipeline on this Doc again."
+        )
+    if attrs["format_version"] > FORMAT_VERSION:
+        raise ValueError(
+            f"The span group {key!r} has format {attrs['format_version']}, and this spacy-shact "
+            f"reads up to {FORMAT_VERSION}. Upgrade spacy-shact."
+        )
+    spans = _offsets(group)
+    stored = list(attrs["start_chars"]), list(attrs["end_chars"])
+    if spans is None or _char_offsets(doc, spans) != stored:
+        raise ValueError(
+            f"The span group {key!r} is stale: the Doc was retokenised, or the group was "
+            "edited, after it was written. Run the pipeline on this Doc again."
+        )
+
+    has_tree = holds_tree(group)
+    distances = attrs["distances"] if has_tree else [0.0] * len(spans)
+    candidates = [
+        Candidate(start, end, distance, pruned=True)
+        for (start, end), distance in zip(spans.tolist(), distances, strict=True)
+    ]
+    for row in attrs["scored"]:
+        candidates[row].pruned = False
+    for row, label, score, is_accepted in sorted(attrs["label_scores"], key=lambda x: -x[2]):
+        candidates[row].scores[attrs["labels"][label]] = score
+        if is_accepted:
+            candidates[row].labels[attrs["labels"][label]] = score
+    return Record(candidates, has_tree, list(attrs["labels"]))
+
+
+def _offsets(group: SpanGroup) -> numpy.ndarray | None:
+    """RETURNS (n_spans, 2), or None if the spans no longer lie within the Doc."""
+    try:
+        spans = numpy.array([(span.start, span.end) for span in group], dtype=int).reshape(-1, 2)
+    except IndexError:
+        return None
+    return spans if spans.max(initial=0) <= len(group.doc) else None
+
+
+def _char_offsets(doc: Doc, spans: numpy.ndarray) -> tuple[list[int], list[int]]:
+    starts, lengths = doc.to_array([IDX, LENGTH]).reshape(-1, 2).T
+    return starts[spans[:, 0]].tolist(), (starts + lengths)[spans[:, 1] - 1].tolist()

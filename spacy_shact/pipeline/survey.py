@@ -1,0 +1,117 @@
+"""What `initialize` learns from the gold, and what it warns cannot be learned."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from spacy.training import Example
+
+from ..models.wrapper import SpanModel
+from .gold import WordSpan, read_gold, reference_spans
+from .segments import training_segments
+from .words import Words
+
+_FEW_EXAMPLES = 5
+
+_ADVICE = {
+    "unaligned": (
+        "start or end inside a token",
+        "Add a tokenizer rule that splits there, or correct the offsets.",
+    ),
+    "crossing": (
+        "cross another gold span",
+        "A tree holds only one of two such spans; spacy-shact.Hitrans.v1 can return both.",
+    ),
+    "long": (
+        "do not fit one window",
+        "Raise model.encoder.max_pieces, with an encoder that allows it, or split them.",
+    ),
+    "rare": (
+        f"have a label with fewer than {_FEW_EXAMPLES} examples",
+        "Annotate more, or check the label's spelling.",
+    ),
+    "unlisted": (
+        "have a label that their group's annotated_labels leaves out",
+        "They are ignored; list the label to use them.",
+    ),
+}
+
+
+def count_labels(examples: Iterable[Example], spans_key: str, source: str) -> Counter[str]:
+    return Counter(
+        span.label_
+        for example in examples
+        for span in reference_spans(example.reference, spans_key, source) or []
+    )
+
+
+@dataclass
+class _Findings:
+    counts: Counter[str] = field(default_factory=Counter)
+    first: dict[str, str] = field(default_factory=dict)
+
+    def add(self, kind: str, example: str) -> None:
+        self.counts[kind] += 1
+        self.first.setdefault(kind, example)
+
+
+def report_unlearnable(
+    examples: Iterable[Example], model: SpanModel, spans_key: str, source: str, labels: Counter[str]
+) -> str | None:
+    """RETURNS one report with a count, an example and the cure per cause, if there is any."""
+    findings = _Findings()
+    rare = {label: n for label, n in labels.items() if n < _FEW_EXAMPLES}
+    for example in examples:
+        words = Words.of(example.predicted)
+        gold = read_gold(example, words, spans_key, source)
+        if gold is None:
+            continue
+        for span in gold.unaligned:
+            around = example.predicted.char_span(
+                span.start_char, span.end_char, alignment_mode="expand"
+            )
+            place = f" in {around.text!r}" if around is not None else ""
+            findings.add("unaligned", f"{span.text!r} ({span.label_}){place}")
+        if gold.annotated_labels is not None:
+            for span in example.reference.spans[spans_key]:
+                if span.label_ not in gold.annotated_labels:
+                    findings.add("unlisted", f"{span.text!r} ({span.label_})")
+        if model.network.has_tree:
+            for first, second in _crossing(gold.spans):
+                findings.add("crossing", f"{_quote(first, words)} and {_quote(second, words)}")
+        offsets = model.split(words.texts).offsets
+        cuts = training_segments(words, offsets, model.network.encoder.capacity, gold)
+        for item in gold.spans:
+            if item[1] > cuts[cuts.searchsorted(item[0], side="right")]:
+                findings.add("long", _quote(item, words))
+            if item[2] in rare:
+                findings.add("rare", f"{_quote(item, words)}; labels and counts: {rare}")
+    lines = [
+        f"- {findings.counts[kind]} {problem}, such as {findings.first[kind]}. {cure}"
+        for kind, (problem, cure) in _ADVICE.items()
+        if kind in findings.counts
+    ]
+    heading = f"Of {labels.total()} gold spans, some cannot be learned, or not well:"
+    return "\n".join([heading, *lines]) if lines else None
+
+
+def _crossing(spans: list[WordSpan]) -> list[tuple[WordSpan, WordSpan]]:
+    """RETURNS each span that crosses another, once, with one that it crosses."""
+    partners: dict[WordSpan, WordSpan] = {}
+    open_spans: list[WordSpan] = []
+    for span in spans:
+        open_spans = [other for other in open_spans if other[1] > span[0]]
+        for other in open_spans:
+            if other[0] < span[0] and other[1] < span[1]:
+                partners.setdefault(other, span)
+                partners.setdefault(span, other)
+        open_spans.append(span)
+    return list(partners.items())
+
+
+def _quote(span: WordSpan, words: Words) -> str:
+    start, end, label = span
+    shown = words.texts[start:end]
+    if len(shown) > 12:
+        shown = [*shown[:6], "...", *shown[-3:]]
+    return f"{' '.join(shown)!r} ({label})"

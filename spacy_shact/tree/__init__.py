@@ -1,0 +1,1 @@
+"""Clustering, tree losses and candidates: tensors in, tensors out."""
