@@ -1,4 +1,11 @@
-"""Nested entities, flat entities and chunks for spaCy."""
+"""Nested entities, flat entities and chunks for spaCy.
 
-from .corpus import training as _training  # noqa: F401  (these imports register our names)
+`trees` and `render` are the only public Python names. All modules are private.
+"""
+
+from .corpus import training as _training  # noqa: F401  (these two register our names)
+from .explain.picture import render
+from .explain.view import trees
 from .pipeline import factory as _factory  # noqa: F401
+
+__all__ = ["render", "trees"]

@@ -1,1 +1,16 @@
-"""x"""
+"""`python -m spacy shact ...`. spaCy imports this for every command, so it stays light."""
+
+import typer
+from spacy.cli import app as spacy_app
+
+from .apply import apply
+from .convert import convert
+from .evaluate import evaluate
+from .explain import explain
+from .failures import fails_in_one_line
+from .init import init
+
+app = typer.Typer(no_args_is_help=True)
+for command in (convert, init, explain, evaluate, apply):
+    app.command()(fails_in_one_line(command))
+spacy_app.add_typer(app, name="shact", help="Nested spans: prepare data, explain, evaluate, apply.")

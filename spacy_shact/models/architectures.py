@@ -12,6 +12,7 @@ from thinc.api import Model
 
 from ..settings import check_range
 from .encoder import EncoderSettings
+from .hitrans import Hitrans
 from .listener import Listener
 from .outputs import Sigmoid, Softmax
 from .packed import PackedMarkers
@@ -21,6 +22,8 @@ from .projection import GapScorer, GapTree, LinkageTree, Projection, RankLoss, R
 from .schedule import Schedule
 from .shact import Shact
 from .wrapper import SpanModel
+
+_NO_SETTINGS = SimpleFrozenDict()
 
 
 @registry.architectures("spacy-shact.Shact.v1")
@@ -50,6 +53,45 @@ def build_shact_v1(
         classifier=classifier,
         output=output,
         schedule=schedule,
+    )
+    return _wrap(build, encoder, context, mixed_precision)
+
+
+@registry.architectures("spacy-shact.Hitrans.v1")
+def build_hitrans_v1(
+    *,
+    encoder: Any = _NO_SETTINGS,
+    context: int = 0,
+    mixed_precision: bool = False,
+    depth: int = 16,
+    width: int = 200,
+    n_heads: int = 8,
+    characters: bool = True,
+    word_vectors: bool = True,
+    language_model: bool = True,
+    attention: bool = True,
+    top_down: bool = True,
+) -> Model:
+    check_range("model.depth", depth, 1)
+    check_range("model.n_heads", n_heads, 1)
+    check_range("model.width", width, 2)
+    if width % n_heads:
+        raise ValueError(f"model.width is {width}. Set it to a multiple of n_heads, {n_heads}.")
+    levels = {
+        "characters": characters,
+        "word_vectors": word_vectors,
+        "language_model": language_model,
+    }
+    if not any(levels.values()):
+        raise ValueError(f"The model has no input. Set at least one of {list(levels)} to true.")
+    build = partial(
+        Hitrans,
+        depth=depth,
+        width=width,
+        n_heads=n_heads,
+        attention=attention,
+        top_down=top_down,
+        levels=levels,
     )
     return _wrap(build, encoder, context, mixed_precision)
 

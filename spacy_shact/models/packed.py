@@ -1,7 +1,5 @@
 """Packed markers: all of a window's marker pairs share the text's one pass."""
 
-import os
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
@@ -55,8 +53,6 @@ class PackedMarkers(Classifier):
         features = features.index_select(0, rows)
         assert isinstance(encoder, Pretrained) and encoder.family is not None
         markers = self._run_markers(encoder.family, encoded, batch, spans[rows], features)
-        if os.environ.get("NOPOOL"):
-            features = 0
         hidden = self.norm(self.pair(self.dropout(markers)) + features)
         return [pruning, Stage(rows, self.labels(gelu(hidden)))]
 

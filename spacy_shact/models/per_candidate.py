@@ -55,7 +55,9 @@ def _mark(encoder: Pretrained, vectors: Tensor, batch: Batch, spans: Tensor) -> 
     lengths = windows.lengths[window] + 2
     column = torch.arange(int(lengths.max()), device=spans.device)
     mask = column < lengths
-    source = windows.offsets[window] + column - (column > opening).long() - (column > closing).long()
+    source = (
+        windows.offsets[window] + column - (column > opening).long() - (column > closing).long()
+    )
     source = (source * mask).masked_fill(column == opening, len(vectors) - 2)
     source = source.masked_fill(column == closing, len(vectors) - 1)
     inputs = vectors.index_select(0, source.flatten()).unflatten(0, source.shape)

@@ -60,7 +60,9 @@ class Pooled(Classifier):
         return self.norm(ends + mean + self.length(length_bin))
 
     def judge(self, features: Tensor) -> Stage:
-        return Stage(torch.arange(len(features), device=features.device), self.labels(gelu(features)))
+        return Stage(
+            torch.arange(len(features), device=features.device), self.labels(gelu(features))
+        )
 
     def forward(
         self, encoder: Encoder, encoded: Encoded, batch: Batch, spans: Tensor, is_gold: Tensor

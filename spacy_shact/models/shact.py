@@ -1,6 +1,5 @@
 """SHACT: cluster the words into a tree, then classify its nodes."""
 
-import os
 from collections.abc import Callable
 from copy import deepcopy
 
@@ -59,7 +58,9 @@ class Shact(Network):
         space = self.projection(encoded, batch)
         gold = batch.distinct(batch.targets.spans)
         segment = batch.segments.row[gold[:, :1]]
-        loss = self.tree_loss(space, torch.cat([segment, gold - batch.segments.offsets[segment]], 1))
+        loss = self.tree_loss(
+            space, torch.cat([segment, gold - batch.segments.offsets[segment]], 1)
+        )
         if is_warmup:
             return loss
 
@@ -69,25 +70,9 @@ class Shact(Network):
                 space = projection(encoder(batch), batch)
             nodes, _ = list_nodes(self.tree(space), space.lengths)
         # Gold that the tree missed still trains the classifier.
-        near = None
-        if os.environ.get("HARD") or os.environ.get("SMOOTH"):
-            shifts = torch.tensor([[-1, 0], [1, 0], [0, -1], [0, 1]])
-            near = (batch.targets.spans[:, None] + shifts).flatten(0, 1)
-            near_labels = batch.targets.labels.repeat_interleave(4)
-            ok = (near[:, 0] >= 0) & (near[:, 0] < near[:, 1]) & (near[:, 1] <= len(batch.words))
-            near, near_labels = near[ok], near_labels[ok]
-            ok = batch.segments.row[near[:, 0]] == batch.segments.row[near[:, 1] - 1]
-            near, near_labels = near[ok], near_labels[ok]
-            if os.environ.get("HARD"):
-                nodes = torch.cat([nodes, near])
         spans = batch.distinct(torch.cat([nodes, gold]))
         truth, known = batch.truth(spans)
         is_gold = truth.any(dim=1)
-        if os.environ.get("SMOOTH"):
-            from dataclasses import replace
-
-            soft, _ = replace(batch, targets=replace(batch.targets, spans=near, labels=near_labels)).truth(spans)
-            truth = torch.maximum(0.9 * truth, 0.025 * soft)
         for stage in self.classifier(self.encoder, encoded, batch, spans, is_gold):
             loss = loss + self.output.loss(stage.logits, truth[stage.rows], known[stage.rows])
         return loss

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from .batch import Batch, Candidates
 from .encoder import Encoder, EncoderSettings
+from .int8 import quantize
 from .listener import Listener
 from .network import Network
 
@@ -65,8 +66,6 @@ class NetworkShim(Shim):
         _survive_fork()
         network = self.network
         if precision == "int8":
-            from .int8 import quantize
-
             network = self._int8 = self._int8 or quantize(network)
         half = torch.autocast(self.device.type, torch.float16, enabled=precision == "fp16")
         with torch.inference_mode(), half:
@@ -133,7 +132,9 @@ class NetworkShim(Shim):
         if not self.is_built:
             return srsly.msgpack_dumps({})
         # Parameters only: which buffers a model saves differs between transformers versions.
-        weights = {name: p.detach().cpu().contiguous() for name, p in self._model.named_parameters()}
+        weights = {
+            name: p.detach().cpu().contiguous() for name, p in self._model.named_parameters()
+        }
         return srsly.msgpack_dumps(
             {
                 "encoder": self.network.encoder.describe(),

@@ -16,6 +16,7 @@ from thinc.api import Optimizer, set_dropout_rate
 
 from ..models.batch import SCORE_FLOOR
 from ..models.wrapper import SpanModel
+from ..settings import check_choice
 from .decoding import Threshold, add_entities, check_threshold, label_thresholds, write_spans
 from .gold import choose_source, read_gold
 from .inference import Found, find_candidates
@@ -25,6 +26,7 @@ from .training import add_gradients
 from .words import Words
 
 FORMAT_VERSION = 1
+PRECISIONS = ["fp32", "int8", "fp16"]
 logger = logging.getLogger("spacy")
 
 
@@ -51,8 +53,8 @@ class ShactSpans(TrainablePipe):
         precision: str,
         scorer: Callable[..., dict[str, Any]] | None,
     ) -> None:
-        _check_choice("gold_source", gold_source, ["auto", "spans", "ents"])
-        _check_choice("precision", precision, ["fp32", "int8", "fp16"])
+        check_choice("gold_source", gold_source, ["auto", "spans", "ents"])
+        check_choice("precision", precision, PRECISIONS)
         check_threshold(threshold)
         if not spans_key:
             raise ValueError("The setting 'spans_key' is empty. Set it to a name, such as 'shact'.")
@@ -238,7 +240,9 @@ class ShactSpans(TrainablePipe):
         return self.scorer(examples, **{**settings, "labels": self.labels, **kwargs})
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "ShactSpans":
-        util.from_bytes(bytes_data, {"cfg": lambda cfg: self._check_saved(srsly.json_loads(cfg))}, exclude)
+        util.from_bytes(
+            bytes_data, {"cfg": lambda cfg: self._check_saved(srsly.json_loads(cfg))}, exclude
+        )
         return super().from_bytes(bytes_data, exclude=exclude)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "ShactSpans":
@@ -253,8 +257,3 @@ class ShactSpans(TrainablePipe):
             )
         if cfg["labels"]:
             label_thresholds(self.threshold, tuple(cfg["labels"]))
-
-
-def _check_choice(name: str, value: str, choices: list[str]) -> None:
-    if value not in choices:
-        raise ValueError(f"The setting '{name}' is {value!r}. Set it to one of {choices}.")

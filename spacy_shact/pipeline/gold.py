@@ -51,17 +51,21 @@ def reference_spans(doc: Doc, spans_key: str, source: str) -> Iterable[Span] | N
 
 def read_gold(example: Example, words: Words, spans_key: str, source: str) -> Gold | None:
     """words: those of `example.predicted`. RETURNS None for a Doc that was not annotated."""
-    reference = example.reference
-    given = reference_spans(reference, spans_key, source)
+    given = reference_spans(example.reference, spans_key, source)
     if given is None:
         return None
+    return align_gold(given, example.reference, words, are_ents=source == "ents")
+
+
+def align_gold(given: Iterable[Span], reference: Doc, words: Words, *, are_ents: bool) -> Gold:
+    """are_ents: the spans are `reference.ents`, whose tokens can be marked as missing."""
     annotated_labels = _annotated_labels(given)
     theirs = Words.of(reference)
     ours, offsets = words.letter_offsets(), theirs.letter_offsets()
     if ours[-1] != offsets[-1]:
         raise ValueError(
-            f"An Example's two Docs have different texts: {example.predicted.text[:60]!r} and "
-            f"{reference.text[:60]!r}. Make both from the same text."
+            f"The gold belongs to another text: {reference.text[:60]!r}, and not "
+            f"{' '.join(words.texts[:12])!r}. Make both Docs from the same text."
         )
     letters_before = offsets[theirs.tokens.searchsorted(numpy.arange(len(reference) + 1))].tolist()
     word_at = {offset: word for word, offset in enumerate(ours.tolist())}
@@ -77,7 +81,7 @@ def read_gold(example: Example, words: Words, spans_key: str, source: str) -> Go
             unaligned[first, last, span.label_] = span
 
     unknown = numpy.zeros(len(words), dtype=bool)
-    if source == "ents" and len(words):
+    if are_ents and len(words):
         is_missing = reference.to_array(ENT_IOB)[theirs.tokens] == 0
         unknown = is_missing[offsets.searchsorted(ours[:-1], side="right") - 1]
     return Gold(sorted(spans), list(unaligned.values()), annotated_labels, unknown)

@@ -42,7 +42,9 @@ def score_spans(
         if gold is None:
             continue
         any_gold = True
-        found = {span for span in in_words(doc.spans.get(spans_key, []), words) if gold.judges(*span)}
+        found = {
+            span for span in in_words(doc.spans.get(spans_key, []), words) if gold.judges(*span)
+        }
         expected = set(gold.spans)
         for label in {label for _, _, label in found | expected}:
             sets = ({span for span in side if span[2] == label} for side in (found, expected))

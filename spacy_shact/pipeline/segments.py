@@ -52,7 +52,9 @@ def _cut(
     for start, end in pairwise(boundaries):
         if offsets[end] - offsets[start] > capacity:
             texts, pieces = words.texts[start:end], offsets[start : end + 1]
-            cuts += [start + cut for cut in _cut_stretch(texts, pieces, capacity, *probe(start, end))]
+            cuts += [
+                start + cut for cut in _cut_stretch(texts, pieces, capacity, *probe(start, end))
+            ]
     return numpy.array(sorted(boundaries + cuts))
 
 

@@ -1,0 +1,1 @@
+"""Accuracy: `python -m benchmarks.accuracy TABLE --corpora FOLDER`."""

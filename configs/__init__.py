@@ -1,0 +1,1 @@
+"""The presets. This folder ships as `spacy_shact.configs`."""

@@ -1,0 +1,43 @@
+"""`spacy shact explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..atomic import replacing
+from ..explain.case import Case
+from ..explain.picture import draw
+from ..explain.report import picture_page
+from ..explain.terminal import outline
+from ..pipeline.loading import load_pipeline
+from .options import GpuId, Pipeline, SpansKey
+
+
+def explain(
+    model: Pipeline,
+    text: Annotated[str, Argument(help="The text to analyse")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="An .svg or .html file; else the terminal")
+    ] = None,
+    spans_key: SpansKey = None,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Draw why the model finds or misses the spans of a text."""
+    if output is not None and output.suffix.lower() not in (".svg", ".html"):
+        raise ValueError(f"Cannot write '{output}'. End its name in .svg or .html.")
+    if not text.strip():
+        raise ValueError("The text is empty. Give a sentence, in quotation marks.")
+    nlp, pipe = load_pipeline(model, spans_key=spans_key, gpu_id=gpu_id)
+    pipe.set_candidates = True
+    case = Case.of(nlp(text), pipe.spans_key)
+    if output is None:
+        typer.echo("\n".join(outline(case)) or "No span scored above 0.01.")
+        return
+    content = draw(case, 0, len(case.words))
+    if output.suffix.lower() == ".html":
+        content = picture_page(content, text, case.has_tree)
+    with replacing(output) as draft:
+        draft.write_text(content, encoding="utf-8")
+    print(f"Wrote {output}")

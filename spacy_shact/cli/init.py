@@ -1,0 +1,54 @@
+"""`spacy shact init`."""
+
+import json
+import re
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import spacy
+from typer import Argument, Option
+
+from ..atomic import replacing
+
+PRESETS = ["cpu", "gpu", "paper", "shared", "hitrans"]
+
+
+def init(
+    preset: Annotated[str, Argument(help=", ".join(PRESETS))],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The config to write; printed if left out")
+    ] = None,
+    lang: Annotated[str, Option(help="The language of the tokenizer")] = "en",
+    encoder: Annotated[
+        str | None, Option(help="A Hugging Face model, or a folder that holds one")
+    ] = None,
+    force: Annotated[bool, Option("--force", "-F", help="Overwrite the output")] = False,
+) -> None:
+    """Write a training config from a preset."""
+    name = preset.removesuffix(".cfg")
+    if name not in PRESETS:
+        raise ValueError(f"There is no preset {preset!r}. Use one of {PRESETS}.")
+    spacy.util.get_lang_class(lang)  # refuses a language that spaCy lacks
+    # Edited as text, to keep the preset's comments and order.
+    config = _set(
+        files("spacy_shact.configs").joinpath(f"{name}.cfg").read_text("utf-8"), "lang", lang
+    )
+    if encoder is not None:
+        config = _set(config, "name", encoder)
+    if output is None:
+        print(config, end="")
+        return
+    if output.exists() and not force and output.read_bytes() != config.encode():
+        raise ValueError(f"'{output}' exists. Pass --force to overwrite it.")
+    with replacing(output) as draft:
+        draft.write_bytes(config.encode())
+    print(
+        f"Wrote {output}. Train with:\npython -m spacy train {output} -o training "
+        "--paths.train train.spacy --paths.dev dev.spacy"
+    )
+
+
+def _set(config: str, key: str, value: str) -> str:
+    line = f"{key} = {json.dumps(value).replace('$', '$$')}"
+    return re.sub(rf"^{key} = .*$", lambda _: line, config, count=1, flags=re.MULTILINE)

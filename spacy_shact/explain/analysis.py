@@ -1,0 +1,173 @@
+"""The figures of the error report, from Cases that have gold."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy
+
+from ..corpus.nesting import nesting_depths
+from ..models.batch import SCORE_FLOOR
+from ..pipeline.gold import WordSpan
+from .case import Case
+from .causes import CAUSES, FALSE, MISSED, Error
+
+_LENGTHS = {1: "1", 2: "2", 4: "3-4", 10: "5-10", numpy.inf: "11+"}  # by the longest in each
+_DEPTHS = ["0", "1", "2", "3+"]
+_THRESHOLDS = numpy.arange(2, 100, 2) / 100
+_CALIBRATED_ABOVE = 0.1
+_SURE = 0.9
+
+
+def analyse(cases: list[Case]) -> dict[str, Any]:
+    errors = [error for case in cases for error in case.errors]
+    kinds = Counter(error.kind for error in errors)
+    n_gold = sum(len(_gold(case)) for case in cases)
+    has_tree = any(case.has_tree for case in cases)
+    causes = [cause for cause in CAUSES if has_tree or cause not in ("not in the tree", "pruned")]
+    by_cause = Counter((error.cause, error.kind) for error in errors)
+    scored = [row for case in cases for row in _scored(case)]
+    return {
+        "counts": {
+            "gold": n_gold,
+            "correct": n_gold - kinds[MISSED],
+            MISSED: kinds[MISSED],
+            FALSE: kinds[FALSE],
+        },
+        "causes": {c: {kind: by_cause[c, kind] for kind in (MISSED, FALSE)} for c in causes},
+        **_breakdowns(cases),
+        "confusion": _confusion(cases),
+        "calibration": calibration([(score, right) for _, score, right in scored]),
+        **_thresholds(scored, Counter(span[2] for case in cases for span in _gold(case))),
+        "errors": [_describe(e, case, i) for i, case in enumerate(cases) for e in case.errors],
+    }
+
+
+def _gold(case: Case) -> list[WordSpan]:
+    assert case.gold is not None
+    return case.gold.spans + case.unaligned
+
+
+def _scored(case: Case) -> Iterator[tuple[str, float, bool]]:
+    """Yield the label, the score and whether it is right, for all that the gold can judge."""
+    assert case.gold is not None
+    expected = set(case.gold.spans)
+    for span in case.candidates:
+        for label, score in span.scores.items():
+            if case.gold.judges(span.start, span.end, label):
+                yield label, score, (span.start, span.end, label) in expected
+
+
+def _correct(case: Case) -> list[WordSpan]:
+    missed = Counter((e.start, e.end, e.label) for e in case.errors if e.kind == MISSED)
+    return list((Counter(_gold(case)) - missed).elements())
+
+
+def _prf(right_found: float, found: float, right_gold: float, gold: float) -> dict[str, float]:
+    p, r = right_found / max(found, 1), right_gold / max(gold, 1)
+    return {"p": p, "r": r, "f": 2 * p * r / (p + r) if p + r else 0.0}
+
+
+def _breakdowns(cases: list[Case]) -> dict[str, Any]:
+    """Depth is taken among the found spans for precision, and among the gold for recall."""
+    tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for case in cases:
+        correct = _correct(case)
+        false = [(e.start, e.end, e.label) for e in case.errors if e.kind == FALSE]
+        for side, spans in (("gold", _gold(case)), ("found", correct + false)):
+            depths = nesting_depths(span[:2] for span in spans)
+            for name, members in ((side, spans), (f"right_{side}", correct)):
+                for start, end, label in members:
+                    length = next(text for most, text in _LENGTHS.items() if end - start <= most)
+                    tallies["by_label", label][name] += 1
+                    tallies["by_length", length][name] += 1
+                    tallies["by_depth", _DEPTHS[min(depths[start, end], 3)]][name] += 1
+    orders = {
+        "by_label": sorted(group for table, group in tallies if table == "by_label"),
+        "by_length": list(_LENGTHS.values()),
+        "by_depth": _DEPTHS,
+    }
+    return {
+        table: {
+            group: {
+                **_prf(t["right_found"], t["found"], t["right_gold"], t["gold"]),
+                "gold": t["gold"],
+            }
+            for group in groups
+            if (t := tallies.get((table, group)))
+        }
+        for table, groups in orders.items()
+    }
+
+
+def _confusion(cases: list[Case]) -> dict[str, dict[str, int]]:
+    """RETURNS counts by gold label and then found label, with "" for no span there."""
+    table: dict[str, Counter[str]] = defaultdict(Counter)
+    for case in cases:
+        for _, _, label in _correct(case):
+            table[label][label] += 1
+        paired = {(e.start, e.end, e.other_label) for e in case.errors if e.kind == MISSED}
+        for error in case.errors:
+            if error.kind == MISSED:
+                table[error.label][error.other_label or ""] += 1
+            elif (error.start, error.end, error.label) not in paired:
+                table[""][error.label] += 1
+    return {label: dict(row) for label, row in sorted(table.items())}
+
+
+def calibration(outcomes: list[tuple[float, bool]]) -> dict[str, Any]:
+    """Expected calibration error in bins of 0.1, over the scores above 0.1."""
+    scores, is_right = (
+        numpy.array([o for o in outcomes if o[0] > _CALIBRATED_ABOVE]).reshape(-1, 2).T
+    )
+    tenths = numpy.minimum(scores * 10, 9).astype(int)
+    bins = [
+        {"score": float(scores[m].mean()), "right": float(is_right[m].mean()), "n": int(m.sum())}
+        for m in (tenths == tenth for tenth in numpy.unique(tenths))
+    ]
+    error = sum(b["n"] * abs(b["score"] - b["right"]) for b in bins) / max(len(scores), 1)
+    return {"error": error, "bins": bins}
+
+
+def _thresholds(scored: list[tuple[str, float, bool]], n_gold: Counter[str]) -> dict[str, Any]:
+    def curve(rows: list[tuple[str, float, bool]], gold: int) -> list[dict[str, float]]:
+        scores, is_right = numpy.array([row[1:] for row in rows]).reshape(-1, 2).T
+        passes = scores >= _THRESHOLDS[:, None]
+        counts = zip(
+            _THRESHOLDS.tolist(), (passes @ is_right).tolist(), passes.sum(1).tolist(), strict=True
+        )
+        return [{"threshold": t, **_prf(right, found, right, gold)} for t, right, found in counts]
+
+    # Only labels that the model scored: any other would be refused in a config.
+    labels = sorted({label for label, _, _ in scored if n_gold[label]})
+    curves = {
+        label: curve([row for row in scored if row[0] == label], n_gold[label]) for label in labels
+    }
+    best = {
+        label: max(points, key=lambda p: (p["f"], -abs(p["threshold"] - 0.5)))["threshold"]
+        for label, points in curves.items()
+    }
+    return {
+        "threshold_curve": curve(scored, n_gold.total()),
+        "threshold_curve_by_label": curves,
+        "best_thresholds": best,
+    }
+
+
+def _describe(error: Error, case: Case, number: int) -> dict[str, Any]:
+    if error.kind == FALSE:
+        is_sure = error.score >= _SURE
+    else:  # the classifier itself saw the span, and gave the label next to nothing
+        is_sure = error.cause in ("rejected", "wrong label") and error.score < SCORE_FLOOR
+    return {
+        "doc": number,
+        "start_word": error.start,
+        "end_word": error.end,
+        "text": case.text(error.start, error.end),
+        "kind": error.kind,
+        "label": error.label,
+        "other_label": error.other_label,
+        "cause": error.cause,
+        "score": error.score,
+        "confident": is_sure,
+    }

@@ -1,0 +1,76 @@
+"""One Doc's prediction beside its gold, in words: what pictures and reports are made from."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+
+import numpy
+from spacy.tokens import Doc, Span
+
+from ..pipeline.gold import Gold, WordSpan
+from ..pipeline.record import Candidate, read_record
+from ..pipeline.words import Words
+from .causes import Error, find_errors
+
+
+@dataclass
+class Case:
+    doc: Doc
+    words: Words
+    candidates: list[Candidate]  # by start, longest first
+    has_tree: bool
+    labels: list[str]
+    boundaries: list[int]  # of the segments
+    gold: Gold | None = None
+    unaligned: list[WordSpan] = field(default_factory=list)
+    errors: list[Error] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, doc: Doc, spans_key: str) -> "Case":
+        words, record = Words.of(doc), read_record(doc, spans_key)
+        word_at = words.tokens.searchsorted(numpy.arange(len(doc) + 1)).tolist()
+        boundaries, reach = {len(words)}, 0
+        for candidate in record.candidates:
+            candidate.start, candidate.end = word_at[candidate.start], word_at[candidate.end]
+            if record.has_tree and candidate.start >= reach:
+                boundaries.add(candidate.start)
+            reach = max(reach, candidate.end)
+        if not record.has_tree:
+            boundaries.update(numpy.flatnonzero(words.starts_sentence).tolist())
+        return cls(
+            doc, words, record.candidates, record.has_tree, record.labels, sorted(boundaries)
+        )
+
+    def compare(self, gold: Gold) -> None:
+        self.gold = gold
+        self.unaligned = self._widen(gold.unaligned)
+        self.errors = find_errors(self.candidates, self.has_tree, gold, self.unaligned)
+
+    def _widen(self, spans: list[Span]) -> list[WordSpan]:
+        if not spans:
+            return []
+        theirs, ours = Words.of(spans[0].doc), self.words.letter_offsets().tolist()
+        letters = theirs.letter_offsets()[
+            theirs.tokens.searchsorted([(s.start, s.end) for s in spans])
+        ]
+        return [
+            (bisect_right(ours, first) - 1, bisect_left(ours, last), span.label_)
+            for (first, last), span in zip(letters.tolist(), spans, strict=True)
+        ]
+
+    def segments_around(self, start: int, end: int) -> tuple[int, int]:
+        """RETURNS the first and the end word of the segments that these words touch."""
+        first = self.boundaries[bisect_right(self.boundaries, start) - 1]
+        return first, self.boundaries[
+            bisect_left(self.boundaries, min(max(end, start + 1), len(self.words)))
+        ]
+
+    def candidates_in(self, start: int, end: int) -> list[Candidate]:
+        low, high = (bisect_left(self.candidates, i, key=lambda c: c.start) for i in (start, end))
+        return self.candidates[low:high]
+
+    def text(self, start: int, end: int) -> str:
+        if start >= end:
+            return ""
+        return " ".join(
+            self.doc[self.words.tokens[start] : self.words.tokens[end - 1] + 1].text.split()
+        )

@@ -1,0 +1,88 @@
+"""The part of a picture below the words: one bar and one caption per span, in lanes."""
+
+from dataclasses import dataclass
+
+from .case import Case
+from .causes import FALSE, MISSED
+from .dendrogram import NEAR_MISS
+from .palette import WRONG, label_colour
+from .typesetting import Row, printable, svg_text, text_width
+
+_LANE_HEIGHT = 22
+_CAPTION_SIZE = 12
+
+
+@dataclass
+class Mark:
+    start: int
+    end: int
+    kind: str  # "accepted", "near-miss" or "gold"
+    caption: str
+    colour: str
+
+
+def make_marks(case: Case, start: int, end: int) -> list[Mark]:
+    """RETURNS the marks that touch these words, in the order in which they get lanes."""
+    errors = [error for error in case.errors if error.start < end and start < error.end]
+    causes = {(e.kind, e.start, e.end, e.label): e.cause for e in errors}
+    marks = []
+    for span in case.candidates_in(start, end):
+        for label, score in span.scores.items():
+            key = (span.start, span.end, label)
+            caption = f"{printable(label, 40)} {score:.2f}"
+            colour = label_colour(label, case.labels)
+            if label in span.labels:
+                if cause := causes.get((FALSE, *key)):
+                    caption += f" ✗ {cause}"
+                elif case.gold is not None and case.gold.judges(*key):
+                    caption += " ✓"
+                marks.append(Mark(span.start, span.end, "accepted", caption, colour))
+            elif score >= NEAR_MISS and (MISSED, *key) not in causes:
+                marks.append(Mark(span.start, span.end, "near-miss", caption, colour))
+    for error in errors:
+        if error.kind == MISSED:
+            score = f" ({error.score:.2f})" if error.score else ""
+            caption = f"gold {printable(error.label, 40)}: {error.cause}{score}"
+            marks.append(Mark(error.start, error.end, "gold", caption, WRONG))
+    return sorted(marks, key=lambda mark: (mark.kind == "near-miss", mark.end - mark.start))
+
+
+def draw_marks(marks: list[Mark], row: Row) -> tuple[list[str], float, float]:
+    """Draw downwards from y = 0. RETURNS the elements, their height and their rightmost x."""
+    lanes: list[list[tuple[float, float]]] = []
+    parts = []
+    for mark in marks:
+        if mark.end <= row.start or row.end <= mark.start:
+            continue
+        left, right = row.extent(mark.start, mark.end)
+        caption = "… " * (mark.start < row.start) + mark.caption + " …" * (row.end < mark.end)
+        reach = text_width(caption, _CAPTION_SIZE) / 2 + 3
+        middle = max((left + right) / 2, reach)
+        used = min(left, middle - reach), max(right, middle + reach)
+        free = (
+            i for i, lane in enumerate(lanes) if all(b <= used[0] or used[1] <= a for a, b in lane)
+        )
+        lane = next(free, len(lanes))
+        if lane == len(lanes):
+            lanes.append([])
+        lanes[lane].append(used)
+        y = lane * _LANE_HEIGHT
+        style = {
+            "accepted": 'stroke-width="3.5"',
+            "near-miss": 'stroke-width="1.5"',
+            "gold": 'stroke-width="2" stroke-dasharray="5 3"',
+        }[mark.kind]
+        opacity = ' opacity=".5"' * (mark.kind == "near-miss")
+        parts.append(
+            f'<g class="{mark.kind}"{opacity}>'
+            f'<path d="M{left + 3:.0f} {y}H{right - 3:.0f}" stroke="{mark.colour}" {style}/>'
+            + svg_text(
+                caption,
+                middle,
+                y + 14,
+                f' class="label" font-size="{_CAPTION_SIZE}" fill="{mark.colour}"',
+            )
+            + "</g>"
+        )
+    rightmost = max((b for lane in lanes for _, b in lane), default=0)
+    return parts, len(lanes) * _LANE_HEIGHT, rightmost

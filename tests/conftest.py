@@ -1,0 +1,74 @@
+import os
+from pathlib import Path
+
+import pytest
+import spacy
+import torch
+from hypothesis import settings
+from spacy.cli import app
+from typer.testing import CliRunner
+
+import spacy_shact.cli  # noqa: F401
+
+from .encoders import save_encoder
+from .training import ARCHITECTURES, NESTED, blank, examples_of, fit
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # tiny models only lose time to threads
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def saved(encoder, tmp_path_factory):
+    """By architecture, the folder of a pipeline that knows NESTED by heart."""
+    folders = {}
+
+    def get(architecture="shact"):
+        if architecture not in folders:
+            nlp = blank(encoder, ARCHITECTURES[architecture])
+            texts = [*NESTED, "it rained and then it rained and [Ada]PER left [Leeds]LOC"]
+            fit(nlp, examples_of(nlp, texts), steps=150)
+            folders[architecture] = tmp_path_factory.mktemp(architecture)
+            nlp.to_disk(folders[architecture])
+        return folders[architecture]
+
+    return get
+
+
+@pytest.fixture
+def nlp(saved):
+    return spacy.load(saved())
+
+
+@pytest.fixture(params=ARCHITECTURES)
+def any_folder(request, saved):
+    return saved(request.param)
+
+
+@pytest.fixture
+def any_nlp(any_folder):
+    return spacy.load(any_folder)
+
+
+@pytest.fixture
+def shact():
+    """Run `spacy shact ...` in this process."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(app, ["shact", *map(str, arguments)], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture
+def corpora():
+    if "SHACT_CORPORA" not in os.environ:
+        pytest.skip("SHACT_CORPORA does not name a folder of public corpora")
+    return Path(os.environ["SHACT_CORPORA"])

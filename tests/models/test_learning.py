@@ -1,0 +1,93 @@
+import pytest
+import spacy
+import torch
+
+from ..training import ARCHITECTURES, NESTED, assert_learned, blank, examples_of, fit, scored
+from .batches import batch_of
+
+
+def part(name, **settings):
+    return {"@misc": f"spacy-shact.{name}.v1", **settings}
+
+
+PUBLISHED = {
+    "projection": part("Projection"),
+    "tree_loss": part("RatioLoss"),
+    "classifier": part("PerCandidate"),
+    "output": part("Softmax"),
+    "schedule": part("Schedule", warmup_steps=60, redraw_negatives=False),
+}
+
+
+def weights(nlp):
+    network = nlp.get_pipe("shact_spans").model.network
+    return {name: p.detach().clone() for name, p in network.named_parameters()}
+
+
+def changes(before, after):
+    return {name: float((after[name] - before[name]).abs().max()) for name in before}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        PUBLISHED,
+        {**PUBLISHED, "tree": part("LinkageTree"), "schedule": part("Schedule")},
+        {"projection": part("Projection"), "classifier": part("Pooled")},
+        {"output": part("Softmax")},
+    ],
+    ids=["published", "linkage", "cosine-pooled", "softmax"],
+)
+def test_each_part_learns_a_nested_example(encoder, model):
+    nlp = blank(encoder, model)
+    examples = examples_of(nlp, ["[the mayor of [Leeds]LOC ]PER left ."])
+    assert_learned(fit(nlp, examples, steps=200), examples)
+
+
+def test_only_the_projection_learns_in_warm_up_which_goes_on_after_saving(encoder, tmp_path):
+    nlp = blank(encoder, {"schedule": part("Schedule", warmup_steps=3)})
+    examples = examples_of(nlp, NESTED)
+    fit(nlp, examples, steps=2).to_disk(tmp_path)
+    nlp = spacy.load(tmp_path)
+    optimizer = nlp.resume_training()
+    moved = []
+    for _ in range(2):
+        before = weights(nlp)
+        nlp.update(examples, sgd=optimizer)
+        moved.append({name.split(".")[0] for name, c in changes(before, weights(nlp)).items() if c})
+    assert moved == [{"projection"}, {"projection", "encoder", "classifier"}]
+
+
+def test_the_encoder_learns_more_slowly_under_the_default_optimizer(encoder):
+    model = {"encoder": {"lr_scale": 0.05}, "schedule": part("Schedule", warmup_steps=0)}
+    nlp = blank(encoder, model)
+    examples = examples_of(nlp, NESTED)
+    nlp.initialize(lambda: examples)
+    before = weights(nlp)
+    nlp.update(examples)
+    moved = changes(before, weights(nlp))
+    assert moved["projection.before.weight"] == pytest.approx(0.001, rel=0.05)
+    name = "encoder.model.encoder.layer.0.output.dense.weight"
+    assert moved[name] == pytest.approx(0.00005, rel=0.05)
+
+
+def test_averaged_weights_are_used_and_put_back(nlp):
+    optimizer = nlp.resume_training()
+    optimizer.averages = {}
+    fit(nlp, examples_of(nlp, NESTED), steps=20, optimizer=optimizer)
+    plain = scored(nlp("Ada left Leeds ."))
+    with nlp.use_params(optimizer.averages):
+        averaged = scored(nlp("Ada left Leeds ."))
+    assert averaged.keys() == plain.keys() and averaged != plain
+    assert scored(nlp("Ada left Leeds .")) == plain
+
+
+@pytest.mark.parametrize("model", [*ARCHITECTURES.values(), PUBLISHED])
+def test_the_networks_run_under_autocast(encoder, model):
+    """The nearest that a CPU comes to mixed precision on a GPU."""
+    nlp = blank(encoder, model)
+    network, batch = batch_of(fit(nlp, examples_of(nlp, NESTED), steps=70), ["Ada left Leeds ."])
+    with torch.no_grad(), torch.backends.mkldnn.flags(enabled=False):
+        exact = network.predict(batch).scores.max()
+        with torch.autocast("cpu", torch.bfloat16):
+            assert network.predict(batch).scores.max() == pytest.approx(exact, abs=0.1)

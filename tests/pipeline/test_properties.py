@@ -1,0 +1,90 @@
+"""Seeded property tests over arbitrary text, tokenisations and sentence marks."""
+
+from itertools import combinations, pairwise
+
+import numpy
+import pytest
+import spacy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from spacy.tokens import Doc
+
+from spacy_shact import render, trees
+from spacy_shact.pipeline.gold import Gold
+from spacy_shact.pipeline.segments import inference_segments, training_segments
+from spacy_shact.pipeline.words import Words
+
+from ..encoders import WORDS
+from ..training import ARCHITECTURES, scored
+
+WORD = st.one_of(
+    st.sampled_from([*WORDS, "Ada", "Leeds", ".", " ", "\n\n", "a b"]),
+    st.text(min_size=1, max_size=30),
+)
+TOKENS = st.lists(st.tuples(WORD, st.booleans(), st.sampled_from([None] * 6 + [True])), max_size=60)
+
+
+@pytest.fixture(scope="module", params=[(a, c) for a in ARCHITECTURES for c in (0, 3)], ids=str)
+def small_windows(request, saved):
+    architecture, context = request.param
+    model = {"context": context, "encoder": {"max_pieces": 24}}
+    overrides = {"components": {"shact_spans": {"threshold": 0.02, "model": model}}}
+    return spacy.load(saved(architecture), config=overrides)
+
+
+def make_doc(nlp, tokens):
+    words, spaces, starts = ([token[i] for token in tokens] for i in range(3))
+    return Doc(nlp.vocab, words, spaces, sent_starts=starts)
+
+
+@settings(max_examples=40)
+@given(st.lists(TOKENS, min_size=1, max_size=3))
+def test_any_doc(small_windows, batch):
+    nlp = small_windows
+    for tokens, doc in zip(batch, nlp.pipe(make_doc(nlp, t) for t in batch), strict=True):
+        spans = list(doc.spans["shact"])
+        assert len(set(spans)) == len(spans)
+        assert not any(span[0].text.isspace() or span[-1].text.isspace() for span in spans)
+        assert all(a.end <= b.start for a, b in pairwise(doc.ents))
+        assert set(doc.ents) <= set(spans)
+        assert scored(doc) == pytest.approx(scored(nlp(make_doc(nlp, tokens))), abs=1e-4)
+        assert render(doc).startswith("<svg")
+        if nlp.get_pipe("shact_spans").model.network.has_tree:
+            leaves = [leaf for root in trees(doc) for leaf in checked_leaves(root)]
+            assert leaves == [token.i for token in doc if not token.text.isspace()]
+            assert not any(a.start < b.start < a.end < b.end for a, b in combinations(spans, 2))
+
+
+def checked_leaves(node):
+    if not node.children:
+        assert len(node.span) == 1
+        return [node.span.start]
+    left, right = node.children
+    assert node.span.start == left.span.start < left.span.end <= right.span.start
+    assert right.span.end == node.span.end
+    return checked_leaves(left) + checked_leaves(right)
+
+
+@given(st.lists(st.tuples(st.integers(1, 5), st.booleans()), min_size=1, max_size=60), st.data())
+def test_segments_fit_and_spare_every_span_that_fits(items, data):
+    """items: the lengths of a row of spans, and whether each is gold."""
+    edges = numpy.cumsum([0, *(length for length, _ in items)])
+    n_words = int(edges[-1])
+    spans = [
+        (a, b, "X") for (a, b), (_, is_gold) in zip(pairwise(edges), items, strict=True) if is_gold
+    ]
+    texts = data.draw(
+        st.lists(st.sampled_from(["a", "A", "."]), min_size=n_words, max_size=n_words)
+    )
+    words = Words(texts, numpy.arange(n_words), numpy.arange(n_words) == 0)
+    offsets, covered = 2 * numpy.arange(n_words + 1), numpy.zeros(n_words + 1)
+    for start, end, _ in spans:
+        covered[start + 1 : end] = 0.6
+    widths = 2 * numpy.random.default_rng(0).random(n_words + 1)
+    for cuts in (
+        training_segments(words, offsets, 10, Gold(spans, [], None, numpy.zeros(n_words, bool))),
+        inference_segments(words, offsets, 10, lambda start, end: (widths, covered)),
+    ):
+        assert (cuts[0], cuts[-1]) == (0, n_words)
+        assert all(0 < b - a <= 5 for a, b in pairwise(cuts))
+        assert not covered[cuts].any()
