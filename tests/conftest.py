@@ -30,8 +30,13 @@ def saved(encoder, tmp_path_factory):
 
     def get(architecture="shact"):
         if architecture not in folders:
-            nlp = blank(encoder, ARCHITECTURES[architecture])
-            texts = [*NESTED, "it rained and then it rained and [Ada]PER left [Leeds]LOC"]
+            nlp = blank(encoder, ARCHITECTURES[architecture], threshold={})
+            # A random encoder generalises to nothing, so it also sees names in other places.
+            texts = [
+                *NESTED,
+                " ".join([NESTED[i] for i in (2, 1, 3, 4, 2)]),
+                "€ [Ada]PER left xxxxxxxxxxxx [Ada]PER left 1,1 and [Ada]PER left [Leeds]LOC",
+            ]
             fit(nlp, examples_of(nlp, texts), steps=150)
             folders[architecture] = tmp_path_factory.mktemp(architecture)
             nlp.to_disk(folders[architecture])

@@ -40,11 +40,6 @@ def _read(corpus: str, folder: Path) -> dict[str, list[Doc]]:
     if corpus == "litbank":
         books = converter.read(sorted(folder.glob("tsv/*.tsv")), in_folder=True)
         parts = [[b for i, b in enumerate(books) if i % 10 < 8], books[8::10], books[9::10]]
-    elif corpus == "conll2000":
-        train, test = (
-            converter.read([folder / name], in_folder=False) for name in ("train.txt", "test.txt")
-        )
-        parts = [train[: len(train) * 9 // 10], train[len(train) * 9 // 10 :], test]
     else:
         parts = [converter.read([folder / name], in_folder=False) for name in _FILES[corpus]]
     return dict(zip(SPLITS, parts, strict=True))

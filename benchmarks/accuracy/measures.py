@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import numpy
 from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.training import Example
 
 from spacy_shact.corpus.training import Corpus
+from spacy_shact.explain.analysis import calibration
 from spacy_shact.pipeline.record import read_record
 from spacy_shact.pipeline.scorer import score_spans
 
@@ -19,8 +19,6 @@ def measure(nlp: Language, path: Path, *, from_file: bool = True) -> dict[str, f
     """from_file: use the file's tokens and sentences, as published figures do."""
     examples = list(Corpus(path, gold_tokens=from_file, gold_sentences=from_file)(nlp))
     for example, doc in zip(examples, nlp.pipe(e.predicted for e in examples), strict=True):
-        if KEY not in doc.spans:  # stock ner
-            doc.spans[KEY] = list(doc.ents)
         example.predicted = doc
     scores = score_spans(examples, spans_key=KEY, gold_source="spans")
     figures: dict[str, Any] = {name: scores[f"shact_{name}"] for name in "prf"}
@@ -71,13 +69,9 @@ def _from_records(examples: list[Example]) -> dict[str, float]:
             (score, (c.start, c.end, label) in gold)
             for c in candidates
             for label, score in c.scores.items()
-            if score > 0.1
         ]
-    scores, is_right = numpy.array(scored).reshape(-1, 2).T
-    bins = numpy.minimum((scores * 10).astype(int), 9)
-    error = numpy.abs(numpy.bincount(bins, scores - is_right)).sum() / max(len(scores), 1)
     return {
         "lost_to_pruning": n_pruned / n_gold,
         "survivors_per_word": n_survivors / n_words,
-        "calibration_error": error,
+        "calibration_error": calibration(scored)["error"],
     }

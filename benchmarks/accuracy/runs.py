@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import spacy
@@ -32,15 +33,23 @@ def result_of(run: Run, gpu_id: int = -1) -> dict[str, Any]:
     path = RESULTS / "accuracy" / f"{run.name}.json"
     if path.exists():
         return srsly.read_json(path)  # type: ignore[return-value]
-    log = model_folder(run.name).parent / "training.json"
-    if not log.exists():
-        srsly.write_json(log, _train(run, gpu_id))
-    nlp = spacy.load(model_folder(run.name))
+    nlp = spacy.load(trained(run, gpu_id))
     scores = {split: measure(nlp, data_file(run.corpus, split)) for split in run.splits}
-    result = {**asdict(run), "training": srsly.read_json(log), **scores}
+    result = {**asdict(run), "training": srsly.read_json(_log_of(run)), **scores}
     path.parent.mkdir(parents=True, exist_ok=True)
     srsly.write_json(path, result)
     return result
+
+
+def trained(run: Run, gpu_id: int = -1) -> Path:
+    """RETURNS the folder of the run's pipeline, after training it if need be."""
+    if not _log_of(run).exists():
+        srsly.write_json(_log_of(run), _train(run, gpu_id))
+    return model_folder(run.name)
+
+
+def _log_of(run: Run) -> Path:
+    return model_folder(run.name).parent / "training.json"
 
 
 def _train(run: Run, gpu_id: int) -> dict[str, Any]:

@@ -2,23 +2,67 @@
 
 from .runs import Run
 
-CPU = "configs/cpu.cfg"
+CPU, HITRANS, SPANCAT = "configs/cpu.cfg", "configs/hitrans.cfg", "benchmarks/accuracy/spancat.cfg"
 MODEL = "components.shact_spans.model"
 FINAL = ("dev", "test")
 
-# Each half of the training documents is labelled for two of the four types.
-PARTIAL = [
-    Run(f"conll2003-{name}", "conll2003", CPU, 600, 400, train_split=split, splits=FINAL)
-    for name, split in [
-        ("cpu", "train"),
-        ("halves", "halves"),
-        ("halves-undeclared", "halves-undeclared"),
-    ]
-]
+GENIA = Run("genia-cpu", "genia", CPU, 2500, 400, splits=FINAL)
+GENIA_HITRANS = Run("genia-hitrans", "genia", HITRANS, 1150, 400, splits=FINAL)
+CONLL2003 = Run("conll2003-cpu", "conll2003", CPU, 600, 400, splits=FINAL)
 
-HITRANS = Run("genia-hitrans", "genia", "configs/hitrans.cfg", 1150, 400, splits=FINAL)
-WHOLE = [
-    Run(f"litbank-{name}", "litbank", CPU, 130, 2100, {"corpora.train.max_length": length})
-    for name, length in [("whole-documents", 0), ("sentences", 1)]
-]
-ALL_RUNS = {run.name: run for run in [*PARTIAL, HITRANS, *WHOLE]}
+_DECAY = {
+    "training.optimizer.use_averages": False,
+    "training.optimizer.learn_rate": {
+        "@schedules": "warmup_linear.v1",
+        "initial_rate": 0.002,
+        "warmup_steps": 50,
+        "total_steps": 300,
+    },
+}
+_LEVERS = {
+    "default": {},
+    "decay": _DECAY,
+    "decay-pooled": {**_DECAY, f"{MODEL}.classifier": {"@misc": "spacy-shact.Pooled.v1"}},
+    "decay-cosine": {**_DECAY, f"{MODEL}.projection": {"@misc": "spacy-shact.Projection.v1"}},
+}
+_HITRANS_PARTS = {
+    "whole": {},
+    **{
+        f"no-{part}": {f"{MODEL}.{part}": False} for part in ("characters", "attention", "top_down")
+    },
+}
+
+TABLES = {
+    "corpora": [GENIA, GENIA_HITRANS, CONLL2003],
+    "levers": [Run(f"lever-{name}", "litbank", CPU, 300, 400, s) for name, s in _LEVERS.items()],
+    "hitrans-parts": [
+        Run(f"hitrans-{name}", "genia", HITRANS, 150, 200, settings, train_split="subset")
+        for name, settings in _HITRANS_PARTS.items()
+    ],
+    "partial-labels": [
+        CONLL2003,
+        *(
+            Run(f"conll2003-{split}", "conll2003", CPU, 600, 400, train_split=split, splits=FINAL)
+            for split in ("halves", "halves-undeclared")
+        ),
+    ],
+    "whole-documents": [
+        Run(f"litbank-{name}", "litbank", CPU, 130, 2100, {"corpora.train.max_length": length})
+        for name, length in [("whole-documents", 0), ("sentences", 1)]
+    ],
+}
+
+# For the speed benchmark. These two's time does not depend on how well they are trained.
+BRIEF_SPANCAT = Run("genia-spancat-brief", "genia", SPANCAT, 100, 400, train_split="subset")
+BRIEF_PER_CANDIDATE = Run(
+    "genia-per-candidate-brief",
+    "genia",
+    "configs/paper.cfg",
+    1,
+    20,
+    {
+        f"{MODEL}.encoder.name": "sentence-transformers/all-MiniLM-L6-v2",
+        f"{MODEL}.schedule.warmup_steps": 0,
+    },
+    train_split="subset",
+)

@@ -10,7 +10,7 @@ from .json_text import read_label_studio, read_text_record
 from .json_tokens import WORD_KEYS, read_token_record
 from .sources import BrokenFile, Log, Tokenised, Untokenised
 
-LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[?\s*"[^\n]*\{')
+LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[?\s*".*",\s*\{')
 _READERS = {
     "doccano": read_text_record,
     "prodigy": read_text_record,

@@ -43,7 +43,7 @@ class Listener:
     lr_scale = 1.0  # of no effect: the transformer component updates its own weights
 
     def __init__(self, upstream: str) -> None:
-        from spacy_transformers import TransformerListener
+        from spacy_transformers.layers import TransformerListener
 
         self.layer: Model = TransformerListener(upstream_name=upstream)
 

@@ -46,6 +46,9 @@ def test_each_preset_trains_and_resumes(run_training, preset):
     optimizer = nlp.resume_training()
     losses = [nlp.update(examples, sgd=optimizer)["shact_spans"] for _ in range(6)]
     assert losses[-1] < losses[0]
+    if preset != "paper":
+        by_label = {"components.shact_spans.threshold": {"PER": 0.9}}
+        assert spacy.load(nlp.path, config=by_label).get_pipe("shact_spans").threshold["PER"] == 0.9
     doc = nlp("Ada left Leeds. It rained.")
     assert len(doc.spans["shact_candidates"]) == 7 + 5 or preset == "hitrans"
     assert all(value is None for value in doc.user_data.values())
@@ -134,8 +137,8 @@ def test_beside_a_parser_a_ruler_ner_and_a_second_instance(encoder):
     nlp = blank(encoder)
     config = {"spans_key": "verbs", "set_ents": False, "model": {"encoder": {"name": encoder}}}
     nlp.add_pipe("shact_spans", "verbs", config=config)
-    for name in ("parser", "entity_ruler"):
-        nlp.add_pipe(name, first=True)
+    nlp.add_pipe("entity_ruler", first=True)
+    nlp.add_pipe("parser", first=True, config={"min_action_freq": 1})
     nlp.add_pipe("ner")
     reference = spacy.tokens.Doc(
         nlp.vocab,

@@ -42,7 +42,9 @@ def test_a_long_unmarked_doc_equals_its_sentences(any_nlp):
     assert [(span.text, span.label_) for span in whole.spans["shact"]] == expected
 
 
-@pytest.mark.parametrize("junk", ["x" * 5000 + " ", "1," * 2500 + "1 ", "\n" * 500, "\u200b "])
+@pytest.mark.parametrize(
+    "junk", ["x" * 5000 + " ", "1," * 2500 + "1 ", "\n" * 500, "\u200b "], ids=len
+)
 def test_junk_before_a_sentence(any_nlp, junk):
     any_nlp.get_pipe("shact_spans").threshold = 0.05
     assert {("Ada", "PER"), ("Leeds", "LOC")} <= found(any_nlp(junk + "Ada left Leeds."))
@@ -117,7 +119,7 @@ if __name__ == "__main__":
         nlp = spacy.load(folder, config={"components.shact_spans.precision": precision})
         one, two = (list(nlp.pipe(texts, n_process=n, batch_size=1)) for n in (1, 2))
         for a, b in zip(one, two, strict=True):
-            a, b = (torch.tensor([(s.start, s.end, score) for s, score in zip(g, g.attrs["scores"])])
+            a, b = (torch.tensor([(s.start, s.end, x) for s, x in zip(g, g.attrs["scores"])])
                     for g in (a.spans["shact"], b.spans["shact"]))
             torch.testing.assert_close(a, b, rtol=0, atol=1e-4 if precision == "fp32" else 0.05)
         print(len(two[0].spans["shact"]))

@@ -134,7 +134,7 @@ def test_two_runs_with_one_seed_are_equal(encoder, architecture):
 
 
 def test_a_whole_document_trains_in_bounded_passes_like_its_sentences(nlp, monkeypatch):
-    sentences = NESTED[:3] * 150
+    sentences = NESTED[1:4] * 150
     whole = annotated(nlp.vocab, " ".join(sentences))
     expected = gradients(nlp, examples_of(nlp, sentences))
     sizes, make_batch = [], training.make_batch

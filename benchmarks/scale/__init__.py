@@ -1,0 +1,1 @@
+"""Long documents, deep stacks and large collections: `python -m benchmarks.scale NAME`."""

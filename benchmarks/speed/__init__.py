@@ -1,0 +1,1 @@
+"""Speed: `python -m benchmarks.speed --corpora FOLDER`, on a quiet machine."""

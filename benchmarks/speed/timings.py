@@ -1,0 +1,130 @@
+"""The speed figures."""
+
+import random
+from functools import partial
+from itertools import chain, cycle, islice
+from statistics import median
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from scipy.sparse import diags
+from sklearn.cluster import AgglomerativeClustering
+from spacy.training import Example
+from spacy.util import create_default_optimizer, minibatch_by_words
+
+from spacy_shact.models import projection
+from spacy_shact.tree.clustering import gap_tree, linkage_tree, neighbour_distances, pair_distances
+
+from ..meters import in_new_process, seconds, watch_memory
+from ..texts import Sentence, glue, references, sentences_of
+from .contenders import Contender, load, make, time_pipe
+
+_ROUND = 512  # sentences; contenders take turns, so that a slow minute hits them all
+_FEW = 8  # sentences of each round, for the classifier that needs 2n passes
+
+
+def race(contenders: dict[str, Contender], sentences: list[Sentence]) -> dict[str, Any]:
+    """The first contender is the one that the others' times are divided by."""
+    spent, words = dict.fromkeys(contenders, 0.0), dict.fromkeys(contenders, 0)
+    for contender in contenders.values():
+        contender(sentences[:2])
+    for start in range(0, len(sentences), _ROUND):
+        for name, contender in contenders.items():
+            part = sentences[start : start + _ROUND]
+            part = part[:: max(1, len(part) // _FEW)] if name == "per-candidate" else part
+            spent[name] += contender(part)
+            words[name] += sum(map(len, part))
+    speeds = {name: words[name] / spent[name] for name in contenders}
+    first = next(iter(speeds.values()))
+    return {
+        name: {"words_per_second": round(speed), "time_ratio": round(first / speed, 2)}
+        for name, speed in speeds.items()
+    }
+
+
+def throughput(corpus: str, names: list[str]) -> dict[str, Any]:
+    return race({name: make(name, corpus) for name in ["plain", *names]}, sentences_of(corpus))
+
+
+def memory() -> dict[str, int]:
+    return {name: in_new_process(_peak_mib, name) for name in ("default", "spancat")}
+
+
+def _peak_mib(name: str) -> int:
+    contender = make(name, "genia")
+    with watch_memory() as watched:
+        contender(sentences_of("genia")[:_ROUND])
+    return watched.peak
+
+
+def lengths() -> dict[str, Any]:
+    """Running text without full stops, in sentences of one length."""
+    ours = make("default", "genia")
+    words = cycle(word for word in chain.from_iterable(sentences_of("genia")) if word != ".")
+    figures: dict[str, Any] = {}
+    for n_words in (10, 30, 100, 300, 1000):
+        sentences = [list(islice(words, n_words)) for _ in range(6000 // n_words)]
+        figures[f"{n_words}_words_ms"] = round(1000 * ours(sentences) / len(sentences), 1)
+    for name, contender in {"default": ours, "plain": make("plain", "genia")}.items():
+        times = [contender([list(islice(words, 10))]) for _ in range(50)]
+        figures[f"latency_{name}_ms"] = round(1000 * median(times), 1)
+    return figures
+
+
+def tree_share(nlp: Any, sentences: list[Sentence]) -> float:
+    """RETURNS the percentage of `nlp.pipe` that goes into clustering."""
+    spent = []
+
+    def timed(*arguments: Any) -> Any:
+        seconds(lambda: None)  # waits for the GPU's earlier work
+        merges: list[Any] = []
+        spent.append(seconds(lambda: merges.append(gap_tree(*arguments))))
+        return merges[0]
+
+    with patch.object(projection, "gap_tree", timed):
+        total = time_pipe(nlp, sentences)
+    return round(100 * sum(spent) / total, 2)
+
+
+def trees() -> dict[str, Any]:
+    """All three start from random 128-wide vectors, for sentences of GENIA's lengths."""
+    sentences = sentences_of("genia")
+    counts = torch.tensor(sorted(len(sentence) for sentence in sentences if len(sentence) > 1))
+    batches = [(torch.randn(len(part), int(part.max()), 128), part) for part in counts.split(64)]
+
+    def scikit_learn(vectors: torch.Tensor, part: torch.Tensor) -> None:
+        for row, n in zip(vectors.numpy(), part.tolist(), strict=True):
+            links = diags([1.0, 1.0], [-1, 1], shape=(n, n))
+            AgglomerativeClustering(1, metric="cosine", linkage="single", connectivity=links).fit(
+                row[:n]
+            )
+
+    builders: dict[str, Any] = {
+        "gap_tree_ms": lambda vectors, part: gap_tree(neighbour_distances(vectors), part),
+        "linkage_tree_ms": lambda vectors, part: linkage_tree(pair_distances(vectors), part),
+        "scikit_learn_ms": scikit_learn,
+    }
+    return {
+        "percent_of_pipe": tree_share(load("default", "genia"), sentences[:_ROUND]),
+        **{
+            name: round(1000 * sum(seconds(f, *b) for b in batches)) for name, f in builders.items()
+        },
+    }
+
+
+def training() -> dict[str, Any]:
+    """Updates on the same batches of 400 words, with the optimiser's step."""
+    docs = random.Random(0).sample(references("genia", "subset"), 270)
+    pipelines = {name: load(name, "genia") for name in ("spancat", "default")}
+    steps = {
+        name: partial(nlp.update, sgd=create_default_optimizer()) for name, nlp in pipelines.items()
+    }
+    spent = dict.fromkeys(pipelines, 0.0)
+    for batch in minibatch_by_words(docs, 400):
+        for name, nlp in pipelines.items():
+            inputs = [
+                glue(nlp.vocab, [[token.text for token in doc]], marked=True) for doc in batch
+            ]
+            spent[name] += seconds(steps[name], list(map(Example, inputs, batch)))
+    return {f"{name}_words_per_second": round(sum(map(len, docs)) / s) for name, s in spent.items()}

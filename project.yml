@@ -1,0 +1,134 @@
+title: "Nested entities with spacy-shact"
+description: >
+  `all` trains on a sample of LitBank, and leaves a pipeline, an error report and a wheel.
+  The other workflows train a preset at full length on a public corpus in `--vars.folder`.
+  All of them write to the same `corpus`, `training` and `metrics` folders.
+
+vars:
+  preset: "cpu"  # cpu, gpu, paper, shared or hitrans
+  gpu: -1  # the id of a GPU, or -1 for the CPU
+  steps: 400  # of `all`: about 1.3 passes over the sample
+  folder: "set-this-with-vars.folder"
+  name: "litbank"
+  version: "0.1.0"
+
+directories: ["corpus", "training", "metrics", "packages"]
+
+workflows:
+  all: [convert, train, evaluate, package]
+  genia: [convert-genia, train-full, evaluate]
+  conll2003: [convert-conll2003, train-full, evaluate]
+  conll2000: [convert-conll2000, train-full, evaluate]
+  germeval: [convert-germeval, train-german, evaluate]
+  litbank: [convert-litbank, train-full, evaluate]
+
+commands:
+  - name: convert
+    help: "Convert the LitBank sample"
+    script:
+      - "python -m spacy shact convert assets/litbank/train -o corpus/train.spacy"
+      - "python -m spacy shact convert assets/litbank/dev -o corpus/dev.spacy"
+      - "python -m spacy shact convert assets/litbank/test -o corpus/test.spacy"
+    deps: ["assets/litbank"]
+    outputs: &corpus ["corpus/train.spacy", "corpus/dev.spacy", "corpus/test.spacy"]
+
+  - name: train
+    help: "Train the preset for `steps` updates"
+    script:
+      - >-
+        python -m spacy train configs/${vars.preset}.cfg -o training --gpu-id ${vars.gpu}
+        --paths.train corpus/train.spacy --paths.dev corpus/dev.spacy
+        --training.max_steps ${vars.steps} --training.eval_frequency ${vars.steps}
+    deps: &training ["configs/${vars.preset}.cfg", "corpus/train.spacy", "corpus/dev.spacy"]
+    outputs: ["training/model-best"]
+
+  - name: evaluate
+    help: "Score the test set, and write the error report"
+    script:
+      - >-
+        python -m spacy shact evaluate training/model-best corpus/test.spacy --gpu-id ${vars.gpu}
+        --json metrics/test.json --html metrics/report.html
+    deps: ["training/model-best", "corpus/test.spacy"]
+    outputs: ["metrics/test.json", "metrics/report.html"]
+
+  - name: package
+    help: "Build a wheel of the trained pipeline"
+    script:
+      - >-
+        python -m spacy package training/model-best packages --name ${vars.name}
+        --version ${vars.version} --build none --force
+      # Not `--build wheel`, which downloads its build tools.
+      - "python -m build --wheel --no-isolation -o packages packages/en_${vars.name}-${vars.version}"
+    deps: ["training/model-best"]
+    outputs: ["packages/en_${vars.name}-${vars.version}-py3-none-any.whl"]
+
+  - name: train-full
+    help: "Train the preset at its own length"
+    script:
+      - >-
+        python -m spacy train configs/${vars.preset}.cfg -o training --gpu-id ${vars.gpu}
+        --paths.train corpus/train.spacy --paths.dev corpus/dev.spacy
+    deps: *training
+    outputs: ["training/model-best"]
+
+  - name: train-german
+    help: "Train the preset at its own length, in German, on xlm-roberta-base"
+    script:
+      - >-
+        python -m spacy shact init ${vars.preset} -o corpus/german.cfg --force --lang de
+        --encoder xlm-roberta-base
+      - >-
+        python -m spacy train corpus/german.cfg -o training --gpu-id ${vars.gpu}
+        --paths.train corpus/train.spacy --paths.dev corpus/dev.spacy
+        --training.optimizer.learn_rate 0.0003
+    deps: *training
+    outputs: ["training/model-best"]
+
+  - name: convert-genia
+    help: "From train.jsonl, genia.dev.iob2 and genia.test.iob2"
+    script:
+      - "python -m spacy shact convert \"${vars.folder}/train.jsonl\" -o corpus/train.spacy"
+      - "python -m spacy shact convert \"${vars.folder}/genia.dev.iob2\" -o corpus/dev.spacy"
+      - "python -m spacy shact convert \"${vars.folder}/genia.test.iob2\" -o corpus/test.spacy"
+    deps: ["${vars.folder}"]
+    outputs: *corpus
+
+  - name: convert-conll2003
+    help: "From eng.train, eng.testa and eng.testb"
+    script:
+      - "python -m spacy shact convert \"${vars.folder}/eng.train\" -o corpus/train.spacy"
+      - "python -m spacy shact convert \"${vars.folder}/eng.testa\" -o corpus/dev.spacy"
+      - "python -m spacy shact convert \"${vars.folder}/eng.testb\" -o corpus/test.spacy"
+    deps: ["${vars.folder}"]
+    outputs: *corpus
+
+  - name: convert-conll2000
+    help: "From train.txt and test.txt; a tenth of the first is the dev set"
+    script:
+      - >-
+        python -m spacy shact convert "${vars.folder}/train.txt" -o corpus/train.spacy
+        --dev-output corpus/dev.spacy
+      - "python -m spacy shact convert \"${vars.folder}/test.txt\" -o corpus/test.spacy"
+    deps: ["${vars.folder}"]
+    outputs: *corpus
+
+  - name: convert-germeval
+    help: "From germ.train.iob2, germ.dev.iob2 and germ.test.iob2"
+    script:
+      - "python -m spacy shact convert \"${vars.folder}/germ.train.iob2\" -o corpus/train.spacy"
+      - "python -m spacy shact convert \"${vars.folder}/germ.dev.iob2\" -o corpus/dev.spacy"
+      - "python -m spacy shact convert \"${vars.folder}/germ.test.iob2\" -o corpus/test.spacy"
+    deps: ["${vars.folder}"]
+    outputs: *corpus
+
+  - name: convert-litbank
+    help: "From the subfolder brat; ten books each become the test set and the dev set"
+    script:
+      - >-
+        python -m spacy shact convert "${vars.folder}/brat" -o corpus/rest.spacy
+        --dev-output corpus/test.spacy
+      - >-
+        python -m spacy shact convert corpus/rest.spacy -o corpus/train.spacy
+        --dev-output corpus/dev.spacy --dev-share 0.11
+    deps: ["${vars.folder}"]
+    outputs: *corpus

@@ -1,0 +1,43 @@
+import pytest
+import spacy
+from spacy.tokens import DocBin
+
+from spacy_shact.corpus.training import build_corpus_v1
+
+from ..training import annotated
+from .reading import NLP, spans_of
+
+
+def examples_from(tmp_path, doc, **options):
+    DocBin(docs=[doc]).to_disk(tmp_path / "a.spacy")
+    return list(build_corpus_v1(path=str(tmp_path), **options)(NLP))
+
+
+def test_splitting_keeps_every_group_and_never_cuts_a_span(tmp_path):
+    doc = annotated(NLP.vocab, "[Ada]PER left . [St . [Louis]PER ]LOC is far . It rained . Hi .")
+    doc.spans["shact"].attrs["annotated_labels"] = ["PER", "LOC"]
+    doc.ents = [doc.spans["shact"][0]]
+    parts = [example.reference for example in examples_from(tmp_path, doc, max_length=5)]
+    assert [part.text for part in parts] == [
+        "Ada left . ",
+        "St . Louis is far . ",
+        "It rained . Hi . ",
+    ]
+    assert spans_of(parts) == spans_of([doc])
+    assert all(part.spans["shact"].attrs == doc.spans["shact"].attrs for part in parts)
+    assert [len(part.ents) for part in parts] == [1, 0, 0]
+
+
+def test_the_files_own_tokens_and_sentences(tmp_path):
+    words, starts = ["IL", "-", "2", ".", "Binds"], [True, False, True, False, False]
+    doc = spacy.tokens.Doc(NLP.vocab, words, [False, False, True, True, False], sent_starts=starts)
+    (fresh,) = examples_from(tmp_path, doc)
+    assert fresh.predicted[0].text == "IL-2" and not fresh.predicted.has_annotation("SENT_START")
+    (given,) = examples_from(tmp_path, doc, gold_tokens=True, gold_sentences=True)
+    sentences = spacy.pipeline.Sentencizer()(given.predicted).sents
+    assert [[token.text for token in sentence] for sentence in sentences] == [words[:2], words[2:]]
+
+
+def test_a_missing_file_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="no .spacy file"):
+        list(build_corpus_v1(path=str(tmp_path / "missing.spacy"))(NLP))
