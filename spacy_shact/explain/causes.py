@@ -12,8 +12,8 @@ CAUSES = {
     "pruned": "The tree built it, and the pooled head dropped it.",
     "rejected": "The classifier scored it below the threshold.",
     "wrong label": "The span is right, and its label is not.",
-    "wrong boundary": "It overlaps a gold span with the same label.",
-    "spurious": "No gold span with this label is near.",
+    "wrong boundary": "It overlaps a missed gold span with the same label.",
+    "spurious": "Nothing in the gold accounts for it.",
 }
 
 
@@ -37,8 +37,10 @@ def find_errors(
     gold_labels: dict[tuple[int, int], list[str]] = defaultdict(list)
     for start, end, label in gold.spans:
         gold_labels[start, end].append(label)
-    gold_words = {
-        (i, label) for start, end, label in gold.spans + unaligned for i in range(start, end)
+    found = {(c.start, c.end, label) for c in candidates for label in c.labels}
+    missed = [span for span in gold.spans if span not in found]
+    missed_words = {
+        (i, label) for start, end, label in missed + unaligned for i in range(start, end)
     }
 
     errors = []
@@ -51,16 +53,14 @@ def find_errors(
             other = next(iter(gold_labels.get((start, end), [])), None)
             if other is not None:
                 cause = "wrong label"
-            elif any((word, label) in gold_words for word in range(start, end)):
+            elif any((word, label) in missed_words for word in range(start, end)):
                 cause = "wrong boundary"
             else:
                 cause = "spurious"
             errors.append(Error(FALSE, start, end, label, cause, score, other))
 
-    for start, end, label in gold.spans:
+    for start, end, label in missed:
         node, other = by_extent.get((start, end)), false_labels.get((start, end))
-        if node is not None and label in node.labels:
-            continue
         if node is None:
             cause = "not in the tree" if has_tree else "rejected"
         else:

@@ -8,7 +8,8 @@ from .palette import FAINT, LINE, WRONG, label_colour
 from .typesetting import MARGIN, Row, printable, svg_text
 
 _HEIGHT = 120
-NEAR_MISS = 0.1
+_STEM = 9  # below the distance zero, so that the closest merges still show two legs
+NEAR_MISS = 0.2
 
 
 class Dendrogram:
@@ -36,16 +37,18 @@ class Dendrogram:
         ]
 
     def height(self, row: Row) -> float:
-        return _HEIGHT + 12 if self.children else 12
+        return _STEM + _HEIGHT + 12 if self.children else 12
 
     def _y(self, node: Candidate) -> float:
-        return -_HEIGHT * node.distance / self.top
+        return -_STEM - _HEIGHT * node.distance / self.top if node.end - node.start > 1 else 0
 
-    def _breaks_gold(self, node: Candidate) -> bool:
-        return any(
-            node.start < start < node.end < end or start < node.start < end < node.end
+    def _broken(self, node: Candidate) -> set[tuple[int, int]]:
+        """RETURNS the gold spans that the node crosses."""
+        return {
+            (start, end)
             for start, end in self.lost
-        )
+            if node.start < start < node.end < end or start < node.start < end < node.end
+        }
 
     def draw(self, row: Row) -> list[str]:
         x: dict[int, float] = {}  # of the nodes that lie within the row
@@ -55,7 +58,10 @@ class Dendrogram:
             if node.end <= row.start or row.end <= node.start:
                 continue
             y, children = self._y(node), self.children.get(i, ())
-            is_wrong = self._breaks_gold(node)
+            # The merges above the first wrong one are only its consequences.
+            is_wrong = bool(
+                self._broken(node).difference(*(self._broken(self.nodes[c]) for c in children))
+            )
             style = f'stroke="{WRONG}" stroke-width="2" class="wrong-merge"' if is_wrong else ""
             if not row.holds(node.start, node.end):
                 # The other child is in another row: point towards it.
@@ -107,7 +113,7 @@ class Dendrogram:
             return []
         style = f' font-size="10" fill="{FAINT}" text-anchor="end"'
         return [
-            f'<path d="M{MARGIN - 10} 0h4V{-_HEIGHT}h-4" fill="none" stroke="#d5dae1"/>',
-            svg_text("0", MARGIN - 13, 3, style),
-            svg_text(f"{self.top:.2f}", MARGIN - 13, 3 - _HEIGHT, style),
+            f'<path d="M{MARGIN - 10} {-_STEM}h4v{-_HEIGHT}h-4" fill="none" stroke="#d5dae1"/>',
+            svg_text("0", MARGIN - 13, 3 - _STEM, style),
+            svg_text(f"{self.top:.2f}", MARGIN - 13, 3 - _STEM - _HEIGHT, style),
         ]

@@ -54,6 +54,8 @@ def draw_marks(marks: list[Mark], row: Row) -> tuple[list[str], float, float]:
     for mark in marks:
         if mark.end <= row.start or row.end <= mark.start:
             continue
+        if mark.kind == "near-miss" and not row.holds(mark.start, mark.end):
+            continue  # it would add a lane to every row, and say little
         left, right = row.extent(mark.start, mark.end)
         caption = "… " * (mark.start < row.start) + mark.caption + " …" * (row.end < mark.end)
         reach = text_width(caption, _CAPTION_SIZE) / 2 + 3

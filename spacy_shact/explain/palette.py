@@ -1,7 +1,7 @@
 """The colours of pictures and reports."""
 
 # Dark enough for small text on white. Red is kept for errors.
-_LABEL_COLOURS = "#1f6fc5 #12835c #b8620a #8347c9 #0b7f96 #b23a8c #6b7413 #7a5230 #44519e #55636f"
+_LABEL_COLOURS = "#1f6fc5 #12835c #b8620a #8347c9 #b23a8c #0b7f96 #6b7413 #7a5230 #44519e #55636f"
 INK, FAINT, LINE, WRONG = "#1d2530", "#6f7986", "#9aa4b1", "#d12d2d"
 
 

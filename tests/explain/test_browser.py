@@ -95,7 +95,7 @@ def test_the_report_filters_and_opens_pictures(show):
     page.select_option("#cause", "")
     page.click("#see-confident")
     expect(shown).to_have_count(1)
-    assert "wrong boundary" in shown.inner_text()
+    assert "spurious" in shown.inner_text()
     page.select_option("#curve-label", "PER")
     expect(page.locator(".curve:visible")).to_have_attribute("data-label", "PER")
     assert page.locator("img").count() == 0 and page.locator("h1").inner_text() == MARKUP
