@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,9 @@ PARTS: dict[str, Any] = {
     "trees": timings.trees,
     "training": timings.training,
 }
+# SpanMarker needs transformers 4, so it has a run of its own.
+if find_spec("span_marker"):
+    PARTS["span-marker"] = lambda: timings.throughput("genia", ["default", "span-marker"], every=16)
 
 if __name__ == "__main__":
     parser = ArgumentParser(

@@ -17,14 +17,19 @@ from ..meters import seconds
 from ..texts import Sentence, glue, references
 
 Contender = Callable[[list[Sentence]], float]
+_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _OURS = {"genia": GENIA, "litbank": TABLES["whole-documents"][1]}
+
+
+def covering_length(corpus: str) -> int:
+    """The span length that covers 99% of the dev set's gold."""
+    lengths = [len(span) for doc in references(corpus, "dev") for span in doc.spans["shact"]]
+    return int(numpy.percentile(lengths, 99, method="higher"))
 
 
 def load(name: str, corpus: str) -> Language:
     if name == "spancat":
-        lengths = [len(s) for doc in references(corpus, "dev") for s in doc.spans["shact"]]
-        covering = int(numpy.percentile(lengths, 99, method="higher"))
-        overrides = {"components.spancat.suggester.max_size": covering}
+        overrides = {"components.spancat.suggester.max_size": covering_length(corpus)}
         return spacy.load(trained(BRIEF_SPANCAT), config=overrides)
     run = {"per-candidate": BRIEF_PER_CANDIDATE, "hitrans": GENIA_HITRANS}.get(name, _OURS[corpus])
     precision = name if name in ("int8", "fp16") else "fp32"
@@ -33,7 +38,15 @@ def load(name: str, corpus: str) -> Language:
 
 def make(name: str, corpus: str) -> Contender:
     if name == "plain":
-        return plain_pass("sentence-transformers/all-MiniLM-L6-v2")
+        return plain_pass(_ENCODER)
+    if name == "span-marker":
+        from span_marker import SpanMarkerModel
+
+        # Untrained: it scores every span up to its length limit, whatever its weights.
+        model = SpanMarkerModel.from_pretrained(
+            _ENCODER, labels=["O", "X"], entity_max_length=covering_length(corpus)
+        )
+        return partial(seconds, model.predict)
     return partial(time_pipe, load(name, corpus))
 
 

@@ -86,7 +86,7 @@ def _print_summary(outputs: list[Path], parts: list[list[Doc]], spans_key: str) 
     names = list(dict.fromkeys(name for column in columns for name in column))
     rows = [[name, *(column.get(name, "0") for column in columns)] for name in names]
     header = ["", *(file.name for file in outputs)]
-    print(table(rows, header=header, divider=True, aligns=["l"] + ["r"] * len(parts)))
+    print(table(rows, header=header, divider=True, aligns=["l", "r", "r"]))
 
 
 def _describe(docs: list[Doc], spans_key: str) -> dict[str, str]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy
-from spacy.attrs import SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import get_words_and_spaces
 
+from .sentences import mark_sentences
 from .sources import Log, Mention, Tokenised, Untokenised
 
 
@@ -27,8 +27,7 @@ def make_doc(document: Tokenised | Untokenised, nlp: Language, spans_key: str, l
         ]
         sentence_starts = [bisect_left(starts, start) for start in document.sentence_starts]
     if sentence_starts and len(doc):
-        marks = numpy.where(numpy.isin(numpy.arange(len(doc)), sentence_starts), 1, -1)
-        doc.from_array([SENT_START], marks.astype("uint64"))
+        mark_sentences(doc, numpy.isin(numpy.arange(len(doc)), sentence_starts))
     doc.spans[spans_key] = distinct_spans(doc, mentions, log)
     return doc
 

@@ -19,7 +19,7 @@ def split_doc(doc: Doc, max_length: int) -> Iterator[Doc]:
         yield doc
         return
     # as_doc() would export the whole Doc anew for each part.
-    columns = doc._get_array_attrs()
+    columns = list(doc._get_array_attrs())
     table = doc.to_array(columns)
     by_part: dict[tuple[str, int], list[Span]] = {}
     for key, group in doc.spans.items():
@@ -32,7 +32,7 @@ def split_doc(doc: Doc, max_length: int) -> Iterator[Doc]:
         part_doc.cats = dict(doc.cats)
         for key, group in doc.spans.items():
             spans = [
-                Span(part_doc, s.start - start, s.end - start, s.label, s.kb_id, span_id=s.id)
+                Span(part_doc, s.start - start, s.end - start, s.label, kb_id=s.kb_id, span_id=s.id)
                 for s in by_part.get((key, i), [])
             ]
             # Scores are per span of the whole Doc, and would not match the part's.

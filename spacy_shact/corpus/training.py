@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 
 import numpy
-from spacy.attrs import SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
@@ -14,6 +13,7 @@ from spacy.training.corpus import walk_corpus
 from spacy.util import registry
 
 from ..settings import check_range
+from .sentences import mark_sentences
 from .splitting import split_doc
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
@@ -72,7 +72,5 @@ class Corpus:
             doc = nlp.make_doc(reference.text)
         if self.gold_sentences and reference.has_annotation("SENT_START"):
             start_chars = [sentence.start_char for sentence in reference.sents]
-            # -1 and not 0, so that a sentence splitter leaves the marks alone.
-            marks = numpy.where(numpy.isin([token.idx for token in doc], start_chars), 1, -1)
-            doc.from_array([SENT_START], marks.astype("uint64"))
+            mark_sentences(doc, numpy.isin([token.idx for token in doc], start_chars))
         return doc

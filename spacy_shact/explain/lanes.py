@@ -41,8 +41,8 @@ def make_marks(case: Case, start: int, end: int) -> list[Mark]:
                 marks.append(Mark(span.start, span.end, "near-miss", caption, colour))
     for error in errors:
         if error.kind == MISSED:
-            score = f" ({error.score:.2f})" if error.score else ""
-            caption = f"gold {printable(error.label, 40)}: {error.cause}{score}"
+            detail = f" ({error.score:.2f})" if error.score else ""
+            caption = f"gold {printable(error.label, 40)}: {error.cause}{detail}"
             marks.append(Mark(error.start, error.end, "gold", caption, WRONG))
     return sorted(marks, key=lambda mark: (mark.kind == "near-miss", mark.end - mark.start))
 

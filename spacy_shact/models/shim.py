@@ -62,7 +62,7 @@ class NetworkShim(Shim):
         self.network.resize(n_labels)
         self._n_labels, self._int8 = n_labels, None
 
-    def predict(self, batch: Batch, precision: str) -> Candidates:
+    def find(self, batch: Batch, precision: str) -> Candidates:
         _survive_fork()
         network = self.network
         if precision == "int8":

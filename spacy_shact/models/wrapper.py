@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from thinc.api import Model
 from torch import Tensor
 
-from .batch import Batch, Candidates
+from .batch import Batch
 from .encoder import Encoder, EncoderSettings, Pretrained
 from .listener import Listener
 from .network import Network
@@ -91,13 +91,10 @@ class SpanModel(Model):
         else:
             yield reading
 
-    def find(self, batch: Batch, precision: str) -> Candidates:
-        return self.shim.predict(batch, precision)
-
 
 def _forward(model: Any, batch: Batch, is_train: bool) -> tuple[Any, Callable[[float], None]]:
     if not is_train:
-        return model.find(batch, "fp32"), lambda weight: None
+        return model.shim.find(batch, "fp32"), lambda weight: None
     with model.shim.training():
         loss = model.shim.loss(batch, model.attrs["dropout_rate"])
 

@@ -38,6 +38,7 @@ class ShactSpans(TrainablePipe):
     """
 
     model: SpanModel
+    cfg: dict[str, Any]
 
     def __init__(
         self,
@@ -77,7 +78,7 @@ class ShactSpans(TrainablePipe):
 
     @property
     def gold_source(self) -> str:
-        """ "spans" or "ents"; "auto" only until the component has seen gold."""
+        """Where gold is read. It is "auto" only until the component has seen some."""
         return self.cfg["gold_source"] if self._gold_setting == "auto" else self._gold_setting
 
     @property

@@ -44,7 +44,7 @@ class _Run:
         for group in group_windows(windows, self.model):
             batch = make_batch(group, self.texts, self.model, self.vocab)
             batch.shared_states = self.shared_states
-            found = self.model.find(batch, self.precision)
+            found = self.model.shim.find(batch, self.precision)
             order = numpy.lexsort((-found.spans[:, 1], found.spans[:, 0]))
             firsts = numpy.cumsum([0, *(w.boundaries[-1] - w.boundaries[0] for w in group)])
             parts = numpy.split(order, found.spans[order, 0].searchsorted(firsts[1:-1]))

@@ -19,7 +19,7 @@ def build_scorer_v1() -> Callable[..., dict[str, Any]]:
     return score_spans
 
 
-def in_words(spans: Iterable[Span], words: Words) -> list[WordSpan]:
+def _in_words(spans: Iterable[Span], words: Words) -> list[WordSpan]:
     spans = list(spans)
     offsets = words.tokens.searchsorted([(span.start, span.end) for span in spans]).tolist()
     return [(start, end, span.label_) for (start, end), span in zip(offsets, spans, strict=True)]
@@ -43,7 +43,7 @@ def score_spans(
             continue
         any_gold = True
         found = {
-            span for span in in_words(doc.spans.get(spans_key, []), words) if gold.judges(*span)
+            span for span in _in_words(doc.spans.get(spans_key, []), words) if gold.judges(*span)
         }
         expected = set(gold.spans)
         for label in {label for _, _, label in found | expected}:
@@ -52,7 +52,7 @@ def score_spans(
         for span in gold.unaligned:
             by_label[span.label_].fn += 1
         if holds_tree(candidates := doc.spans.get(candidates_key(spans_key))):
-            nodes = {(start, end) for start, end, _ in in_words(candidates, words)}
+            nodes = {(start, end) for start, end, _ in _in_words(candidates or [], words)}
             n_built = sum((start, end) in nodes for start, end, _ in expected)
             in_tree += PRFScore(tp=n_built, fn=len(expected) + len(gold.unaligned) - n_built)
 

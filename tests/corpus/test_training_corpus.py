@@ -16,6 +16,7 @@ def examples_from(tmp_path, doc, **options):
 def test_splitting_keeps_every_group_and_never_cuts_a_span(tmp_path):
     doc = annotated(NLP.vocab, "[Ada]PER left . [St . [Louis]PER ]LOC is far . It rained . Hi .")
     doc.spans["shact"].attrs["annotated_labels"] = ["PER", "LOC"]
+    doc.spans["shact"][0] = spacy.tokens.Span(doc, 0, 1, "PER", kb_id="Q7259")
     doc.ents = [doc.spans["shact"][0]]
     parts = [example.reference for example in examples_from(tmp_path, doc, max_length=5)]
     assert [part.text for part in parts] == [
@@ -25,6 +26,7 @@ def test_splitting_keeps_every_group_and_never_cuts_a_span(tmp_path):
     ]
     assert spans_of(parts) == spans_of([doc])
     assert all(part.spans["shact"].attrs == doc.spans["shact"].attrs for part in parts)
+    assert parts[0].spans["shact"][0].kb_id_ == "Q7259"
     assert [len(part.ents) for part in parts] == [1, 0, 0]
 
 
