@@ -1,5 +1,8 @@
 """Which runs make up each table."""
 
+from dataclasses import replace
+from typing import Any
+
 from .runs import Run
 
 CPU, HITRANS, SPANCAT = "configs/cpu.cfg", "configs/hitrans.cfg", "benchmarks/accuracy/spancat.cfg"
@@ -7,8 +10,41 @@ MODEL = "components.shact_spans.model"
 FINAL = ("dev", "test")
 
 GENIA = Run("genia-cpu", "genia", CPU, 2500, 400, splits=FINAL)
+# About one epoch. The speed and scale benchmarks time these models.
+GENIA_EPOCH = Run("genia-epoch", "genia", CPU, 1150, 400, splits=FINAL)
 GENIA_HITRANS = Run("genia-hitrans", "genia", HITRANS, 1150, 400, splits=FINAL)
 CONLL2003 = Run("conll2003-cpu", "conll2003", CPU, 600, 400, splits=FINAL)
+
+# The n-gram sizes that cover 99% of each dev set's gold.
+_LONGEST = {"genia": 9, "litbank": 22, "conll2003": 4}
+_NER = {
+    "nlp.pipeline": ["transformer", "ner", "doc_cleaner"],
+    "components.ner": {
+        "factory": "ner",
+        "model": {
+            "@architectures": "spacy.TransitionBasedParser.v2",
+            "state_type": "ner",
+            "extra_state_tokens": False,
+            "hidden_width": 64,
+            "maxout_pieces": 2,
+            "use_upper": False,
+            "tok2vec": {
+                "@architectures": "spacy-transformers.TransformerListener.v1",
+                "pooling": {"@layers": "reduce_mean.v1"},
+            },
+        },
+    },
+}
+
+
+def _peer(name: str, ours: Run, rate: float, settings: dict[str, Any] | None = None) -> Run:
+    """A stock pipeline with the same data and the same number of updates as one of our runs."""
+    stock = {
+        "components.spancat.suggester.max_size": _LONGEST[ours.corpus],
+        "training.optimizer.learn_rate.initial_rate": rate,
+    }
+    return replace(ours, name=name, config=SPANCAT, settings=stock | (settings or {}))
+
 
 _DECAY = {
     "training.optimizer.use_averages": False,
@@ -32,9 +68,13 @@ _HITRANS_PARTS = {
     },
 }
 
+_SCREEN = Run("lever-default", "litbank", CPU, 300, 400)
+_RATES = (0.0001, 0.0003, 0.001)
+
 TABLES = {
-    "corpora": [GENIA, GENIA_HITRANS, CONLL2003],
-    "levers": [Run(f"lever-{name}", "litbank", CPU, 300, 400, s) for name, s in _LEVERS.items()],
+    "spancat-rates": [_peer(f"litbank-spancat-{rate}", _SCREEN, rate) for rate in _RATES],
+    "corpora": [GENIA, GENIA_EPOCH, GENIA_HITRANS, CONLL2003],
+    "levers": [replace(_SCREEN, name=f"lever-{n}", settings=s) for n, s in _LEVERS.items()],
     "hitrans-parts": [
         Run(f"hitrans-{name}", "genia", HITRANS, 150, 200, settings, train_split="subset")
         for name, settings in _HITRANS_PARTS.items()
@@ -52,8 +92,7 @@ TABLES = {
     ],
 }
 
-# For the speed benchmark. These two's time does not depend on how well they are trained.
-BRIEF_SPANCAT = Run("genia-spancat-brief", "genia", SPANCAT, 100, 400, train_split="subset")
+# For the speed benchmark. Its time does not depend on how well it is trained.
 BRIEF_PER_CANDIDATE = Run(
     "genia-per-candidate-brief",
     "genia",
