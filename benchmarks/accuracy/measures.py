@@ -9,7 +9,6 @@ from spacy.training import Example
 
 from spacy_shact.corpus.training import Corpus
 from spacy_shact.explain.analysis import calibration
-from spacy_shact.pipeline.decoding import add_entities
 from spacy_shact.pipeline.record import read_record
 from spacy_shact.pipeline.scorer import score_spans
 
@@ -21,11 +20,6 @@ def measure(nlp: Language, path: Path, *, from_file: bool = True) -> dict[str, f
     examples = list(Corpus(path, gold_tokens=from_file, gold_sentences=from_file)(nlp))
     for example, doc in zip(examples, nlp.pipe(e.predicted for e in examples), strict=True):
         example.predicted = doc
-        # Each peer writes only one of the two results.
-        if "ner" in nlp.pipe_names:
-            doc.spans[KEY] = list(doc.ents)
-        elif "spancat" in nlp.pipe_names and len(doc.spans[KEY]):
-            add_entities(doc, doc.spans[KEY])
     scores = score_spans(examples, spans_key=KEY, gold_source="spans")
     figures: dict[str, Any] = {name: scores[f"shact_{name}"] for name in "prf"}
     figures["ents_f"] = scores.get("ents_f") or None

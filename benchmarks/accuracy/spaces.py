@@ -79,7 +79,9 @@ def _recall(sentences: list[Sentence], space: Callable[[Tensor], Tensor]) -> dic
             nodes = torch.stack([merges.starts, merges.ends], dim=-1).tolist()
             for sentence, own in zip(batch, nodes, strict=True):
                 own = own[: len(sentence.states) - 1]
-                hits[name] += [end - start == 1 or [start, end] in own for start, end in sentence.gold]
+                hits[name] += [
+                    end - start == 1 or [start, end] in own for start, end in sentence.gold
+                ]
     return {name: 100 * mean(found) for name, found in hits.items()}
 
 

@@ -1,12 +1,12 @@
 """Which runs make up each table."""
 
 from dataclasses import replace
-from typing import Any
 
 from .runs import Run
 
 CPU, HITRANS, SPANCAT = "configs/cpu.cfg", "configs/hitrans.cfg", "benchmarks/accuracy/spancat.cfg"
 MODEL = "components.shact_spans.model"
+_PART_LENGTH = "corpora.train.max_length"
 FINAL = ("dev", "test")
 
 GENIA = Run("genia-cpu", "genia", CPU, 2500, 400, splits=FINAL)
@@ -14,37 +14,6 @@ GENIA = Run("genia-cpu", "genia", CPU, 2500, 400, splits=FINAL)
 GENIA_EPOCH = Run("genia-epoch", "genia", CPU, 1150, 400, splits=FINAL)
 GENIA_HITRANS = Run("genia-hitrans", "genia", HITRANS, 1150, 400, splits=FINAL)
 CONLL2003 = Run("conll2003-cpu", "conll2003", CPU, 600, 400, splits=FINAL)
-
-# The n-gram sizes that cover 99% of each dev set's gold.
-_LONGEST = {"genia": 9, "litbank": 22, "conll2003": 4}
-_NER = {
-    "nlp.pipeline": ["transformer", "ner", "doc_cleaner"],
-    "components.ner": {
-        "factory": "ner",
-        "model": {
-            "@architectures": "spacy.TransitionBasedParser.v2",
-            "state_type": "ner",
-            "extra_state_tokens": False,
-            "hidden_width": 64,
-            "maxout_pieces": 2,
-            "use_upper": False,
-            "tok2vec": {
-                "@architectures": "spacy-transformers.TransformerListener.v1",
-                "pooling": {"@layers": "reduce_mean.v1"},
-            },
-        },
-    },
-}
-
-
-def _peer(name: str, ours: Run, rate: float, settings: dict[str, Any] | None = None) -> Run:
-    """A stock pipeline with the same data and the same number of updates as one of our runs."""
-    stock = {
-        "components.spancat.suggester.max_size": _LONGEST[ours.corpus],
-        "training.optimizer.learn_rate.initial_rate": rate,
-    }
-    return replace(ours, name=name, config=SPANCAT, settings=stock | (settings or {}))
-
 
 _DECAY = {
     "training.optimizer.use_averages": False,
@@ -69,10 +38,10 @@ _HITRANS_PARTS = {
 }
 
 _SCREEN = Run("lever-default", "litbank", CPU, 300, 400)
-_RATES = (0.0001, 0.0003, 0.001)
+_DOCUMENTS = Run("litbank-whole-documents", "litbank", CPU, 130, 2100, {_PART_LENGTH: 0})
+LITBANK_SENTENCES = replace(_DOCUMENTS, name="litbank-sentences", settings={_PART_LENGTH: 1})
 
 TABLES = {
-    "spancat-rates": [_peer(f"litbank-spancat-{rate}", _SCREEN, rate) for rate in _RATES],
     "corpora": [GENIA, GENIA_EPOCH, GENIA_HITRANS, CONLL2003],
     "levers": [replace(_SCREEN, name=f"lever-{n}", settings=s) for n, s in _LEVERS.items()],
     "hitrans-parts": [
@@ -86,13 +55,11 @@ TABLES = {
             for split in ("halves", "halves-undeclared")
         ),
     ],
-    "whole-documents": [
-        Run(f"litbank-{name}", "litbank", CPU, 130, 2100, {"corpora.train.max_length": length})
-        for name, length in [("whole-documents", 0), ("sentences", 1)]
-    ],
+    "whole-documents": [_DOCUMENTS, LITBANK_SENTENCES],
 }
 
-# For the speed benchmark. Its time does not depend on how well it is trained.
+# For the speed benchmark. These two's time does not depend on how well they are trained.
+BRIEF_SPANCAT = Run("genia-spancat-brief", "genia", SPANCAT, 60, 400, train_split="subset")
 BRIEF_PER_CANDIDATE = Run(
     "genia-per-candidate-brief",
     "genia",

@@ -11,14 +11,14 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..accuracy.runs import trained
-from ..accuracy.tables import GENIA
+from ..accuracy.runs import Run, trained
+from ..accuracy.tables import GENIA, GENIA_EPOCH
 from ..meters import in_new_process, resident_mib, watch_memory
 from ..texts import glue, references, sentences_of
 
 
-def _load(**overrides: Any) -> Language:
-    return spacy.load(trained(GENIA), exclude=["sentencizer"], config=overrides)
+def _load(run: Run) -> Language:
+    return spacy.load(trained(run), exclude=["sentencizer"])
 
 
 def _glued_reference(nlp: Language) -> Doc:
@@ -33,7 +33,7 @@ def _glued_reference(nlp: Language) -> Doc:
 
 def glued() -> dict[str, float]:
     """GENIA's test set as one Doc, and as text with its spaces put back by rule."""
-    nlp = _load()
+    nlp = _load(GENIA)
     reference, sentences = _glued_reference(nlp), sentences_of("genia")
     raw = re.sub(r" ?([-/]) ?| ([.,;:)\]])|([(\[]) ", r"\1\2\3", reference.text)
     inputs = {
@@ -56,7 +56,7 @@ def long_doc(marked: bool) -> dict[str, Any]:
 
 
 def _run_docs(n_docs: int, marked: bool) -> dict[str, int]:
-    nlp, sentences = _load(), sentences_of("genia")
+    nlp, sentences = _load(GENIA_EPOCH), sentences_of("genia")
     per_doc = round(200_000 / n_docs * len(sentences) / sum(map(len, sentences)))
     stream = cycle(sentences)
     docs = [glue(nlp.vocab, islice(stream, per_doc), marked=marked) for _ in range(n_docs)]

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-import numpy
 import spacy
 import torch
 from spacy.language import Language
@@ -12,24 +11,25 @@ from thinc.api import get_torch_default_device
 from transformers import AutoModel, AutoTokenizer
 
 from ..accuracy.runs import trained
-from ..accuracy.tables import BRIEF_PER_CANDIDATE, BRIEF_SPANCAT, GENIA, GENIA_HITRANS, TABLES
+from ..accuracy.tables import (
+    BRIEF_PER_CANDIDATE,
+    BRIEF_SPANCAT,
+    GENIA_EPOCH,
+    GENIA_HITRANS,
+    LITBANK_SENTENCES,
+)
 from ..meters import seconds
-from ..texts import Sentence, glue, references
+from ..texts import Sentence, glue
 
 Contender = Callable[[list[Sentence]], float]
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_OURS = {"genia": GENIA, "litbank": TABLES["whole-documents"][1]}
-
-
-def covering_length(corpus: str) -> int:
-    """The span length that covers 99% of the dev set's gold."""
-    lengths = [len(span) for doc in references(corpus, "dev") for span in doc.spans["shact"]]
-    return int(numpy.percentile(lengths, 99, method="higher"))
+_LONGEST = {"genia": 9, "litbank": 22}  # span lengths that cover 99% of each dev set's gold
+_OURS = {"genia": GENIA_EPOCH, "litbank": LITBANK_SENTENCES}
 
 
 def load(name: str, corpus: str) -> Language:
     if name == "spancat":
-        overrides = {"components.spancat.suggester.max_size": covering_length(corpus)}
+        overrides = {"components.spancat.suggester.max_size": _LONGEST[corpus]}
         return spacy.load(trained(BRIEF_SPANCAT), config=overrides)
     run = {"per-candidate": BRIEF_PER_CANDIDATE, "hitrans": GENIA_HITRANS}.get(name, _OURS[corpus])
     precision = name if name in ("int8", "fp16") else "fp32"
@@ -44,7 +44,7 @@ def make(name: str, corpus: str) -> Contender:
 
         # Untrained: it scores every span up to its length limit, whatever its weights.
         model = SpanMarkerModel.from_pretrained(
-            _ENCODER, labels=["O", "X"], entity_max_length=covering_length(corpus)
+            _ENCODER, labels=["O", "X"], entity_max_length=_LONGEST[corpus]
         )
         return partial(seconds, model.predict)
     return partial(time_pipe, load(name, corpus))

@@ -18,7 +18,7 @@ from spacy_shact.tree.clustering import gap_tree, linkage_tree, neighbour_distan
 
 from ..meters import in_new_process, seconds, watch_memory
 from ..texts import Sentence, glue, references, sentences_of
-from .contenders import Contender, covering_length, load, make, time_pipe
+from .contenders import Contender, load, make, time_pipe
 
 _ROUND = 512  # sentences; contenders take turns, so that a slow minute hits them all
 _FEW = 8  # sentences of each round, for the classifier that needs 2n passes
@@ -45,8 +45,7 @@ def race(contenders: dict[str, Contender], sentences: list[Sentence]) -> dict[st
 
 def throughput(corpus: str, names: list[str], every: int = 1) -> dict[str, Any]:
     contenders = {name: make(name, corpus) for name in ["plain", *names]}
-    figures = race(contenders, sentences_of(corpus)[::every])
-    return {**figures, "peers_longest_span": covering_length(corpus)}
+    return race(contenders, sentences_of(corpus)[::every])
 
 
 def memory() -> dict[str, int]:

@@ -5,21 +5,24 @@ export step, and packed markers keep their access to the layers.
 """
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from copy import deepcopy
 from functools import cache
+from threading import Barrier
 from typing import Any
 
 import numpy
 import torch
 from torch import Tensor, nn
 
+from .batch import Batch, Candidates
 from .encoder import Pretrained
 from .network import Network
 
 # Seven bits: without VNNI instructions, sums of 8-bit products saturate.
 _MAX_WEIGHT = 63
-_MIN_ROWS_PER_THREAD = 64
 
 
 def quantize(network: Network) -> Network:
@@ -46,25 +49,46 @@ class Int8Linear(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         rows = states.reshape(-1, states.shape[-1]).contiguous()
         output = rows.new_empty(len(rows), len(self.weight))
-        n_parts = max(1, min(torch.get_num_threads(), len(rows) // _MIN_ROWS_PER_THREAD))
-        own, *others = zip(rows.tensor_split(n_parts), output.tensor_split(n_parts), strict=True)
-        pending = [_pool(os.getpid()).submit(self._run, *part) for part in others]
-        self._run(*own)
-        for future in pending:
-            future.result()
-        return output.reshape(*states.shape[:-1], len(self.weight))
-
-    def _run(self, rows: Tensor, output: Tensor) -> None:
         binding = self._session.io_binding()
         binding.bind_cpu_input("x", rows.numpy())
         binding.bind_output("y", "cpu", 0, numpy.float32, tuple(output.shape), output.data_ptr())
         self._session.run_with_iobinding(binding)
+        return output.reshape(*states.shape[:-1], len(self.weight))
+
+
+def side_by_side(
+    run: Callable[[Batch], Candidates], batches: Iterable[Batch]
+) -> Iterator[Candidates]:
+    """Run as many batches at once as torch has threads, each on one thread, in order.
+
+    Threads within a batch do not pay: between its own operations torch's threads spin,
+    and take the cores from those of ONNX Runtime.
+    """
+    n_threads = torch.get_num_threads()
+    pool = _pool(os.getpid(), n_threads)
+    pending: deque[Future[Candidates]] = deque()
+    for batch in batches:
+        pending.append(pool.submit(run, batch))
+        if len(pending) > 2 * n_threads:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool per process for all layers. Left to itself, each session would start its own."""
-    return ThreadPoolExecutor(os.cpu_count())
+def _pool(process: int, n_threads: int) -> ThreadPoolExecutor:
+    """A forked process needs a pool of its own."""
+    all_started = Barrier(n_threads)
+
+    def use_one_thread(_: int) -> None:
+        torch.get_num_threads()  # a thread's first call to torch resets its count
+        torch.set_num_threads(1)
+        all_started.wait()
+
+    pool = ThreadPoolExecutor(n_threads)
+    list(pool.map(use_one_thread, range(n_threads)))
+    torch.set_num_threads(n_threads)  # the last count that was set is the default for new threads
+    return pool
 
 
 def _make_session(linear: nn.Linear) -> Any:

@@ -1,10 +1,11 @@
 """From the encoder's layers to the distances that trees are built on."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, layer_norm
+from torch.nn.functional import gelu, layer_norm, linear
 
 from ..tree.clustering import (
     Merges,
@@ -40,8 +41,8 @@ class Projection(nn.Module):
         self.linear = nn.Linear((encoder.n_layers + 1) * encoder.width, width)
 
     def forward(self, encoded: Encoded, batch: Batch) -> Space:
-        states = all_layers(encoded, batch.first_pieces, self.tune_encoder)
-        vectors = batch.segments.pad(self.linear(states))
+        vectors = _read_layers(self.linear, encoded, batch.first_pieces, self.tune_encoder)
+        vectors = batch.segments.pad(vectors)
         return Space(batch.segments.lengths, neighbour_distances(vectors), vectors)
 
 
@@ -56,20 +57,26 @@ class GapScorer(nn.Module):
         self.score = nn.Linear(width, 1)
 
     def forward(self, encoded: Encoded, batch: Batch) -> Space:
-        before = self.before(all_layers(encoded, batch.last_pieces, self.tune_encoder))
-        after = self.after(all_layers(encoded, batch.first_pieces, self.tune_encoder))
+        before = _read_layers(self.before, encoded, batch.last_pieces, self.tune_encoder)
+        after = _read_layers(self.after, encoded, batch.first_pieces, self.tune_encoder)
         logits = self.score(gelu(before + after.roll(-1, dims=0)))[:, 0].float()
         # The range of a cosine distance, reached slowly so that few gaps tie at its ends.
         gaps = batch.segments.pad(2 * torch.sigmoid(logits / 4))[:, :-1]
         return Space(batch.segments.lengths, gaps)
 
 
-def all_layers(encoded: Encoded, pieces: Tensor, keep_gradient: bool) -> Tensor:
-    """pieces (n_words,) -> (n_words, (n_layers + 1) * width)."""
-    with torch.set_grad_enabled(keep_gradient and torch.is_grad_enabled()):
-        states = torch.stack([layer.index_select(0, pieces) for layer in encoded.layers], dim=1)
+def _read_layers(dense: nn.Linear, encoded: Encoded, pieces: Tensor, tune_encoder: bool) -> Tensor:
+    """`dense` of all layers' states side by side. pieces (n_words,) -> (n_words, out_width).
+
+    Summed layer by layer: the concatenation would be larger than the CPU's cache.
+    """
+    total: Any = 0 if dense.bias is None else dense.bias
+    weights = dense.weight.chunk(len(encoded.layers), dim=1)
+    for layer, weight in zip(encoded.layers, weights, strict=True):
+        states = (layer if tune_encoder else layer.detach()).index_select(0, pieces)
         # The layers of some encoders differ in scale by a factor of thousands.
-        return layer_norm(states, states.shape[-1:]).flatten(1)
+        total = total + linear(layer_norm(states, states.shape[-1:]), weight)
+    return total
 
 
 class GapTree:

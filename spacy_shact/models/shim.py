@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import safetensors.torch
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from .batch import Batch, Candidates
 from .encoder import Encoder, EncoderSettings
-from .int8 import quantize
+from .int8 import quantize, side_by_side
 from .listener import Listener
 from .network import Network
 
@@ -62,14 +62,18 @@ class NetworkShim(Shim):
         self.network.resize(n_labels)
         self._n_labels, self._int8 = n_labels, None
 
-    def find(self, batch: Batch, precision: str) -> Candidates:
+    def find(self, batches: Iterable[Batch], precision: str) -> Iterator[Candidates]:
         _survive_fork()
         network = self.network
         if precision == "int8":
             network = self._int8 = self._int8 or quantize(network)
-        half = torch.autocast(self.device.type, torch.float16, enabled=precision == "fp16")
-        with torch.inference_mode(), half:
-            return network.predict(batch)
+
+        def predict(batch: Batch) -> Candidates:
+            half = torch.autocast(self.device.type, torch.float16, enabled=precision == "fp16")
+            with torch.inference_mode(), half:
+                return network.predict(batch)
+
+        return side_by_side(predict, batches) if precision == "int8" else map(predict, batches)
 
     def loss(self, batch: Batch, dropout: float) -> Tensor:
         _survive_fork()

@@ -94,7 +94,7 @@ class SpanModel(Model):
 
 def _forward(model: Any, batch: Batch, is_train: bool) -> tuple[Any, Callable[[float], None]]:
     if not is_train:
-        return model.shim.find(batch, "fp32"), lambda weight: None
+        return next(model.shim.find([batch], "fp32")), lambda weight: None
     with model.shim.training():
         loss = model.shim.loss(batch, model.attrs["dropout_rate"])
 

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import spacy
 import torch
@@ -98,6 +100,19 @@ def test_int8_finds_the_same_spans_with_other_arithmetic(any_folder):
     exact, rough = (scored(spacy.load(any_folder, config=c)(text)) for c in ({}, overrides))
     assert rough == pytest.approx(exact, abs=0.02)
     assert rough != exact
+
+
+def test_int8_batches_run_side_by_side_and_leave_the_thread_count_alone(saved):
+    nlp = spacy.load(saved(), config={"components.shact_spans.precision": "int8"})
+    texts = ["Ada left Leeds . " * (i % 50) for i in range(200)]  # about a dozen passes
+    in_turn = [scored(doc) for doc in nlp.pipe(texts)]
+    torch.set_num_threads(3)
+    try:
+        assert [scored(doc) for doc in nlp.pipe(texts)] == in_turn
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(1)
 
 
 def test_fp16_on_cpu_is_refused(saved):
