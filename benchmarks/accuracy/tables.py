@@ -7,12 +7,13 @@ from .runs import Run
 CPU, HITRANS, SPANCAT = "configs/cpu.cfg", "configs/hitrans.cfg", "benchmarks/accuracy/spancat.cfg"
 MODEL = "components.shact_spans.model"
 _PART_LENGTH = "corpora.train.max_length"
+_SHALLOW = {f"{MODEL}.depth": 8}  # faster to train than 16, and GENIA's spans are short
 FINAL = ("dev", "test")
 
 GENIA = Run("genia-cpu", "genia", CPU, 2500, 400, splits=FINAL)
 # About one epoch. The speed and scale benchmarks time these models.
 GENIA_EPOCH = Run("genia-epoch", "genia", CPU, 1150, 400, splits=FINAL)
-GENIA_HITRANS = Run("genia-hitrans", "genia", HITRANS, 1150, 400, splits=FINAL)
+GENIA_HITRANS = Run("genia-hitrans", "genia", HITRANS, 1150, 400, _SHALLOW, splits=FINAL)
 CONLL2003 = Run("conll2003-cpu", "conll2003", CPU, 600, 400, splits=FINAL)
 
 _DECAY = {
@@ -45,7 +46,9 @@ TABLES = {
     "corpora": [GENIA, GENIA_EPOCH, GENIA_HITRANS, CONLL2003],
     "levers": [replace(_SCREEN, name=f"lever-{n}", settings=s) for n, s in _LEVERS.items()],
     "hitrans-parts": [
-        Run(f"hitrans-{name}", "genia", HITRANS, 150, 200, settings, train_split="subset")
+        Run(
+            f"hitrans-{name}", "genia", HITRANS, 150, 200, _SHALLOW | settings, train_split="subset"
+        )
         for name, settings in _HITRANS_PARTS.items()
     ],
     "partial-labels": [
@@ -55,7 +58,12 @@ TABLES = {
             for split in ("halves", "halves-undeclared")
         ),
     ],
-    "whole-documents": [_DOCUMENTS, LITBANK_SENTENCES],
+    "whole-documents": [
+        _SCREEN,
+        replace(_SCREEN, name="lever-sentences", settings={_PART_LENGTH: 1}),
+        _DOCUMENTS,
+        LITBANK_SENTENCES,
+    ],
 }
 
 # For the speed benchmark. These two's time does not depend on how well they are trained.

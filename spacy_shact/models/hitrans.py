@@ -52,7 +52,8 @@ class Hitrans(Network):
         up = self.bottom_up(self.fusion(self.encoder, batch), layers)
         passes = [up] if self.top_down is None else [up, self.top_down(up, layers)]
         states = self.reduce(self.dropout(torch.cat([torch.cat(p) for p in passes], dim=1)))
-        states = self.lstm(states, torch.cat([layer.grid.lengths for layer in layers]))
+        # The sum is not in the paper. Without it, the first few hundred updates learn little.
+        states = states + self.lstm(states, torch.cat([layer.grid.lengths for layer in layers]))
         top = layers[-1] if len(layers) == self.depth else None
         return torch.cat([layer.spans for layer in layers]), self.norm(states), top
 
