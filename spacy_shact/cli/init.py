@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import spacy
+from thinc.api import Config
 from typer import Argument, Option
 
 from ..atomic import replacing
@@ -29,11 +30,12 @@ def init(
     name = preset.removesuffix(".cfg")
     if name not in PRESETS:
         raise ValueError(f"There is no preset {preset!r}. Use one of {PRESETS}.")
-    spacy.util.get_lang_class(lang)  # refuses a language that spaCy lacks
+    defaults = spacy.util.get_lang_class(lang).default_config
     # Edited as text, to keep the preset's comments and order.
     config = _set(
         files("spacy_shact.configs").joinpath(f"{name}.cfg").read_text("utf-8"), "lang", lang
     )
+    config = _fill(config, defaults)
     if encoder is not None:
         config = _set(config, "name", encoder)
     if output is None:
@@ -47,6 +49,18 @@ def init(
         f"Wrote {output}. Train with:\npython -m spacy train {output} -o training "
         "--paths.train train.spacy --paths.dev dev.spacy"
     )
+
+
+def _fill(config: str, defaults: Config) -> str:
+    """Write out spaCy's defaults, which `spacy debug` requires. A preset leaves them out,
+    because some depend on the language."""
+    given = Config().from_str(config, interpolate=False)
+    for section in ("nlp", "training", "initialize"):
+        missing = {k: v for k, v in defaults[section].items() if k not in given[section]}
+        _, lines = Config({section: missing}).to_str(interpolate=False).split("\n", 1)
+        end = (config + "\n").index("\n\n", config.index(f"\n[{section}]\n")) + 1
+        config = config[:end] + lines + "\n" + config[end:]
+    return config
 
 
 def _set(config: str, key: str, value: str) -> str:

@@ -3,9 +3,12 @@ import subprocess
 import sys
 
 import pytest
+from spacy.cli.debug_config import debug_config
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 from thinc.api import Config
+
+from spacy_shact.cli.init import PRESETS
 
 
 def texts_in(path):
@@ -67,6 +70,16 @@ def test_init_sets_language_and_encoder_and_spares_an_edited_config(shact, tmp_p
     assert "--force" in shact("init", "cpu", "-o", path, status=1)
     assert "hitrans" in shact("init", "tpu", status=1)
     assert "E048" in shact("init", "cpu", "--lang", "zz", status=1)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_init_writes_a_complete_config_with_the_languages_tokenizer(preset, shact, tmp_path):
+    path = tmp_path / "config.cfg"
+    shact("init", preset, "-o", path, "--lang", "zh")
+    debug_config(path, overrides={"paths.train": "train.spacy", "paths.dev": "dev.spacy"})
+    assert (
+        Config().from_disk(path)["nlp"]["tokenizer"]["@tokenizers"] == "spacy.zh.ChineseTokenizer"
+    )
 
 
 def test_spacys_help_lists_our_commands_without_heavy_imports():
