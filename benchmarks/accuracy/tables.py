@@ -58,12 +58,7 @@ TABLES = {
             for split in ("halves", "halves-undeclared")
         ),
     ],
-    "whole-documents": [
-        _SCREEN,
-        replace(_SCREEN, name="lever-sentences", settings={_PART_LENGTH: 1}),
-        _DOCUMENTS,
-        LITBANK_SENTENCES,
-    ],
+    "whole-documents": [_DOCUMENTS, LITBANK_SENTENCES],
 }
 
 # For the speed benchmark. These two's time does not depend on how well they are trained.

@@ -27,9 +27,9 @@ def _apply(texts: Any, **options: Any) -> float:
 
 
 def speed() -> dict[str, Any]:
-    """Abstracts of eight test sentences. Both sides load the pipeline and tokenise."""
+    """Abstracts of eight test sentences, from half of the set. Both sides load the pipeline and tokenise."""
     sentences = [" ".join(sentence) for sentence in sentences_of("genia")]
-    texts = [" ".join(sentences[i : i + 8]) for i in range(0, len(sentences), 8)]
+    texts = [" ".join(sentences[i : i + 8]) for i in range(0, len(sentences), 16)]
     n_words = sum(len(text.split()) for text in texts)
     spacy.load(trained(GENIA_EPOCH))("Imports and caches are paid for by neither side.")
     times = {

@@ -13,7 +13,7 @@ from .gpu import on_gpu
 
 PARTS: dict[str, Any] = {
     "genia": lambda: timings.throughput(
-        "genia", ["default", "int8", "hitrans", "spancat", "per-candidate"]
+        "genia", ["default", "int8", "hitrans", "spancat", "per-candidate"], every=2
     ),
     "litbank": lambda: timings.throughput("litbank", ["default", "int8", "spancat"]),
     "int8-accuracy": lambda: measure(load("int8", "genia"), data_file("genia", "dev")),
