@@ -27,7 +27,7 @@ def _apply(texts: Any, **options: Any) -> float:
 
 
 def speed() -> dict[str, Any]:
-    """Abstracts of eight test sentences, from half of the set. Both sides load the pipeline and tokenise."""
+    """Half of the test set, as abstracts of eight sentences. All sides load and tokenise."""
     sentences = [" ".join(sentence) for sentence in sentences_of("genia")]
     texts = [" ".join(sentences[i : i + 8]) for i in range(0, len(sentences), 16)]
     n_words = sum(len(text.split()) for text in texts)
