@@ -50,9 +50,17 @@ def glued() -> dict[str, float]:
 
 
 def long_doc(marked: bool) -> dict[str, Any]:
-    whole, tenths = (in_new_process(_run_docs, n_docs, marked) for n_docs in (1, 10))
-    ratio = round(whole["cpu_seconds"] / tenths["cpu_seconds"], 2)
-    return {"one_doc": whole, "ten_docs": tenths, "time_ratio": ratio}
+    whole, tenths = (in_new_process(_run_docs, n, marked)["cpu_seconds"] for n in (1, 10))
+    ratio = round(whole / tenths, 2)
+    return {"one_doc_cpu_seconds": whole, "ten_docs_cpu_seconds": tenths, "time_ratio": ratio}
+
+
+def long_memory() -> dict[str, int]:
+    """The peak beyond the model and the input Doc, so with the results included."""
+    return {
+        f"{name}_extra_mib": in_new_process(_run_docs, 1, name == "marked")["extra_mib"]
+        for name in ("unmarked", "marked")
+    }
 
 
 def _run_docs(n_docs: int, marked: bool) -> dict[str, int]:
@@ -64,7 +72,6 @@ def _run_docs(n_docs: int, marked: bool) -> dict[str, int]:
     with watch_memory() as memory:
         deque(map(nlp, docs), 0)
     return {
-        "words": sum(map(len, docs)),
         "cpu_seconds": round(time.process_time() - started),
         "extra_mib": memory.peak - memory.before,
     }

@@ -15,7 +15,7 @@ PARTS: dict[str, Any] = {
     "genia": lambda: timings.throughput(
         "genia", ["default", "int8", "hitrans", "spancat", "per-candidate"], every=2
     ),
-    "litbank": lambda: timings.throughput("litbank", ["default", "int8", "spancat"]),
+    "litbank": lambda: timings.throughput("litbank", ["default", "int8", "spancat"], every=2),
     "int8-accuracy": lambda: measure(load("int8", "genia"), data_file("genia", "dev")),
     "memory": timings.memory,
     "lengths": timings.lengths,
@@ -24,7 +24,7 @@ PARTS: dict[str, Any] = {
 }
 # SpanMarker needs transformers 4, so it has a run of its own.
 if find_spec("span_marker"):
-    PARTS["span-marker"] = lambda: timings.throughput("genia", ["default", "span-marker"], every=16)
+    PARTS["span-marker"] = lambda: timings.throughput("genia", ["default", "span-marker"], every=32)
 
 if __name__ == "__main__":
     parser = ArgumentParser(

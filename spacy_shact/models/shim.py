@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from .batch import Batch, Candidates
 from .encoder import Encoder, EncoderSettings
+from .heap import count_pass
 from .int8 import quantize, side_by_side
 from .listener import Listener
 from .network import Network
@@ -69,6 +70,7 @@ class NetworkShim(Shim):
             network = self._int8 = self._int8 or quantize(network)
 
         def predict(batch: Batch) -> Candidates:
+            count_pass()
             half = torch.autocast(self.device.type, torch.float16, enabled=precision == "fp16")
             with torch.inference_mode(), half:
                 return network.predict(batch)
