@@ -20,6 +20,7 @@ from ..collection.planning import find_inputs, plan_shards
 from ..collection.results import OUTPUT_FORMATS
 from ..collection.rows import read_rows
 from ..collection.worker import Worker
+from ..corpus.sources import UnknownEncoding
 from ..pipeline.component import PRECISIONS
 from ..settings import check_choice
 from .options import Encoding, GpuId, Pipeline, SpansKey
@@ -58,7 +59,7 @@ def apply(
     try:
         encoding = codecs.lookup(encoding).name
     except LookupError:
-        raise ValueError(f"--encoding {encoding!r} is not known. Try utf-8 or latin-1.") from None
+        raise UnknownEncoding(encoding) from None
     if engine == "ray":
         import_ray(address)
     if output_format == "parquet":

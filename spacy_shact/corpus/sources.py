@@ -11,6 +11,11 @@ class BrokenFile(ValueError):
         super().__init__(f"{place}: {cause}")
 
 
+class UnknownEncoding(ValueError):
+    def __init__(self, encoding: str) -> None:
+        super().__init__(f"--encoding {encoding!r} is not known. Try utf-8 or latin-1.")
+
+
 @dataclass
 class Log:
     """Entries by reason, each a place and a detail."""
@@ -65,7 +70,7 @@ def read_text(path: Path, encoding: str) -> str:
             "latin-1, cp1252 or utf-16.",
         ) from None
     except LookupError:
-        raise ValueError(f"--encoding {encoding!r} is not known. Try utf-8 or latin-1.") from None
+        raise UnknownEncoding(encoding) from None
 
 
 def split_lines(text: str) -> list[str]:

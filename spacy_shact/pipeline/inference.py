@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from torch import Tensor
 
-from ..models.batch import Batch, Candidates
+from ..models.batch import Candidates
 from ..models.wrapper import SpanModel
 from .segments import inference_segments
 from .windows import Text, Window, group_windows, make_batch, make_windows
@@ -39,15 +39,14 @@ class _Run:
     shared_states: Tensor | None
     precision: str
 
-    def _batch(self, windows: list[Window]) -> Batch:
-        batch = make_batch(windows, self.texts, self.model, self.vocab)
-        batch.shared_states = self.shared_states
-        return batch
-
     def candidates(self, windows: list[Window]) -> Iterator[tuple[Window, Candidates]]:
         """Yield each window's candidates, with spans in the words of its Doc."""
         groups = list(group_windows(windows, self.model))
-        results = self.model.shim.find(map(self._batch, groups), self.precision)
+        batches = (
+            make_batch(group, self.texts, self.model, self.vocab, self.shared_states)
+            for group in groups
+        )
+        results = self.model.shim.find(batches, self.precision)
         for group, found in zip(groups, results, strict=True):
             order = numpy.lexsort((-found.spans[:, 1], found.spans[:, 0]))
             firsts = numpy.cumsum([0, *(w.boundaries[-1] - w.boundaries[0] for w in group)])

@@ -39,8 +39,7 @@ def add_gradients(
                 n_words += len(text.words)
         total = 0.0
         for group in group_windows(windows, model):
-            batch = make_batch(group, texts, model, vocab)
-            batch.shared_states = reading.shared_states
+            batch = make_batch(group, texts, model, vocab, reading.shared_states)
             batch.targets = make_targets(group, texts, labels, model.shim.device)
             loss, backprop = model.begin_update(batch)
             backprop(1 / n_words)

@@ -79,7 +79,13 @@ def group_windows(windows: list[Window], model: SpanModel) -> Iterator[list[Wind
         done += size
 
 
-def make_batch(windows: list[Window], texts: list[Text], model: SpanModel, vocab: Vocab) -> Batch:
+def make_batch(
+    windows: list[Window],
+    texts: list[Text],
+    model: SpanModel,
+    vocab: Vocab,
+    shared_states: torch.Tensor | None = None,
+) -> Batch:
     network, device = model.network, model.shim.device
     prefix, suffix = (
         numpy.array(ids, dtype=numpy.int64)
@@ -114,6 +120,7 @@ def make_batch(windows: list[Window], texts: list[Text], model: SpanModel, vocab
         last_pieces=joined(ends) - 1,
         words=words,
         word_vectors=_static_vectors(words, vocab, network.vector_width, device),
+        shared_states=shared_states,
     )
 
 
