@@ -59,9 +59,13 @@ def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(work, *arguments).result()
 
 
-def keep(benchmark: str, name: str, figures: dict[str, Any]) -> None:
+def machine() -> dict[str, Any]:
     device = torch.cuda.get_device_name() if torch.cuda.is_initialized() else platform.machine()
-    result = {"device": device, "threads": torch.get_num_threads(), **figures}
+    return {"device": device, "threads": torch.get_num_threads()}
+
+
+def keep(benchmark: str, name: str, figures: dict[str, Any]) -> None:
+    result = {**machine(), **figures}
     (RESULTS / benchmark).mkdir(parents=True, exist_ok=True)
     srsly.write_json(RESULTS / benchmark / f"{name}.json", result)
     print(name, srsly.json_dumps(result))

@@ -40,6 +40,11 @@ def _read(corpus: str, folder: Path) -> dict[str, list[Doc]]:
     if corpus == "litbank":
         books = converter.read(sorted(folder.glob("tsv/*.tsv")), in_folder=True)
         parts = [[b for i, b in enumerate(books) if i % 10 < 8], books[8::10], books[9::10]]
+    elif corpus == "conll2000":  # has no dev split, so the last tenth of train is held out
+        train, test = (
+            converter.read([folder / name], in_folder=False) for name in ("train.txt", "test.txt")
+        )
+        parts = [train[: -(len(train) // 10)], train[-(len(train) // 10) :], test]
     else:
         parts = [converter.read([folder / name], in_folder=False) for name in _FILES[corpus]]
     return dict(zip(SPLITS, parts, strict=True))

@@ -9,25 +9,33 @@ from spacy.training import Example
 
 from spacy_shact.corpus.training import Corpus
 from spacy_shact.explain.analysis import calibration
+from spacy_shact.pipeline.decoding import add_entities
 from spacy_shact.pipeline.record import read_record
 from spacy_shact.pipeline.scorer import score_spans
 
 KEY = "shact"
 
 
-def measure(nlp: Language, path: Path, *, from_file: bool = True) -> dict[str, float]:
-    """from_file: use the file's tokens and sentences, as published figures do."""
-    examples = list(Corpus(path, gold_tokens=from_file, gold_sentences=from_file)(nlp))
+def measure(nlp: Language, path: Path) -> dict[str, float]:
+    """On the file's tokens and sentences, as published figures are."""
+    is_ours = "shact_spans" in nlp.pipe_names
+    # A peer ignores sentence marks, so it gets parts like those that it was trained on.
+    max_length = 0 if is_ours else nlp.config["corpora"]["train"]["max_length"]
+    examples = list(Corpus(path, max_length, gold_tokens=True, gold_sentences=True)(nlp))
     for example, doc in zip(examples, nlp.pipe(e.predicted for e in examples), strict=True):
         example.predicted = doc
+        # Each peer writes only one of the two results.
+        if "ner" in nlp.pipe_names:
+            doc.spans[KEY] = list(doc.ents)
+        elif "spancat" in nlp.pipe_names and len(doc.spans[KEY]):
+            add_entities(doc, doc.spans[KEY])
     scores = score_spans(examples, spans_key=KEY, gold_source="spans")
     figures: dict[str, Any] = {name: scores[f"shact_{name}"] for name in "prf"}
     figures["ents_f"] = scores.get("ents_f") or None
     figures["tree_recall"] = scores[f"spans_{KEY}_tree_recall"]
-    if from_file:
-        figures |= _hard_spans(examples)
-        if "shact_spans" in nlp.pipe_names:
-            figures |= _from_records(examples)
+    figures |= _hard_spans(examples)
+    if is_ours:
+        figures |= _from_records(examples)
     return {
         name: round(100 * float(value), 2) for name, value in figures.items() if value is not None
     }

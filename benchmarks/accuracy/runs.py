@@ -7,10 +7,10 @@ from typing import Any
 
 import spacy
 import srsly
-import torch
 from spacy.cli.train import train
 from thinc.api import Config
 
+from ..meters import machine
 from ..places import RESULTS, ROOT, WORK, data_file, model_folder
 from .measures import measure
 
@@ -77,5 +77,5 @@ def _train(run: Run, gpu_id: int) -> dict[str, Any]:
     return {
         "seed": config["system"]["seed"],
         "cpu_seconds": round(time.process_time() - started),
-        "threads": torch.get_num_threads(),
+        **machine(),
     }

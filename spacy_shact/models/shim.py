@@ -8,10 +8,11 @@ from typing import Any
 import safetensors.torch
 import srsly
 import torch
-from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2torch
+from thinc.api import Optimizer, Shim, get_torch_default_device
 from torch import Tensor, nn
 
 from .batch import Batch, Candidates
+from .bundles import Bundle, make_bundles
 from .encoder import Encoder, EncoderSettings
 from .heap import count_pass
 from .int8 import quantize, side_by_side
@@ -101,33 +102,35 @@ class NetworkShim(Shim):
             self.network.eval()
 
     def finish_update(self, optimizer: Optimizer) -> None:
-        learners = [(key, p) for key, p in self._keyed_parameters() if p.grad is not None]
-        for key, parameter in learners:
-            scale = self._source.lr_scale if key[1].startswith("encoder.model.") else 1.0
-            arrays: Any = torch2xp(parameter.data), torch2xp(parameter.grad)  # type: ignore[arg-type]
-            weights, _ = optimizer(key, *arrays, lr_scale=scale)
-            parameter.data = xp2torch(weights, device=parameter.device)
-            parameter.grad = None
+        learners = [
+            (key, bundle)
+            for key, bundle in self._keyed_bundles()
+            if any(parameter.grad is not None for parameter in bundle.parameters)
+        ]
+        for key, bundle in learners:
+            bundle.step(optimizer, key, self._source.lr_scale if bundle.is_pretrained else 1.0)
         if learners:
             self._step += 1
             self._int8 = None
 
-    def _keyed_parameters(self) -> Iterator[tuple[tuple[int, str], nn.Parameter]]:
-        # With the size in the key, a layer that has grown gets new optimiser state.
-        for name, parameter in self._model.named_parameters() if self.is_built else []:
-            yield (self.id, f"{name}/{parameter.numel()}"), parameter
+    def _keyed_bundles(self) -> Iterator[tuple[tuple[int, str], Bundle]]:
+        if self.is_built:
+            for bundle in make_bundles(self.network, joined=self.device.type == "cuda"):
+                # With the size in the key, a layer that has grown gets new optimiser state.
+                size = sum(parameter.numel() for parameter in bundle.parameters)
+                yield (self.id, f"{bundle.name}/{size}"), bundle
 
     @contextlib.contextmanager
     def use_params(self, params: dict[Any, Any]) -> Iterator[None]:
-        swaps = [(p, p.data, params[key]) for key, p in self._keyed_parameters() if key in params]
-        for parameter, _, array in swaps:
-            parameter.data = xp2torch(array, device=parameter.device)
+        swaps = [(b, b.copy(), params[key]) for key, b in self._keyed_bundles() if key in params]
+        for bundle, _, array in swaps:
+            bundle.assign(array)
         self._int8 = None
         try:
             yield
         finally:
-            for parameter, original, _ in swaps:
-                parameter.data = original
+            for bundle, original, _ in swaps:
+                bundle.assign(original)
             self._int8 = None
 
     def to_device(self, device_type: str, device_id: int) -> None:
