@@ -7,7 +7,7 @@ import random
 from argparse import ArgumentParser
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -101,15 +101,33 @@ def _projection(sentences: list[Sentence], seed: int, loss: str | None) -> nn.Mo
     return projection
 
 
-def table() -> dict[str, Any]:
-    train, test = (_encode(references("genia", split)) for split in ("subset", "test"))
-    projections = partial(_projection, train)
+def _join_hyphens(doc: Doc) -> Doc:
+    """Make "IL - 2" one word, as GENIA's own tokens have it. Spans that end inside one go."""
+    words = [token.text for token in doc]
+    starts = [i for i in range(len(words)) if i == 0 or "-" not in words[i - 1 : i + 1]]
+    number = {token: i for i, token in enumerate([*starts, len(words)])}
+    joined = Doc(doc.vocab, ["".join(words[start:end]) for start, end in pairwise(number)])
+    joined.spans["shact"] = [
+        joined[number[span.start] : number[span.end]]
+        for span in doc.spans["shact"]
+        if span.start in number and span.end in number
+    ]
+    return joined
+
+
+def table(join_hyphens: bool) -> dict[str, Any]:
+    """With joined hyphens, only the untrained spaces."""
+    docs = references("genia", "test")
+    test = _encode([_join_hyphens(doc) for doc in docs] if join_hyphens else docs)
     spaces: dict[str, list[Callable[[Tensor], Tensor]]] = {
         "last_layer": [lambda states: states[:, -768:]],
         "all_layers": [nn.Identity()],
-        "random": [projections(seed, None) for seed in _SEEDS],
-        **{f"{loss}_loss": [projections(seed, loss) for seed in _SEEDS] for loss in _LOSSES},
+        "random": [_projection(test, seed, None) for seed in _SEEDS],
     }
+    if not join_hyphens:
+        train = _encode(references("genia", "subset"))
+        for loss in _LOSSES:
+            spaces[f"{loss}_loss"] = [_projection(train, seed, loss) for seed in _SEEDS]
     lengths = [end - start for sentence in test for start, end in sentence.gold]
     figures: dict[str, Any] = {"one_word": round(100 * lengths.count(1) / len(lengths), 2)}
     for name, variants in spaces.items():
@@ -121,5 +139,8 @@ def table() -> dict[str, Any]:
 if __name__ == "__main__":
     parser = ArgumentParser(description="Tree recall in four spaces of a frozen encoder.")
     parser.add_argument("--corpora", type=Path, help="the folder with genia")
-    prepare("genia", parser.parse_args().corpora)
-    keep("accuracy", "spaces", table())
+    parser.add_argument("--join-hyphens", action="store_true", help="read IL - 2 as one word")
+    arguments = parser.parse_args()
+    prepare("genia", arguments.corpora)
+    name = "spaces-joined" if arguments.join_hyphens else "spaces"
+    keep("accuracy", name, table(arguments.join_hyphens))

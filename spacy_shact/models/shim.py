@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from .batch import Batch, Candidates
 from .bundles import Bundle, make_bundles
 from .encoder import Encoder, EncoderSettings
-from .heap import count_pass
+from .heap import check_heap
 from .int8 import quantize, side_by_side
 from .listener import Listener
 from .network import Network
@@ -71,7 +71,7 @@ class NetworkShim(Shim):
             network = self._int8 = self._int8 or quantize(network)
 
         def predict(batch: Batch) -> Candidates:
-            count_pass()
+            check_heap()
             half = torch.autocast(self.device.type, torch.float16, enabled=precision == "fp16")
             with torch.inference_mode(), half:
                 return network.predict(batch)
