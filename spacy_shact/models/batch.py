@@ -47,13 +47,13 @@ class Batch:
         """spans (n_spans, 2) -> the first and the last piece of each, (n_spans,)."""
         return self.first_pieces[spans[:, 0]], self.last_pieces[spans[:, 1] - 1]
 
-    def truth(self, spans: Tensor) -> tuple[Tensor, Tensor]:
-        """Look up distinct spans (n_spans, 2) in the gold.
+    def truth(self, spans: Tensor, gold: Targets | None = None) -> tuple[Tensor, Tensor]:
+        """Look up distinct spans (n_spans, 2) in the gold: the batch's own, by default.
 
         RETURNS (n_spans, n_labels) twice: 1.0 where the span has the label, and
             True where the gold says either way.
         """
-        gold = self.targets
+        gold = gold or self.targets
         assert gold is not None
         known = gold.annotated[self.segments.row[spans[:, 0]]]
         truth = torch.zeros_like(known, dtype=torch.float32)

@@ -49,6 +49,7 @@ class EncoderSettings:
     max_pieces: int = 512
     lr_scale: float = 0.05
     train_embeddings: bool = False
+    masking: float = 0.0
 
     @classmethod
     def parse(cls, block: dict[str, Any]) -> "EncoderSettings":
@@ -58,6 +59,7 @@ class EncoderSettings:
         settings = cls(**block)
         check_range("model.encoder.max_pieces", settings.max_pieces, 16, 8192)
         check_range("model.encoder.lr_scale", settings.lr_scale, 0)
+        check_range("model.encoder.masking", settings.masking, 0, 0.5)
         return settings
 
     def download(self) -> "Pretrained":
@@ -97,6 +99,7 @@ class Pretrained(Encoder):
         self.capacity = self.split.capacity
         self.prefix, self.suffix = self.split.prefix, self.split.suffix
         self._tokenizer = {"tokenizer": tokenizer_json, "unknown_id": unknown_id}
+        self._masking, self._unknown_id = settings.masking, unknown_id
 
         table = model.get_input_embeddings()
         table.requires_grad_(settings.train_embeddings)
@@ -118,7 +121,11 @@ class Pretrained(Encoder):
 
     def piece_vectors(self, batch: Batch) -> Tensor:
         """RETURNS (n_pieces, embedding_width): the input, before positions are added."""
-        vectors = self.model.get_input_embeddings()(batch.piece_ids)
+        ids = batch.piece_ids
+        if self.training and self._masking:
+            is_masked = torch.rand(ids.shape, device=ids.device) < self._masking
+            ids = ids.masked_fill(is_masked, self._unknown_id)
+        vectors = self.model.get_input_embeddings()(ids)
         return vectors if self.cases is None else vectors + self.cases(batch.piece_cases)
 
     def forward(self, batch: Batch, n_memory_layers: int = 0) -> Encoded:

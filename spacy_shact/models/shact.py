@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ..tree.candidates import list_nodes
 from .batch import Batch, Candidates
 from .encoder import Encoder
+from .near_misses import N_NEAR_MISSES, near_misses
 from .network import Network
 from .outputs import Sigmoid
 from .pooled import Classifier
@@ -70,11 +71,20 @@ class Shact(Network):
                 space = projection(encoder(batch), batch)
             nodes, _ = list_nodes(self.tree(space), space.lengths)
         # Gold that the tree missed still trains the classifier.
-        spans = batch.distinct(torch.cat([nodes, gold]))
+        schedule, parts = self.schedule, [nodes, gold]
+        near = near_misses(batch) if schedule.hard_negatives or schedule.smoothing else None
+        if near and schedule.hard_negatives:
+            parts.append(near.spans)
+        spans = batch.distinct(torch.cat(parts))
         truth, known = batch.truth(spans)
         is_gold = truth.any(dim=1)
+        if near and schedule.smoothing:
+            truth = truth.lerp(batch.truth(spans, near)[0] / N_NEAR_MISSES, schedule.smoothing)
         for stage in self.classifier(self.encoder, encoded, batch, spans, is_gold):
-            loss = loss + self.output.loss(stage.logits, truth[stage.rows], known[stage.rows])
+            logits = stage.logits
+            loss = loss + self.output.loss(
+                logits, truth[stage.rows], known[stage.rows], stage.recall_weight
+            )
         return loss
 
     def _frozen_after_warmup(self) -> tuple[Encoder, nn.Module]:
