@@ -33,6 +33,7 @@ class Levers:
     markers_alone: bool = False
     outside: bool = False
     mix: bool = False
+    residual: bool = False
 
 
 @registry.architectures("trial.Shact.v1")
@@ -64,6 +65,8 @@ class Trial(Shact):
         self.levers = levers
         if not levers.cases:
             encoder.cases = None
+        if levers.residual:
+            self.classifier.labels.prior = 0.0
         self.extra: Any = nn.ModuleDict()
         if levers.characters:
             self.extra["letters"] = nn.Embedding(256, 32)
@@ -110,7 +113,10 @@ class Trial(Shact):
         hidden = head.norm(head.pair(head.dropout(markers)) + features)
         if self.levers.attention:
             hidden = self.extra.refine(hidden, Grid(batch.segments.row[spans[rows, 0]].bincount()))
-        return [pruning, Stage(rows, head.labels(gelu(hidden)))]
+        logits = head.labels(gelu(hidden))
+        if self.levers.residual:
+            logits = logits + pruning.logits.index_select(0, rows)
+        return [pruning, Stage(rows, logits)]
 
     def predict(self, batch: Batch) -> Candidates:
         encoded = self.encoder(batch, self.classifier.n_memory_layers)

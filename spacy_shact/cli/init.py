@@ -11,6 +11,7 @@ from thinc.api import Config
 from typer import Argument, Option
 
 from ..atomic import replacing
+from ..settings import check_choice
 
 PRESETS = ["cpu", "gpu", "paper", "shared", "hitrans"]
 
@@ -28,8 +29,7 @@ def init(
 ) -> None:
     """Write a training config from a preset."""
     name = preset.removesuffix(".cfg")
-    if name not in PRESETS:
-        raise ValueError(f"There is no preset {preset!r}. Use one of {PRESETS}.")
+    check_choice("preset", name, PRESETS)
     defaults = spacy.util.get_lang_class(lang).default_config
     # Edited as text, to keep the preset's comments and order.
     config = _set(

@@ -45,7 +45,7 @@ def analyse(cases: list[Case]) -> dict[str, Any]:
 
 def _gold(case: Case) -> list[WordSpan]:
     assert case.gold is not None
-    return case.gold.spans + case.unaligned
+    return case.gold.spans + case.gold.widened
 
 
 def _scored(case: Case) -> Iterator[tuple[str, float, bool]]:

@@ -4,9 +4,9 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 
 import numpy
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 
-from ..pipeline.gold import Gold, WordSpan
+from ..pipeline.gold import Gold
 from ..pipeline.record import Candidate, read_record
 from ..pipeline.words import Words
 from .causes import Error, find_errors
@@ -21,7 +21,6 @@ class Case:
     labels: list[str]
     boundaries: list[int]  # of the segments
     gold: Gold | None = None
-    unaligned: list[WordSpan] = field(default_factory=list)
     errors: list[Error] = field(default_factory=list)
 
     @classmethod
@@ -42,20 +41,7 @@ class Case:
 
     def compare(self, gold: Gold) -> None:
         self.gold = gold
-        self.unaligned = self._widen(gold.unaligned)
-        self.errors = find_errors(self.candidates, self.has_tree, gold, self.unaligned)
-
-    def _widen(self, spans: list[Span]) -> list[WordSpan]:
-        if not spans:
-            return []
-        theirs, ours = Words.of(spans[0].doc), self.words.letter_offsets().tolist()
-        letters = theirs.letter_offsets()[
-            theirs.tokens.searchsorted([(s.start, s.end) for s in spans])
-        ]
-        return [
-            (bisect_right(ours, first) - 1, bisect_left(ours, last), span.label_)
-            for (first, last), span in zip(letters.tolist(), spans, strict=True)
-        ]
+        self.errors = find_errors(self.candidates, self.has_tree, gold)
 
     def segments_around(self, start: int, end: int) -> tuple[int, int]:
         """RETURNS the first and the end word of the segments that these words touch."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from ..pipeline.gold import Gold, WordSpan
+from ..pipeline.gold import Gold
 from ..pipeline.record import Candidate
 
 MISSED, FALSE = "missed", "false"
@@ -28,10 +28,7 @@ class Error:
     other_label: str | None = None  # the other side's, for a wrong label
 
 
-def find_errors(
-    candidates: list[Candidate], has_tree: bool, gold: Gold, unaligned: list[WordSpan]
-) -> list[Error]:
-    """unaligned: the gold that is off word boundaries, widened to whole words."""
+def find_errors(candidates: list[Candidate], has_tree: bool, gold: Gold) -> list[Error]:
     by_extent = {(c.start, c.end): c for c in candidates}
     expected = set(gold.spans)
     gold_labels: dict[tuple[int, int], list[str]] = defaultdict(list)
@@ -40,7 +37,7 @@ def find_errors(
     found = {(c.start, c.end, label) for c in candidates for label in c.labels}
     missed = [span for span in gold.spans if span not in found]
     missed_words = {
-        (i, label) for start, end, label in missed + unaligned for i in range(start, end)
+        (i, label) for start, end, label in missed + gold.widened for i in range(start, end)
     }
 
     errors = []
@@ -68,5 +65,5 @@ def find_errors(
         score = node.scores.get(label, 0.0) if node else 0.0
         errors.append(Error(MISSED, start, end, label, cause, score, other))
     cause = "not in the tree" if has_tree else "wrong boundary"
-    errors += [Error(MISSED, *span, cause, 0.0) for span in unaligned]
+    errors += [Error(MISSED, *span, cause, 0.0) for span in gold.widened]
     return sorted(errors, key=lambda error: (error.start, -error.end))

@@ -18,6 +18,7 @@ WordSpan = tuple[int, int, str]  # start, end, label
 class Gold:
     spans: list[WordSpan]  # distinct and sorted
     unaligned: list[Span]  # of the reference: they start or end inside a word, or are blank
+    widened: list[WordSpan]  # the same spans, each as the whole words that it touches
     annotated_labels: frozenset[str] | None  # None: all labels were looked for
     unknown: numpy.ndarray  # (n_words,): True for a word that has no annotation
 
@@ -84,7 +85,11 @@ def align_gold(given: Iterable[Span], reference: Doc, words: Words, *, are_ents:
     if are_ents and len(words):
         is_missing = reference.to_array(ENT_IOB)[theirs.tokens] == 0
         unknown = is_missing[offsets.searchsorted(ours[:-1], side="right") - 1]
-    return Gold(sorted(spans), list(unaligned.values()), annotated_labels, unknown)
+    widened = [
+        (int(ours.searchsorted(first, side="right")) - 1, int(ours.searchsorted(last)), label)
+        for first, last, label in unaligned
+    ]
+    return Gold(sorted(spans), list(unaligned.values()), widened, annotated_labels, unknown)
 
 
 def _annotated_labels(group: Iterable[Span]) -> frozenset[str] | None:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,6 +10,8 @@ import pyarrow.parquet
 import pytest
 import spacy
 from spacy.tokens import DocBin
+
+from spacy_shact.collection.on_ray import PRIVATE_RAY
 
 TEXTS = ["Ada left Leeds .", "", "😀 the mayor of Leeds met her father 's cook .", "it rained ."]
 
@@ -148,6 +151,30 @@ def test_ray_survives_a_killed_worker(saved, nlp, tmp_path):
     assert len(list(output.glob("part-*"))) < 75
     assert process.wait(timeout=400) == 0
     assert [row["id"] for row in read_rows(output)] == list(range(300))
+    assert_equals_pipe(read_rows(output), nlp, texts)
+
+
+def test_ray_on_a_cluster_of_three_nodes(saved, nlp, tmp_path):
+    texts, output = write_rows(tmp_path / "in.jsonl", 40), tmp_path / "out"
+    script = """
+import subprocess, sys
+from ray.cluster_utils import Cluster
+
+cluster = Cluster()
+try:
+    for n_cpus in (0, 1, 1):  # the head has no CPU, so the other nodes do all the work
+        cluster.add_node(num_cpus=n_cpus, include_dashboard=False)
+    sys.exit(subprocess.call([*sys.argv[1:], "--address", cluster.address]))
+finally:
+    cluster.shutdown()
+"""
+    command = [sys.executable, "-m", "spacy", "shact", "apply", saved(), tmp_path / "in.jsonl"]
+    command += ["-o", output, "--shard-size", "4", "--engine", "ray"]
+    environment = os.environ | PRIVATE_RAY
+    subprocess.run(
+        [sys.executable, "-c", script, *command], env=environment, check=True, timeout=400
+    )
+    assert [row["id"] for row in read_rows(output)] == list(range(40))
     assert_equals_pipe(read_rows(output), nlp, texts)
 
 

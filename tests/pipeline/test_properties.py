@@ -82,7 +82,9 @@ def test_segments_fit_and_spare_every_span_that_fits(items, data):
         covered[start + 1 : end] = 0.6
     widths = 2 * numpy.random.default_rng(0).random(n_words + 1)
     for cuts in (
-        training_segments(words, offsets, 10, Gold(spans, [], None, numpy.zeros(n_words, bool))),
+        training_segments(
+            words, offsets, 10, Gold(spans, [], [], None, numpy.zeros(n_words, bool))
+        ),
         inference_segments(words, offsets, 10, lambda start, end: (widths, covered)),
     ):
         assert (cuts[0], cuts[-1]) == (0, n_words)
