@@ -1,77 +1,115 @@
 """Which runs make up each table."""
 
 from dataclasses import replace
+from typing import Any
 
 from .runs import Run
 
-CPU, HITRANS, SPANCAT = "configs/cpu.cfg", "configs/hitrans.cfg", "benchmarks/accuracy/spancat.cfg"
+CPU, GPU, HITRANS, PAPER = (f"configs/{name}.cfg" for name in ("cpu", "gpu", "hitrans", "paper"))
+SPANCAT, NER = "benchmarks/accuracy/spancat.cfg", "benchmarks/accuracy/ner.cfg"
 MODEL = "components.shact_spans.model"
-_PART_LENGTH = "corpora.train.max_length"
-_SHALLOW = {f"{MODEL}.depth": 8}  # faster to train than 16, and GENIA's spans are short
 FINAL = ("dev", "test")
+_PART_LENGTH = "corpora.train.max_length"
+_PEER_RATE = "training.optimizer.learn_rate.initial_rate"
+_SMALL_ENCODER = {f"{MODEL}.encoder.name": "sentence-transformers/all-MiniLM-L6-v2"}
+_SHALLOW = {f"{MODEL}.depth": 8}  # faster to train than 16, and GENIA's spans are short
+_CONTEXT = {f"{MODEL}.context": 64, _PART_LENGTH: 200}
 
-GENIA = Run("genia-cpu", "genia", CPU, 2500, 400, splits=FINAL)
-# About one epoch. The speed and scale benchmarks time these models.
-GENIA_EPOCH = Run("genia-epoch", "genia", CPU, 1150, 400, splits=FINAL)
-GENIA_HITRANS = Run("genia-hitrans", "genia", HITRANS, 1150, 400, _SHALLOW, splits=FINAL)
-CONLL2003 = Run("conll2003-cpu", "conll2003", CPU, 600, 400, splits=FINAL)
+# GENIA is about twice the size of the others, and gets twice the updates.
+_SIZES = {"genia": 2, "litbank": 1, "conll2003": 1, "conll2000": 1}
+# The span lengths that cover 99% of the gold, and spancat's best rate on dev.
+_SPANCAT = {"genia": (10, 3e-4), "litbank": (22, 1e-4), "conll2003": (4, 3e-4)}
 
-_DECAY = {
-    "training.optimizer.use_averages": False,
-    "training.optimizer.learn_rate": {
-        "@schedules": "warmup_linear.v1",
-        "initial_rate": 0.002,
-        "warmup_steps": 50,
-        "total_steps": 300,
-    },
-}
-_LEVERS = {
+
+def _small(corpus: str, name: str, config: str, settings: dict[str, Any] | None = None) -> Run:
+    steps = 1250 * _SIZES[corpus]
+    return Run(f"{corpus}-{name}", corpus, config, steps, 800, settings or {}, splits=FINAL)
+
+
+def _big(corpus: str, name: str, seed: int, settings: dict[str, Any]) -> Run:
+    settings = {"system.seed": seed, **settings, **(_CONTEXT if corpus == "conll2003" else {})}
+    steps = 300 * _SIZES[corpus]
+    return Run(f"{corpus}-{name}-{seed}", corpus, GPU, steps, 3000, settings, splits=FINAL)
+
+
+def _vary(run: Run, name: str, settings: dict[str, Any], **changes: Any) -> Run:
+    return replace(run, name=name, settings=run.settings | settings, splits=("dev",), **changes)
+
+
+_OURS = {corpus: _small(corpus, "cpu", CPU) for corpus in _SIZES}
+GENIA = _OURS["genia"]
+_PEERS = [
+    *(
+        _small(c, "spancat", SPANCAT, {"components.spancat.suggester.max_size": n, _PEER_RATE: r})
+        for c, (n, r) in _SPANCAT.items()
+    ),
+    _small("conll2003", "ner", NER),
+]
+_HITRANS = _small("genia", "hitrans", HITRANS, _SHALLOW)
+_LARGE = {f"{MODEL}.encoder.name": "FacebookAI/roberta-large", f"{MODEL}.encoder.lr_scale": 0.03}
+GENIA_GPU = _big("genia", "base", 0, {})
+
+_LEVERS: dict[str, dict[str, Any]] = {
     "default": {},
-    "decay": _DECAY,
-    "decay-pooled": {**_DECAY, f"{MODEL}.classifier": {"@misc": "spacy-shact.Pooled.v1"}},
-    "decay-cosine": {**_DECAY, f"{MODEL}.projection": {"@misc": "spacy-shact.Projection.v1"}},
+    "context": _CONTEXT,
+    "no-smoothing": {f"{MODEL}.schedule.smoothing": 0.0},
+    "no-masking": {f"{MODEL}.encoder.masking": 0.0},
+    "pooled": {f"{MODEL}.classifier": {"@misc": "spacy-shact.Pooled.v1"}},
+    "detached": {f"{MODEL}.projection.tune_encoder": False},
+    "cosine": {f"{MODEL}.projection": {"@misc": "spacy-shact.Projection.v1", "tune_encoder": True}},
+    "no-averaging": {"training.optimizer.use_averages": False},
 }
-_HITRANS_PARTS = {
+_HITRANS_PARTS: dict[str, dict[str, Any]] = {
     "whole": {},
-    **{
-        f"no-{part}": {f"{MODEL}.{part}": False} for part in ("characters", "attention", "top_down")
-    },
+    **{f"no-{p}": {f"{MODEL}.{p}": False} for p in ("characters", "attention", "top_down")},
 }
-
-_SCREEN = Run("lever-default", "litbank", CPU, 300, 400)
+_SUBSET = Run("subset-cpu", "genia", CPU, 1000, 200, train_split="subset")
+_ONE_EPOCH_OF_WARMUP = {f"{MODEL}.schedule.warmup_steps": 300}
+_HALVES = Run("conll2003-all-labels", "conll2003", CPU, 300, 800)
 _DOCUMENTS = Run("litbank-whole-documents", "litbank", CPU, 130, 2100, {_PART_LENGTH: 0})
-LITBANK_SENTENCES = replace(_DOCUMENTS, name="litbank-sentences", settings={_PART_LENGTH: 1})
+LITBANK_SENTENCES = _vary(_DOCUMENTS, "litbank-sentences", {_PART_LENGTH: 1})
 
 TABLES = {
-    "corpora": [GENIA, GENIA_EPOCH, GENIA_HITRANS, CONLL2003],
-    "levers": [replace(_SCREEN, name=f"lever-{n}", settings=s) for n, s in _LEVERS.items()],
+    "corpora": [*_OURS.values(), _HITRANS],
+    "peers": _PEERS,
+    "peer-rates": [
+        _vary(peer, f"rate-{peer.name}-{rate}", {_PEER_RATE: rate}, steps=400)
+        for peer in _PEERS
+        for rate in (1e-4, 3e-4, 1e-3)
+    ],
+    "base": [_big(corpus, "base", seed, {}) for seed in range(3) for corpus in _SIZES],
+    "large": [_big(corpus, "large", seed, _LARGE) for seed in range(3) for corpus in _SIZES],
+    "paper": [
+        _SUBSET,
+        _vary(_SUBSET, "subset-paper", _SMALL_ENCODER | _ONE_EPOCH_OF_WARMUP, config=PAPER),
+    ],
+    "levers": [
+        _vary(_OURS["litbank"], f"lever-{name}", settings, steps=600)
+        for name, settings in _LEVERS.items()
+    ],
     "hitrans-parts": [
-        Run(
-            f"hitrans-{name}", "genia", HITRANS, 150, 200, _SHALLOW | settings, train_split="subset"
-        )
+        _vary(_HITRANS, f"hitrans-{name}", settings, steps=400, train_split="subset")
         for name, settings in _HITRANS_PARTS.items()
     ],
     "partial-labels": [
-        CONLL2003,
+        _HALVES,
         *(
-            Run(f"conll2003-{split}", "conll2003", CPU, 600, 400, train_split=split, splits=FINAL)
+            _vary(_HALVES, f"conll2003-{split}", {}, train_split=split)
             for split in ("halves", "halves-undeclared")
         ),
     ],
     "whole-documents": [_DOCUMENTS, LITBANK_SENTENCES],
 }
 
-# For the speed benchmark. These two's time does not depend on how well they are trained.
+# For the speed benchmark. These three do the same work however well they are trained.
 BRIEF_SPANCAT = Run("genia-spancat-brief", "genia", SPANCAT, 60, 400, train_split="subset")
+BRIEF_HITRANS = _vary(_HITRANS, "genia-hitrans-brief", {}, steps=100, train_split="subset")
 BRIEF_PER_CANDIDATE = Run(
     "genia-per-candidate-brief",
     "genia",
-    "configs/paper.cfg",
+    PAPER,
     1,
     20,
-    {
-        f"{MODEL}.encoder.name": "sentence-transformers/all-MiniLM-L6-v2",
-        f"{MODEL}.schedule.warmup_steps": 0,
-    },
+    _SMALL_ENCODER | {f"{MODEL}.schedule.warmup_steps": 0},
     train_split="subset",
 )

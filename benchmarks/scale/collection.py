@@ -12,7 +12,7 @@ import srsly
 from spacy_shact.cli.apply import apply
 
 from ..accuracy.runs import trained
-from ..accuracy.tables import GENIA_EPOCH
+from ..accuracy.tables import GENIA
 from ..meters import in_new_process, seconds, watch_memory
 from ..texts import sentences_of
 
@@ -21,9 +21,7 @@ def _apply(texts: Any, **options: Any) -> float:
     with TemporaryDirectory() as folder:
         source = Path(folder, "input.jsonl")
         srsly.write_jsonl(source, ({"id": i, "text": text} for i, text in enumerate(texts)))
-        return seconds(
-            lambda: apply(str(trained(GENIA_EPOCH)), source, Path(folder, "out"), **options)
-        )
+        return seconds(lambda: apply(str(trained(GENIA)), source, Path(folder, "out"), **options))
 
 
 def speed() -> dict[str, Any]:
@@ -31,9 +29,9 @@ def speed() -> dict[str, Any]:
     sentences = [" ".join(sentence) for sentence in sentences_of("genia")]
     texts = [" ".join(sentences[i : i + 8]) for i in range(0, len(sentences), 16)]
     n_words = sum(len(text.split()) for text in texts)
-    spacy.load(trained(GENIA_EPOCH))("Imports and caches are paid for by neither side.")
+    spacy.load(trained(GENIA))("Imports and caches are paid for by neither side.")
     times = {
-        "pipe": seconds(lambda: deque(spacy.load(trained(GENIA_EPOCH)).pipe(texts), 0)),
+        "pipe": seconds(lambda: deque(spacy.load(trained(GENIA)).pipe(texts), 0)),
         "local": _apply(texts),
         "local_int8": _apply(texts, precision="int8"),
     }

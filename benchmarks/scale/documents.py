@@ -12,7 +12,7 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..accuracy.runs import Run, trained
-from ..accuracy.tables import GENIA, GENIA_EPOCH
+from ..accuracy.tables import GENIA
 from ..meters import in_new_process, resident_mib, watch_memory
 from ..texts import glue, references, sentences_of
 
@@ -64,7 +64,7 @@ def long_memory() -> dict[str, int]:
 
 
 def _run_docs(n_docs: int, marked: bool) -> dict[str, int]:
-    nlp, sentences = _load(GENIA_EPOCH), sentences_of("genia")
+    nlp, sentences = _load(GENIA), sentences_of("genia")
     per_doc = round(200_000 / n_docs * len(sentences) / sum(map(len, sentences)))
     stream = cycle(sentences)
     docs = [glue(nlp.vocab, islice(stream, per_doc), marked=marked) for _ in range(n_docs)]

@@ -5,17 +5,16 @@ from typing import Any
 
 import spacy
 
-from ..accuracy.runs import Run, trained
+from ..accuracy.runs import trained
+from ..accuracy.tables import GENIA_GPU
 from ..texts import sentences_of
 from .contenders import plain_pass, time_pipe
 from .timings import race, tree_share
 
-_RUN = Run("genia-gpu", "genia", "configs/gpu.cfg", 2000, 500)
-
 
 def on_gpu(gpu_id: int) -> dict[str, Any]:
     spacy.require_gpu(gpu_id)
-    folder, sentences = trained(_RUN, gpu_id), sentences_of("genia") * 5
+    folder, sentences = trained(GENIA_GPU, gpu_id), sentences_of("genia") * 3
     pipelines = {
         precision: spacy.load(folder, config={"components.shact_spans.precision": precision})
         for precision in ("fp32", "fp16")

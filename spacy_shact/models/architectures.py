@@ -155,13 +155,11 @@ def build_pooled_v1(*, width: int = 256) -> partial:
 
 @registry.misc("spacy-shact.PackedMarkers.v1")
 def build_packed_markers_v1(
-    *, width: int = 256, n_layers: int = 2, prune_below: float = 0.02, recall_weight: float = 1.0
+    *, width: int = 256, n_layers: int = 2, prune_below: float = 0.02
 ) -> partial:
     check_range("model.classifier.n_layers", n_layers, 1)
     check_range("model.classifier.prune_below", prune_below, 0, 1)
-    check_range("model.classifier.recall_weight", recall_weight, 1, 10_000)
-    settings = {"n_layers": n_layers, "prune_below": prune_below, "recall_weight": recall_weight}
-    return _part("classifier", PackedMarkers, width, **settings)
+    return _part("classifier", PackedMarkers, width, n_layers=n_layers, prune_below=prune_below)
 
 
 @registry.misc("spacy-shact.PerCandidate.v1")
@@ -181,12 +179,8 @@ def build_softmax_v1() -> Softmax:
 
 @registry.misc("spacy-shact.Schedule.v1")
 def build_schedule_v1(
-    *,
-    warmup_steps: int = 10,
-    redraw_negatives: bool = True,
-    hard_negatives: bool = False,
-    smoothing: float = 0.0,
+    *, warmup_steps: int = 10, redraw_negatives: bool = True, smoothing: float = 0.0
 ) -> Schedule:
     check_range("model.schedule.warmup_steps", warmup_steps, 0)
     check_range("model.schedule.smoothing", smoothing, 0, 0.4)
-    return Schedule(warmup_steps, redraw_negatives, hard_negatives, smoothing)
+    return Schedule(warmup_steps, redraw_negatives, smoothing)

@@ -33,11 +33,8 @@ class Sigmoid:
     def scores(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()
 
-    def loss(
-        self, logits: Tensor, truth: Tensor, known: Tensor, recall_weight: float = 1.0
-    ) -> Tensor:
-        weights = known * _weights(truth > 0.5, recall_weight)
-        return binary_cross_entropy_with_logits(logits, truth, weights, reduction="sum")
+    def loss(self, logits: Tensor, truth: Tensor, known: Tensor) -> Tensor:
+        return binary_cross_entropy_with_logits(logits, truth, known.float(), reduction="sum")
 
 
 class Softmax(Sigmoid):
@@ -49,19 +46,11 @@ class Softmax(Sigmoid):
         is_best = torch.zeros_like(scores).scatter(1, scores.argmax(dim=1, keepdim=True), 1.0)
         return (scores * is_best)[:, 1:]
 
-    def loss(
-        self, logits: Tensor, truth: Tensor, known: Tensor, recall_weight: float = 1.0
-    ) -> Tensor:
-        truth = truth > 0.5
+    def loss(self, logits: Tensor, truth: Tensor, known: Tensor) -> Tensor:
+        is_gold = truth > 0.5  # smoothing does not apply to a choice of one label
         # A span outside the gold may be null, or any label that nobody looked for.
         is_right = torch.where(
-            truth.any(dim=1, keepdim=True), pad(truth, (1, 0)), pad(~known, (1, 0), value=True)
+            is_gold.any(dim=1, keepdim=True), pad(is_gold, (1, 0)), pad(~known, (1, 0), value=True)
         )
         log_scores = pad(logits, (1, 0)).log_softmax(dim=1)
-        losses = -log_scores.masked_fill(~is_right, -torch.inf).logsumexp(dim=1)
-        return (losses * _weights(truth.any(dim=1), recall_weight)).sum()
-
-
-def _weights(is_gold: Tensor, recall_weight: float) -> Tensor:
-    """One side goes up as much as the other goes down, so the loss keeps about its size."""
-    return torch.where(is_gold, recall_weight**0.5, recall_weight**-0.5)
+        return -log_scores.masked_fill(~is_right, -torch.inf).logsumexp(dim=1).sum()

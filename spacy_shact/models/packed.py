@@ -1,7 +1,5 @@
 """Packed markers: all of a window's marker pairs share the text's one pass."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
@@ -17,15 +15,7 @@ from .pooled import Classifier, Pooled, Stage
 class PackedMarkers(Classifier):
     """The pooled head prunes; each survivor's two markers go through the top layers."""
 
-    def __init__(
-        self,
-        encoder: Encoder,
-        *,
-        width: int,
-        n_layers: int,
-        prune_below: float,
-        recall_weight: float,
-    ) -> None:
+    def __init__(self, encoder: Encoder, *, width: int, n_layers: int, prune_below: float) -> None:
         super().__init__()
         if not isinstance(encoder, Pretrained):
             raise ValueError(
@@ -40,7 +30,7 @@ class PackedMarkers(Classifier):
                 "which work with any encoder."
             )
         self.n_memory_layers = min(n_layers, encoder.n_layers)
-        self.prune_below, self.recall_weight = prune_below, recall_weight
+        self.prune_below = prune_below
         self.pooled = Pooled(encoder, width=width)
         # A marker starts as the state of its end piece, plus what it is told of its span.
         self.briefing = nn.Linear(width, 2 * encoder.width)
@@ -53,7 +43,7 @@ class PackedMarkers(Classifier):
         self, encoder: Encoder, encoded: Encoded, batch: Batch, spans: Tensor, is_gold: Tensor
     ) -> list[Stage]:
         features = self.pooled.features(encoded, batch, spans)
-        pruning = replace(self.pooled.judge(features), recall_weight=self.recall_weight)
+        pruning = self.pooled.judge(features)
         # Training keeps more, as the pooled head is surer of texts that it has seen.
         floor = self.prune_below / 2 if self.training else self.prune_below
         rows = ((pruning.logits.amax(dim=1).sigmoid() >= floor) | is_gold).nonzero()[:, 0]

@@ -17,7 +17,6 @@ class Stage:
 
     rows: Tensor  # (n_scored,): which of the spans it looked at
     logits: Tensor  # (n_scored, n_labels)
-    recall_weight: float = 1.0  # how many wrong spans a missed one counts as, in training
 
 
 class Classifier(nn.Module):

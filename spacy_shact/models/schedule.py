@@ -7,5 +7,4 @@ from dataclasses import dataclass
 class Schedule:
     warmup_steps: int  # updates in which only the projection learns
     redraw_negatives: bool  # from the current tree, or else from the tree after warm-up
-    hard_negatives: bool  # also the spans that are one word off the gold
-    smoothing: float  # the share of a gold span's target that moves to those spans
+    smoothing: float  # the share of a gold span's target that moves to spans one word off

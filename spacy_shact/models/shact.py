@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from ..tree.candidates import list_nodes
 from .batch import Batch, Candidates
 from .encoder import Encoder
-from .near_misses import N_NEAR_MISSES, near_misses
 from .network import Network
 from .outputs import Sigmoid
 from .pooled import Classifier
 from .projection import GapTree, RankLoss, RatioLoss
 from .schedule import Schedule
+from .smoothing import spread_truth
 
 
 class Shact(Network):
@@ -71,20 +71,13 @@ class Shact(Network):
                 space = projection(encoder(batch), batch)
             nodes, _ = list_nodes(self.tree(space), space.lengths)
         # Gold that the tree missed still trains the classifier.
-        schedule, parts = self.schedule, [nodes, gold]
-        near = near_misses(batch) if schedule.hard_negatives or schedule.smoothing else None
-        if near and schedule.hard_negatives:
-            parts.append(near.spans)
-        spans = batch.distinct(torch.cat(parts))
+        spans = batch.distinct(torch.cat([nodes, gold]))
         truth, known = batch.truth(spans)
         is_gold = truth.any(dim=1)
-        if near and schedule.smoothing:
-            truth = truth.lerp(batch.truth(spans, near)[0] / N_NEAR_MISSES, schedule.smoothing)
+        if self.schedule.smoothing:
+            truth = truth.lerp(spread_truth(batch, spans), self.schedule.smoothing)
         for stage in self.classifier(self.encoder, encoded, batch, spans, is_gold):
-            logits = stage.logits
-            loss = loss + self.output.loss(
-                logits, truth[stage.rows], known[stage.rows], stage.recall_weight
-            )
+            loss = loss + self.output.loss(stage.logits, truth[stage.rows], known[stage.rows])
         return loss
 
     def _frozen_after_warmup(self) -> tuple[Encoder, nn.Module]:

@@ -10,6 +10,7 @@ import srsly
 import torch
 from thinc.api import Optimizer, Shim, get_torch_default_device
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .batch import Batch, Candidates
 from .bundles import Bundle, make_bundles
@@ -20,6 +21,7 @@ from .listener import Listener
 from .network import Network
 
 _IMPORTING_PROCESS = os.getpid()
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class NetworkShim(Shim):
@@ -73,7 +75,7 @@ class NetworkShim(Shim):
         def predict(batch: Batch) -> Candidates:
             check_heap()
             half = torch.autocast(self.device.type, torch.float16, enabled=precision == "fp16")
-            with torch.inference_mode(), half:
+            with torch.inference_mode(), half, self._attention_kernels():
                 return network.predict(batch)
 
         return side_by_side(predict, batches) if precision == "int8" else map(predict, batches)
@@ -97,9 +99,14 @@ class NetworkShim(Shim):
         """Covers the backward pass too, in which some classifiers recompute states."""
         self.network.train()
         try:
-            yield
+            with self._attention_kernels():
+                yield
         finally:
             self.network.eval()
+
+    def _attention_kernels(self) -> contextlib.AbstractContextManager:
+        """All but cuDNN's, which builds a plan for each new shape, and no two batches agree."""
+        return sdpa_kernel(_KERNELS) if self.device.type == "cuda" else contextlib.nullcontext()
 
     def finish_update(self, optimizer: Optimizer) -> None:
         learners = [
