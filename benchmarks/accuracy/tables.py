@@ -45,15 +45,17 @@ _PEERS = [
     ),
     _small("conll2003", "ner", NER),
 ]
-_HITRANS = _small("genia", "hitrans", HITRANS, _SHALLOW)
+_HITRANS = Run("genia-hitrans", "genia", HITRANS, 1250, 1600, _SHALLOW, splits=FINAL)
 _LARGE = {f"{MODEL}.encoder.name": "FacebookAI/roberta-large", f"{MODEL}.encoder.lr_scale": 0.03}
 GENIA_GPU = _big("genia", "base", 0, {})
 
+# Short runs do not overfit, so they go without masking and dropout.
+_PLAIN = {f"{MODEL}.encoder.masking": 0.0, "training.dropout": 0.0}
 _LEVERS: dict[str, dict[str, Any]] = {
     "default": {},
     "context": _CONTEXT,
     "no-smoothing": {f"{MODEL}.schedule.smoothing": 0.0},
-    "no-masking": {f"{MODEL}.encoder.masking": 0.0},
+    "masking": {f"{MODEL}.encoder.masking": 0.05, "training.dropout": 0.1},
     "pooled": {f"{MODEL}.classifier": {"@misc": "spacy-shact.Pooled.v1"}},
     "detached": {f"{MODEL}.projection.tune_encoder": False},
     "cosine": {f"{MODEL}.projection": {"@misc": "spacy-shact.Projection.v1", "tune_encoder": True}},
@@ -63,8 +65,8 @@ _HITRANS_PARTS: dict[str, dict[str, Any]] = {
     "whole": {},
     **{f"no-{p}": {f"{MODEL}.{p}": False} for p in ("characters", "attention", "top_down")},
 }
-_SUBSET = Run("subset-cpu", "genia", CPU, 1000, 200, train_split="subset")
-_ONE_EPOCH_OF_WARMUP = {f"{MODEL}.schedule.warmup_steps": 300}
+_SUBSET = Run("subset-cpu", "genia", CPU, 1000, 200, _PLAIN, "subset")
+_SMALL_PAPER = _SMALL_ENCODER | {f"{MODEL}.schedule.warmup_steps": 300}  # one epoch
 _HALVES = Run("conll2003-all-labels", "conll2003", CPU, 300, 800)
 _DOCUMENTS = Run("litbank-whole-documents", "litbank", CPU, 130, 2100, {_PART_LENGTH: 0})
 LITBANK_SENTENCES = _vary(_DOCUMENTS, "litbank-sentences", {_PART_LENGTH: 1})
@@ -81,14 +83,14 @@ TABLES = {
     "large": [_big(corpus, "large", seed, _LARGE) for seed in range(3) for corpus in _SIZES],
     "paper": [
         _SUBSET,
-        _vary(_SUBSET, "subset-paper", _SMALL_ENCODER | _ONE_EPOCH_OF_WARMUP, config=PAPER),
+        replace(_SUBSET, name="subset-paper", config=PAPER, settings=_SMALL_PAPER),
     ],
     "levers": [
-        _vary(_OURS["litbank"], f"lever-{name}", settings, steps=600)
+        _vary(_OURS["litbank"], f"lever-{name}", _PLAIN | settings, steps=600)
         for name, settings in _LEVERS.items()
     ],
     "hitrans-parts": [
-        _vary(_HITRANS, f"hitrans-{name}", settings, steps=400, train_split="subset")
+        Run(f"hitrans-{name}", "genia", HITRANS, 400, 800, _SHALLOW | _PLAIN | settings, "subset")
         for name, settings in _HITRANS_PARTS.items()
     ],
     "partial-labels": [
@@ -103,7 +105,7 @@ TABLES = {
 
 # For the speed benchmark. These three do the same work however well they are trained.
 BRIEF_SPANCAT = Run("genia-spancat-brief", "genia", SPANCAT, 60, 400, train_split="subset")
-BRIEF_HITRANS = _vary(_HITRANS, "genia-hitrans-brief", {}, steps=100, train_split="subset")
+BRIEF_HITRANS = Run("genia-hitrans-brief", "genia", HITRANS, 150, 400, _SHALLOW, "subset")
 BRIEF_PER_CANDIDATE = Run(
     "genia-per-candidate-brief",
     "genia",
