@@ -7,7 +7,7 @@ description: >
 vars:
   preset: "cpu"  # cpu, gpu, paper, shared or hitrans
   gpu: -1  # the id of a GPU, or -1 for the CPU
-  steps: 400  # of `all`: about 1.3 passes over the sample
+  steps: 300  # of `all`: about two passes over the sample
   folder: "set-this-with-vars.folder"
   name: "litbank"
   version: "0.1.0"

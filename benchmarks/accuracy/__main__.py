@@ -9,7 +9,7 @@ from .tables import TABLES
 
 parser = ArgumentParser(description="Train and score one table's runs. Finished runs are kept.")
 parser.add_argument("table", choices=TABLES)
-parser.add_argument("--corpora", type=Path, help="the folder with genia, conll2003 and litbank")
+parser.add_argument("--corpora", type=Path, help="the folder with one subfolder per corpus")
 parser.add_argument("--gpu-id", type=int, default=-1)
 arguments = parser.parse_args()
 

@@ -12,11 +12,11 @@ from transformers import AutoModel, AutoTokenizer
 
 from ..accuracy.runs import trained
 from ..accuracy.tables import (
-    BRIEF_HITRANS,
     BRIEF_PER_CANDIDATE,
     BRIEF_SPANCAT,
     GENIA,
-    LITBANK_SENTENCES,
+    GENIA_HITRANS,
+    LITBANK,
 )
 from ..meters import seconds
 from ..texts import Sentence, glue
@@ -24,14 +24,14 @@ from ..texts import Sentence, glue
 Contender = Callable[[list[Sentence]], float]
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _LONGEST = {"genia": 9, "litbank": 22}  # span lengths that cover 99% of each dev set's gold
-_OURS = {"genia": GENIA, "litbank": LITBANK_SENTENCES}
+_OURS = {"genia": GENIA, "litbank": LITBANK}
 
 
 def load(name: str, corpus: str) -> Language:
     if name == "spancat":
         overrides = {"components.spancat.suggester.max_size": _LONGEST[corpus]}
         return spacy.load(trained(BRIEF_SPANCAT), config=overrides)
-    run = {"per-candidate": BRIEF_PER_CANDIDATE, "hitrans": BRIEF_HITRANS}.get(name, _OURS[corpus])
+    run = {"per-candidate": BRIEF_PER_CANDIDATE, "hitrans": GENIA_HITRANS}.get(name, _OURS[corpus])
     precision = name if name in ("int8", "fp16") else "fp32"
     return spacy.load(trained(run), config={"components.shact_spans.precision": precision})
 
