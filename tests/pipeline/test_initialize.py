@@ -51,6 +51,8 @@ def test_running_before_training_stops(encoder):
         ({"model": {"classifier": {"prune_below": 2.0}}}, "prune_below' is 2"),
         ({"model": {"tree": {"@misc": "spacy-shact.LinkageTree.v1"}}}, "Projection.v1"),
         ({"model": {"@architectures": "spacy-shact.Hitrans.v1", "width": 9}}, "multiple of"),
+        ({"model": {"encoder": {"masking": 5}}}, "masking' is 5. Set it to a number from 0 to"),
+        ({"model": {"schedule": {"@misc": "spacy-shact.Schedule.v1", "smoothing": 1}}}, "0 to 0.4"),
     ],
 )
 def test_a_setting_out_of_range_stops_at_construction(config, message):
