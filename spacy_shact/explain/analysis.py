@@ -16,7 +16,7 @@ _LENGTHS = {1: "1", 2: "2", 4: "3-4", 10: "5-10", numpy.inf: "11+"}  # by the lo
 _DEPTHS = ["0", "1", "2", "3+"]
 _THRESHOLDS = numpy.arange(2, 100, 2) / 100
 _CALIBRATED_ABOVE = 0.1
-_SURE = 0.9
+_SURE = 0.85  # with the presets' smoothing, scores level off near 0.9
 
 
 def analyse(cases: list[Case]) -> dict[str, Any]:
