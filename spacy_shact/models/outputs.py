@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, linear, pad
 
-# A label starts at a score of 0.0025: below the floor and the pruning threshold,
-# so that adding one to a trained model changes no result.
+# A label starts at a score of 0.0025: below the floor, so that adding one to a trained model
+# changes no result.
 _PRIOR = -6.0
 
 
@@ -15,13 +15,15 @@ class LabelLayer(nn.Module):
     def __init__(self, width: int, prior: float = _PRIOR) -> None:
         super().__init__()
         self.prior = prior
+        self.late_prior = prior  # of labels that join others
         self.weight = nn.Parameter(torch.zeros(0, width))
         self.bias = nn.Parameter(torch.zeros(0))
 
     def resize(self, n_labels: int) -> None:
         n_new = n_labels - len(self.bias)
         self.weight = nn.Parameter(pad(self.weight.detach(), (0, 0, 0, n_new)))
-        self.bias = nn.Parameter(pad(self.bias.detach(), (0, n_new), value=self.prior))
+        prior = self.late_prior if len(self.bias) else self.prior
+        self.bias = nn.Parameter(pad(self.bias.detach(), (0, n_new), value=prior))
 
     def forward(self, states: Tensor) -> Tensor:
         return linear(states, self.weight, self.bias).float()

@@ -1,5 +1,7 @@
 """Packed markers: all of a window's marker pairs share the text's one pass."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
@@ -32,6 +34,8 @@ class PackedMarkers(Classifier):
         self.n_memory_layers = min(n_layers, encoder.n_layers)
         self.prune_below = prune_below
         self.pooled = Pooled(encoder, width=width)
+        if prune_below:  # a label added to a trained model must not let every candidate through
+            self.pooled.labels.late_prior = min(self.pooled.labels.prior, math.log(prune_below / 2))
         # A marker starts as the state of its end piece, plus what it is told of its span.
         self.briefing = nn.Linear(width, 2 * encoder.width)
         self.pair = nn.Linear(2 * encoder.width, width)

@@ -5,6 +5,7 @@ from spacy.tokens import Span
 from spacy.training import Example
 
 from spacy_shact.pipeline import training
+from spacy_shact.pipeline.record import read_record
 
 from ..training import (
     ARCHITECTURES,
@@ -115,6 +116,19 @@ def test_add_label_changes_no_old_score_and_the_label_is_learned(any_nlp, tmp_pa
     assert scored(any_nlp("Ada left Leeds .")) == pytest.approx(before, abs=1e-6)
     fit(any_nlp, examples, optimizer=optimizer).to_disk(tmp_path)
     assert_learned(spacy.load(tmp_path), examples)
+
+
+def test_a_new_label_leaves_the_gentle_pruning_of_the_presets_as_it_was(saved):
+    nlp = spacy.load(saved(), config={"components.shact_spans.model.classifier.prune_below": 0.002})
+
+    def pruned():
+        return [c.pruned for c in read_record(nlp("Ada left Leeds ."), "shact").candidates]
+
+    before = pruned()
+    nlp.get_pipe("shact_spans").add_label("VEH")
+    assert any(before) and pruned() == before
+    examples = examples_of(nlp, [*NESTED, "[Ada]PER saw [a van]VEH ."])
+    assert_learned(fit(nlp, examples, optimizer=nlp.resume_training()), examples)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
