@@ -8,7 +8,7 @@ from spacy.scorer import PRFScore
 from spacy.training import Example
 
 from spacy_shact.corpus.training import Corpus
-from spacy_shact.explain.analysis import calibration
+from spacy_shact.pipeline.calibration import calibration
 from spacy_shact.pipeline.decoding import add_entities
 from spacy_shact.pipeline.record import read_record
 from spacy_shact.pipeline.scorer import score_spans

@@ -56,7 +56,7 @@ def evaluate(
                 cases.append(case)
             progress.update(len(doc))
     scores = {name: value for name, value in pipe.score(examples).items() if value is not None}
-    figures = {**scores, **analyse(cases)}
+    figures = {**scores, **analyse(cases, pipe.temperature)}
 
     _print_summary(figures, key)
     if len(cases) < len(examples):
@@ -86,4 +86,8 @@ def _print_summary(figures: dict[str, Any], key: str) -> None:
     print(table(rows, header=["cause", "missed", "false"], divider=True, aligns=[*"lrr"]))
     if (tree_recall := figures.get(f"spans_{key}_tree_recall")) is not None:
         print(f"Tree recall: {100 * tree_recall:.2f}")
+    print(
+        f"Calibration error: {100 * figures['calibration']['error']:.2f}, "
+        f"lowest with temperature = {figures['best_temperature']}"
+    )
     print(f"Best on this data: {threshold_setting(figures)}")

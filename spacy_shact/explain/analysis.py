@@ -8,6 +8,7 @@ import numpy
 
 from ..corpus.nesting import nesting_depths
 from ..models.batch import SCORE_FLOOR
+from ..pipeline.calibration import best_temperature, calibration
 from ..pipeline.gold import WordSpan
 from .case import Case
 from .causes import CAUSES, FALSE, MISSED, Error
@@ -15,11 +16,11 @@ from .causes import CAUSES, FALSE, MISSED, Error
 _LENGTHS = {1: "1", 2: "2", 4: "3-4", 10: "5-10", numpy.inf: "11+"}  # by the longest in each
 _DEPTHS = ["0", "1", "2", "3+"]
 _THRESHOLDS = numpy.arange(2, 100, 2) / 100
-_CALIBRATED_ABOVE = 0.1
 _SURE = 0.85  # with the presets' smoothing, scores level off near 0.9
 
 
-def analyse(cases: list[Case]) -> dict[str, Any]:
+def analyse(cases: list[Case], temperature: float = 1.0) -> dict[str, Any]:
+    """temperature: the setting with which the cases were scored."""
     errors = [error for case in cases for error in case.errors]
     kinds = Counter(error.kind for error in errors)
     n_gold = sum(len(_gold(case)) for case in cases)
@@ -27,6 +28,7 @@ def analyse(cases: list[Case]) -> dict[str, Any]:
     causes = [cause for cause in CAUSES if has_tree or cause not in ("not in the tree", "pruned")]
     by_cause = Counter((error.cause, error.kind) for error in errors)
     scored = [row for case in cases for row in _scored(case)]
+    outcomes = [(score, right) for _, score, right in scored]
     return {
         "counts": {
             "gold": n_gold,
@@ -37,7 +39,8 @@ def analyse(cases: list[Case]) -> dict[str, Any]:
         "causes": {c: {kind: by_cause[c, kind] for kind in (MISSED, FALSE)} for c in causes},
         **_breakdowns(cases),
         "confusion": _confusion(cases),
-        "calibration": calibration([(score, right) for _, score, right in scored]),
+        "calibration": calibration(outcomes),
+        "best_temperature": best_temperature(outcomes, temperature),
         **_thresholds(scored, Counter(span[2] for case in cases for span in _gold(case))),
         "errors": [_describe(e, case, i) for i, case in enumerate(cases) for e in case.errors],
     }
@@ -113,20 +116,6 @@ def _confusion(cases: list[Case]) -> dict[str, dict[str, int]]:
             elif (error.start, error.end, error.label) not in paired:
                 table[""][error.label] += 1
     return {label: dict(row) for label, row in sorted(table.items())}
-
-
-def calibration(outcomes: list[tuple[float, bool]]) -> dict[str, Any]:
-    """Expected calibration error in bins of 0.1, over the scores above 0.1."""
-    scores, is_right = (
-        numpy.array([o for o in outcomes if o[0] > _CALIBRATED_ABOVE]).reshape(-1, 2).T
-    )
-    tenths = numpy.minimum(scores * 10, 9).astype(int)
-    bins = [
-        {"score": float(scores[m].mean()), "right": float(is_right[m].mean()), "n": int(m.sum())}
-        for m in (tenths == tenth for tenth in numpy.unique(tenths))
-    ]
-    error = sum(b["n"] * abs(b["score"] - b["right"]) for b in bins) / max(len(scores), 1)
-    return {"error": error, "bins": bins}
 
 
 def _thresholds(scored: list[tuple[str, float, bool]], n_gold: Counter[str]) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from thinc.api import Optimizer, set_dropout_rate
 
 from ..models.batch import SCORE_FLOOR
 from ..models.wrapper import SpanModel
-from ..settings import check_choice
+from ..settings import check_choice, check_range
+from .calibration import TEMPERATURE_RANGE
 from .decoding import Threshold, add_entities, check_threshold, label_thresholds, write_spans
 from .gold import choose_source, read_gold
 from .inference import Found, find_candidates
@@ -50,6 +51,7 @@ class ShactSpans(TrainablePipe):
         gold_source: str,
         set_candidates: bool,
         threshold: Threshold,
+        temperature: float,
         set_ents: bool,
         precision: str,
         scorer: Callable[..., dict[str, Any]] | None,
@@ -57,6 +59,7 @@ class ShactSpans(TrainablePipe):
         check_choice("gold_source", gold_source, ["auto", "spans", "ents"])
         check_choice("precision", precision, PRECISIONS)
         check_threshold(threshold)
+        check_range("temperature", temperature, *TEMPERATURE_RANGE)
         if not spans_key:
             raise ValueError("The setting 'spans_key' is empty. Set it to a name, such as 'shact'.")
         self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
@@ -64,6 +67,7 @@ class ShactSpans(TrainablePipe):
         self.spans_key = spans_key
         self.set_candidates = set_candidates
         self.threshold = threshold
+        self.temperature = temperature
         self.set_ents = set_ents
         self.precision = precision
         self._gold_setting = gold_source
@@ -182,7 +186,12 @@ class ShactSpans(TrainablePipe):
             )
         floor = label_thresholds(self.threshold, self.labels).min(initial=SCORE_FLOOR)
         return find_candidates(
-            list(docs), self.model, self.vocab, precision=self.precision, floor=floor
+            list(docs),
+            self.model,
+            self.vocab,
+            precision=self.precision,
+            temperature=self.temperature,
+            floor=floor,
         )
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[Found]) -> None:

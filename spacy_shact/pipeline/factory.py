@@ -34,6 +34,7 @@ _DEFAULT_MODEL = {
         "gold_source": "auto",
         "set_candidates": True,
         "threshold": DEFAULT_THRESHOLD,
+        "temperature": 1.0,
         "set_ents": True,
         "precision": "fp32",
         "scorer": {"@scorers": "spacy-shact.scorer.v1"},
@@ -49,6 +50,7 @@ def make_shact_spans(
     gold_source: str,
     set_candidates: bool,
     threshold: Any,
+    temperature: float,
     set_ents: bool,
     precision: str,
     scorer: Callable | None,  # noqa: F811
@@ -66,6 +68,7 @@ def make_shact_spans(
         gold_source=gold_source,
         set_candidates=set_candidates,
         threshold=threshold,
+        temperature=temperature,
         set_ents=set_ents,
         precision=precision,
         scorer=scorer,

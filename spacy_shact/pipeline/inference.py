@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..models.batch import Candidates
 from ..models.wrapper import SpanModel
+from .calibration import temper
 from .segments import inference_segments
 from .windows import Text, Window, group_windows, make_batch, make_windows
 from .words import Words
@@ -86,7 +87,13 @@ class _Run:
 
 
 def find_candidates(
-    docs: list[Doc], model: SpanModel, vocab: Vocab, *, precision: str, floor: float
+    docs: list[Doc],
+    model: SpanModel,
+    vocab: Vocab,
+    *,
+    precision: str,
+    temperature: float,
+    floor: float,
 ) -> list[Found]:
     """floor: the lowest score to keep. Windows never mix Docs, so no Doc affects another."""
     words = [Words.of(doc) for doc in docs]
@@ -103,9 +110,10 @@ def find_candidates(
         for window, found in run.candidates(windows):
             tokens = words[window.text].tokens
             spans = tokens[found.spans - (0, 1)] + (0, 1)
-            rows, labels = numpy.nonzero((found.scores >= floor) & (found.scores > 0))
+            scores = temper(found.scores, temperature)
+            rows, labels = numpy.nonzero((scores >= floor) & (scores > 0))
             parts[window.text][window.boundaries[0]] = Found(
-                spans, found.pruned, found.distances, rows, labels, found.scores[rows, labels]
+                spans, found.pruned, found.distances, rows, labels, scores[rows, labels]
             )
     has_tree = model.network.has_tree
     return [_join([part[first] for first in sorted(part)], has_tree) for part in parts]

@@ -46,7 +46,10 @@ def test_evaluate_agrees_with_spacy_and_its_parts_add_up(shact, any_folder, tmp_
     assert ours["confusion"]["ORG"]["PER"] == 1
     has_tree = theirs["spans_shact_tree_recall"] is not None
     assert ("tree recall" in (tmp_path / "r.html").read_text(encoding="utf-8")) == has_tree
-    tuned = {"components.shact_spans.threshold": ours["best_thresholds"]}
+    tuned = {
+        "components.shact_spans.threshold": ours["best_thresholds"],
+        "components.shact_spans.temperature": ours["best_temperature"],
+    }
     assert spacy.load(any_folder, config=tuned)("Ada left Leeds .").ents
 
 

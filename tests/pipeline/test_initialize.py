@@ -43,6 +43,7 @@ def test_running_before_training_stops(encoder):
     [
         ({"threshold": 1.5}, "'threshold' is 1.5.*from 0 to 1"),
         ({"threshold": {"PER": -1}}, "'threshold.PER' is -1"),
+        ({"temperature": 0}, "'temperature' is 0.*from 0.1 to 10"),
         ({"gold_source": "sc"}, "'gold_source' is 'sc'.*'ents'"),
         ({"precision": "int4"}, "'precision' is 'int4'"),
         ({"model": {"context": -1}}, "'model.context' is -1"),
