@@ -4,7 +4,7 @@ import pytest
 from spacy.tokens import Doc, Span
 
 from spacy_shact import render, trees
-from spacy_shact.explain.analysis import analyse, calibration
+from spacy_shact.explain.analysis import analyse
 from spacy_shact.explain.case import Case
 from spacy_shact.pipeline.gold import align_gold
 
@@ -62,11 +62,6 @@ def test_each_error_has_its_one_cause(doc):
         ("a b", "false"): "spurious",
     }
     assert [error["text"] for error in errors.values() if error["confident"]] == ["a b", "d"]
-
-
-def test_calibration_error():
-    outcomes = [(0.05, True), (0.25, True), (0.25, False), (1.0, True), (1.0, True)]
-    assert calibration(outcomes)["error"] == pytest.approx(0.125)
 
 
 def test_the_picture_marks_where_the_tree_went_wrong(doc):

@@ -9,8 +9,8 @@ from ..training import scored
 
 
 def test_the_error_weighs_each_bin_by_its_size_and_leaves_out_low_scores():
-    outcomes = [(0.95, True)] * 3 + [(0.25, False), (0.05, True)]
-    assert calibration(outcomes)["error"] == pytest.approx((3 * 0.05 + 0.25) / 4)
+    outcomes = [(0.05, True), (0.25, True), (0.25, False), (1.0, True), (1.0, True)]
+    assert calibration(outcomes)["error"] == pytest.approx(0.125)
 
 
 @pytest.mark.parametrize("temperature", [0.1, 0.6, 10])
