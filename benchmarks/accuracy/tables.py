@@ -45,7 +45,7 @@ _PEERS = [
     ),
     _small("conll2003", "ner", NER),
 ]
-GENIA_HITRANS = Run("genia-hitrans", "genia", HITRANS, 1600, 800, _SHALLOW, splits=FINAL)
+GENIA_HITRANS = _small("genia", "hitrans", HITRANS, _SHALLOW)
 _LARGE = {f"{MODEL}.encoder.name": "FacebookAI/roberta-large", f"{MODEL}.encoder.lr_scale": 0.02}
 GENIA_GPU = _big("genia", "base", 0, {})
 
