@@ -46,11 +46,9 @@ def test_evaluate_agrees_with_spacy_and_its_parts_add_up(shact, any_folder, tmp_
     assert ours["confusion"]["ORG"]["PER"] == 1
     has_tree = theirs["spans_shact_tree_recall"] is not None
     assert ("tree recall" in (tmp_path / "r.html").read_text(encoding="utf-8")) == has_tree
-    tuned = {
-        "components.shact_spans.threshold": ours["best_thresholds"],
-        "components.shact_spans.temperature": ours["best_temperature"],
-    }
-    assert spacy.load(any_folder, config=tuned)("Ada left Leeds .").ents
+    for setting, best in [("threshold", "best_thresholds"), ("temperature", "best_temperature")]:
+        tuned = {f"components.shact_spans.{setting}": ours[best]}
+        assert spacy.load(any_folder, config=tuned)("Ada left Leeds .").ents
 
 
 def test_one_line_errors(shact, saved, tmp_path):
