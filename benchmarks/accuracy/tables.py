@@ -50,6 +50,11 @@ def _few(domain: str, name: str, seed: int, **options: Any) -> Run:
     )
 
 
+def _longer(corpus: str, steps: int) -> Run:
+    settings = {"training.max_steps": steps, "training.eval_frequency": steps}
+    return replace(OURS[corpus], name=f"{corpus}-longer", settings=settings)
+
+
 def _taught(corpus: str) -> list[Run]:
     """With a dev set of 20 sentences, as a user with so little gold would have."""
     alone = Run(f"{corpus}-few-cpu", corpus, train_split="few", dev_split="dev20", splits=("test",))
@@ -59,6 +64,13 @@ def _taught(corpus: str) -> list[Run]:
 
 TABLES = {
     "corpora": list(OURS.values()),
+    # Twice the updates that `init` chooses.
+    "longer": [
+        _longer("litbank", 2400),
+        _longer("genia", 4560),
+        _longer("conll2003", 2640),
+        _longer("conll2000", 2580),
+    ],
     "shared": [Run("litbank-shared", "litbank", "shared", splits=FINAL)],
     "hitrans": [GENIA_HITRANS],
     "context": [GENIA_CONTEXT],
