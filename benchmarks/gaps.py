@@ -20,11 +20,11 @@ from spacy.cli.train import train as spacy_train
 from spacy.tokens import Doc, DocBin
 
 from spacy_shact.cli.init import init
-from spacy_shact.explain.analysis import analyse
-from spacy_shact.explain.case import Case
-from spacy_shact.pipeline.gapped import is_within_reach, pairs
-from spacy_shact.pipeline.gold import read_gold
-from spacy_shact.pipeline.words import Words
+from spacy_shact.evaluation.analyzed_doc import Case
+from spacy_shact.evaluation.metrics import analyse
+from spacy_shact.spans.discontinuous import is_within_reach, pairs
+from spacy_shact.spans.gold import read_gold
+from spacy_shact.text.words import Words
 from spacy_shact.training.corpus import Corpus
 
 from .meters import keep

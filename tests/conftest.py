@@ -7,12 +7,14 @@ import spacy
 import torch
 from hypothesis import settings
 from spacy.cli import app
+from spacy.cli.train import train
+from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
 import spacy_shact.cli  # noqa: F401
 
 from .encoders import save_encoder
-from .examples import ARCHITECTURES, NESTED, blank, examples_of, fit
+from .examples import ARCHITECTURES, NESTED, annotated, blank, examples_of, fit
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -82,3 +84,27 @@ def corpora():
     if "SHACT_CORPORA" not in os.environ:
         pytest.skip("SHACT_CORPORA does not name a folder of public corpora")
     return Path(os.environ["SHACT_CORPORA"])
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    def write(texts, name="train", key="shact"):
+        vocab = spacy.blank("en").vocab
+        DocBin(docs=[annotated(vocab, text, key) for text in texts]).to_disk(
+            tmp_path / f"{name}.spacy"
+        )
+        return tmp_path / f"{name}.spacy"
+
+    return write
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run `spacy train` on config.cfg."""
+
+    def run(steps, name="out", every=None, **overrides):
+        settings = {"training.max_steps": steps, "training.eval_frequency": every or steps}
+        train(tmp_path / "config.cfg", tmp_path / name, overrides={**settings, **overrides})
+        return tmp_path / name
+
+    return run

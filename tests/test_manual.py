@@ -10,8 +10,8 @@ import pytest
 import spacy
 from weasel.util import load_project_config
 
+from .convert.test_archives import zipped
 from .formats.reading import save
-from .formats.test_archives import zipped
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,8 +5,8 @@ from pathlib import Path
 import spacy
 from spacy.tokens import Doc, DocBin
 
-from spacy_shact.formats.files import Converter
-from spacy_shact.training.splitting import split_doc
+from spacy_shact.convert.converter import Converter
+from spacy_shact.training.split_long_docs import split_doc
 
 from ..places import data_file
 

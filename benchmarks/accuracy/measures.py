@@ -7,8 +7,8 @@ from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.training import Example
 
+from spacy_shact.pipeline.annotate import add_entities
 from spacy_shact.pipeline.calibration import calibration
-from spacy_shact.pipeline.decoding import add_entities
 from spacy_shact.pipeline.scorer import score_spans
 from spacy_shact.training.corpus import Corpus
 

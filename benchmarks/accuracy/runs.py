@@ -12,7 +12,7 @@ from thinc.api import Config
 
 from spacy_shact.cli.init import init
 from spacy_shact.cli.resume import resume
-from spacy_shact.training.checkpoints import FILE_NAME
+from spacy_shact.training.checkpoint import FILE_NAME
 
 from ..meters import machine, peak_mib
 from ..places import RESULTS, ROOT, WORK, data_file

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from spacy_shact.models.encoders.settings import DEFAULT_ENCODER
+from spacy_shact.constants import DEFAULT_ENCODER
 
 from .data import DOMAINS
 from .runs import Run

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from spacy_shact.models.cpu import has_fast_bf16
+from spacy_shact.models.base.cpu_features import has_fast_bf16
 
 from ..accuracy.data import prepare
 from ..accuracy.measures import measure

@@ -9,8 +9,9 @@ from huggingface_hub import hf_hub_download
 from thinc.api import get_torch_default_device
 from transformers import AutoModel, AutoTokenizer
 
-from spacy_shact.models.encoders.settings import DEFAULT_ENCODER, EncoderSettings
-from spacy_shact.models.grid import Grid
+from spacy_shact.constants import DEFAULT_ENCODER
+from spacy_shact.models.base.ragged import Ragged
+from spacy_shact.models.encoders.loading import EncoderSettings
 from spacy_shact.models.runtime.int8 import quantize
 
 from ..meters import seconds
@@ -69,6 +70,6 @@ def in_our_int8_graph() -> Contender:
         for batch in _batches(tokenizer, sentences):
             mask = batch["attention_mask"].bool()
             vectors = encoder.model.get_input_embeddings()(batch["input_ids"][mask])
-            encoder.encode(vectors, Grid(mask.sum(dim=1)), 0)
+            encoder.encode(vectors, Ragged(mask.sum(dim=1)), 0)
 
     return partial(seconds, run)

@@ -7,8 +7,8 @@ import spacy
 import torch
 from spacy.language import Language
 
-from spacy_shact.models.encoders.settings import DEFAULT_ENCODER
-from spacy_shact.models.protocol import PRECISIONS
+from spacy_shact.batching.protocol import PRECISIONS
+from spacy_shact.constants import DEFAULT_ENCODER
 
 from ..accuracy.runs import trained
 from ..accuracy.tables import BRIEF_PER_CANDIDATE, BRIEF_SPANCAT, GENIA_HITRANS, OURS

@@ -9,7 +9,6 @@ import torch
 from scipy.sparse import diags
 from sklearn.cluster import AgglomerativeClustering
 
-from spacy_shact.models.shact import projection
 from spacy_shact.tree.clustering import gap_tree, linkage_tree, neighbour_distances, pair_distances
 
 from ..meters import in_new_process, seconds, watch_memory
@@ -89,7 +88,7 @@ def tree_share(nlp: Any, sentences: list[Sentence]) -> float:
         spent.append(seconds(lambda: merges.append(gap_tree(*arguments))))
         return merges[0]
 
-    with patch.object(projection, "gap_tree", timed):
+    with patch.object(distances, "gap_tree", timed):
         total = time_pipe(nlp, sentences)
     return round(100 * sum(spent) / total, 2)
 

@@ -9,7 +9,7 @@ from spacy.cli import app
 from typer.testing import CliRunner
 
 from spacy_shact.cli.failures import fails_in_one_line
-from spacy_shact.settings import check_choice
+from spacy_shact.errors import check_choice
 
 
 def ours(source):

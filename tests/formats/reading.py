@@ -2,7 +2,7 @@ import json
 
 import spacy
 
-from spacy_shact.formats.files import Converter
+from spacy_shact.convert.converter import Converter
 
 NLP = spacy.blank("en")
 

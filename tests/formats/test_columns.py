@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from spacy_shact.formats.tags import tags_to_spans
+from spacy_shact.formats.base.bio_tags import tags_to_spans
 
 from .reading import gaps_of, read, spans_of
 

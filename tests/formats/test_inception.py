@@ -2,8 +2,8 @@
 
 import pytest
 
+from ..convert.test_archives import zipped
 from .reading import logged, read, read_folder, spans_of
-from .test_archives import zipped
 
 NAMED = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
 TSV = f"""#FORMAT=WebAnno TSV 3.3

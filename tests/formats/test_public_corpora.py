@@ -1,6 +1,6 @@
 import pytest
 
-from spacy_shact.formats.files import Converter
+from spacy_shact.convert.converter import Converter
 
 from .reading import NLP, gaps_of, spans_of
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spacy_shact.formats.files import Converter
-from spacy_shact.formats.offsets import tidy
-from spacy_shact.formats.writing import WRITERS, Annotated, Found, write
+from spacy_shact.convert.converter import Converter
+from spacy_shact.formats.base.offset_units import tidy
+from spacy_shact.formats.writers import WRITERS, Annotated, Found, write
 
 from .reading import NLP
 

@@ -1,8 +1,8 @@
 import numpy
 
-from spacy_shact.pipeline.batching import make_batch
-from spacy_shact.pipeline.windows import Text, make_windows
-from spacy_shact.pipeline.words import Words
+from spacy_shact.batching.collate import make_batch
+from spacy_shact.batching.windows import Text, make_windows
+from spacy_shact.text.words import Words
 
 
 def batch_of(nlp, texts):

@@ -6,13 +6,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_shact.models.batch import Batch
-from spacy_shact.models.grid import Grid
-from spacy_shact.models.shact import routed
+from spacy_shact.models.base.batch import Batch
+from spacy_shact.models.base.ragged import Ragged
+from spacy_shact.models.shact.classifiers import packed_markers
 from spacy_shact.models.shact.emphasis import Emphasis
 
 SPANS = [*combinations(range(5), 2), *combinations(range(4, 8), 2)]
-BATCH = Batch(None, None, None, Grid(torch.tensor([4, 3])), None, None, ["word"] * 7)
+BATCH = Batch(None, None, None, Ragged(torch.tensor([4, 3])), None, None, ["word"] * 7)
 some_spans = st.sets(st.sampled_from(SPANS), min_size=1).map(sorted)
 
 
@@ -23,7 +23,7 @@ def is_inside(span, other):
 @given(some_spans)
 def test_relatives_are_the_likeliest_of_each_kind(spans):
     scores = torch.randperm(len(spans)) + 1.0
-    found = routed.relatives(BATCH, torch.tensor(spans), torch.ones(len(spans), 1), scores)
+    found = packed_markers.relatives(BATCH, torch.tensor(spans), torch.ones(len(spans), 1), scores)
     for span, row in zip(spans, found.tolist(), strict=True):
         kinds = [
             [is_inside(span, other) and other[0] == span[0] for other in spans],
@@ -40,8 +40,10 @@ def test_rare_labels_weigh_more():
 
 
 def test_only_undecided_candidates_go_through_the_markers(nlp, monkeypatch):
-    sent, run_markers = [], routed.run_markers
-    monkeypatch.setattr(routed, "run_markers", lambda *a: sent.append(len(a[3])) or run_markers(*a))
+    sent, run_markers = [], packed_markers.run_markers
+    monkeypatch.setattr(
+        packed_markers, "run_markers", lambda *a: sent.append(len(a[3])) or run_markers(*a)
+    )
     classifier = nlp.get_pipe("shact_spans").model.network.classifier
     nlp("Ada left Leeds .")
     assert not sent

@@ -3,10 +3,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_shact.models import cpu
+from spacy_shact.models.base import cpu_features
+from spacy_shact.models.base.fast_cpu_layers import Dropout, Linear
+from spacy_shact.models.base.ragged import Ragged
 from spacy_shact.models.encoders.attention import WindowAttention
-from spacy_shact.models.grid import Grid
-from spacy_shact.models.layers import Dropout, Linear
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
@@ -15,7 +15,7 @@ def test_onednn_gives_the_same_products_and_gradients(n_rows, monkeypatch):
     layer, states = Linear(8, 5), torch.randn(n_rows, 8, requires_grad=True)
     results = []
     for choice in (False, True):
-        monkeypatch.setattr(cpu, "prefers_onednn", lambda choice=choice: choice)
+        monkeypatch.setattr(cpu_features, "prefers_onednn", lambda choice=choice: choice)
         output = layer(states)
         inputs = [states, layer.weight, layer.bias]
         results.append([output, *torch.autograd.grad(output.square().sum(), inputs)])
@@ -36,7 +36,10 @@ def test_kernels_follow_the_instructions_and_onednns_cap(has, cap, expected, mon
     capabilities = dict.fromkeys(has.split(), True)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities, raising=False)
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cap)
-    assert (cpu.has_fast_bf16.__wrapped__(), cpu.prefers_onednn.__wrapped__()) == expected
+    assert (
+        cpu_features.has_fast_bf16.__wrapped__(),
+        cpu_features.prefers_onednn.__wrapped__(),
+    ) == expected
 
 
 def test_dropout_keeps_the_mean_and_draws_a_new_mask_each_time():
@@ -51,7 +54,7 @@ def test_dropout_keeps_the_mean_and_draws_a_new_mask_each_time():
 def test_attention_in_bands_equals_each_window_alone(lengths, reach, is_training):
     parts = torch.randn(3, sum(lengths) + 5, 2, 4)
     attend = WindowAttention(
-        Grid(torch.tensor(lengths)), parts.shape[1], Dropout(0).train(is_training)
+        Ragged(torch.tensor(lengths)), parts.shape[1], Dropout(0).train(is_training)
     )
     expected = []
     for query, key, value in parts[:, :-5].split(lengths, dim=1):
@@ -65,6 +68,6 @@ def test_attention_in_bands_equals_each_window_alone(lengths, reach, is_training
 
 
 def test_dropout_reaches_attention():
-    attend = WindowAttention(Grid(torch.tensor([9])), 9, Dropout(0.5))
+    attend = WindowAttention(Ragged(torch.tensor([9])), 9, Dropout(0.5))
     parts = torch.randn(3, 9, 2, 4)
     assert not torch.equal(attend(*parts, None), attend(*parts, None))

@@ -2,15 +2,7 @@ import pytest
 import spacy
 import torch
 
-from ..examples import (
-    ARCHITECTURES,
-    NESTED,
-    assert_learned,
-    blank,
-    examples_of,
-    fit,
-    scored,
-)
+from ..examples import ARCHITECTURES, NESTED, assert_learned, blank, examples_of, fit, scored
 from .batches import batch_of
 
 

@@ -6,8 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_shact.models.batch import Batch, Targets
-from spacy_shact.models.grid import Grid
+from spacy_shact.models.base.batch import Batch, Targets
+from spacy_shact.models.base.ragged import Ragged
 from spacy_shact.models.shact.smoothing import spread_truth
 
 from ..examples import NESTED, assert_learned, blank, examples_of, fit, scored
@@ -26,7 +26,7 @@ def test_a_near_miss_is_one_word_off_and_in_the_same_segment(lengths, data):
         annotated=torch.ones(len(lengths), 2, dtype=torch.bool),
         unknown=torch.zeros(edges[-1], dtype=torch.bool),
     )
-    segments = Grid(torch.tensor(lengths))
+    segments = Ragged(torch.tensor(lengths))
     batch = Batch(None, None, None, segments, None, None, ["word"] * edges[-1], targets=targets)
     expected = [
         [

@@ -4,7 +4,7 @@ import pytest
 import torch
 from thinc.api import SGD, Adam, RAdam
 
-from spacy_shact.models.runtime.steps import Learner, step, swapped
+from spacy_shact.models.runtime.optimizer import Learner, step, swapped
 
 
 @pytest.mark.parametrize("make", [Adam, RAdam, SGD])

@@ -3,13 +3,7 @@ import pytest
 import spacy
 from scipy.special import expit, logit
 
-from spacy_shact.pipeline.calibration import (
-    bend,
-    best_temperature,
-    calibration,
-    fit_curve,
-    temper,
-)
+from spacy_shact.pipeline.calibration import bend, best_temperature, calibration, fit_curve, temper
 
 from ..examples import scored
 

@@ -8,16 +8,16 @@ from spacy.tokens import Span
 from spacy.training import Example
 
 from spacy_shact import render, trees
-from spacy_shact.pipeline.hyphens import join_broken_words
-from spacy_shact.pipeline.tokenizer import guard_tokenizer
-from spacy_shact.pipeline.words import Words
+from spacy_shact.text.dehyphenate import join_broken_words
+from spacy_shact.text.tokenizer import wrap_tokenizer
+from spacy_shact.text.words import Words
 
 from ..examples import blank, found
 from ..released import restore
 from ..released.test_released import FILES
 
 GUARDED = spacy.blank("en")
-guard_tokenizer(GUARDED)
+wrap_tokenizer(GUARDED)
 BREAKS = ["\n\n", "\r\n\r\n", "\n \t\n", "\n\u200b\xa0\n", "\r\r", "\f", " \u2029"]
 
 
@@ -78,7 +78,7 @@ def test_a_released_pipeline_reads_documents_also_when_saved_again(tmp_path):
 @pytest.mark.parametrize("guarded", [False, True])
 def test_text_from_a_pdf_has_the_plain_texts_spans(any_nlp, guarded):
     if guarded:
-        guard_tokenizer(any_nlp)
+        wrap_tokenizer(any_nlp)
     plain = any_nlp("Ada Byron left Leeds .")
     for name in [
         "By-\nron",

@@ -11,9 +11,9 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from spacy_shact import render, trees
-from spacy_shact.pipeline.gold import Gold
-from spacy_shact.pipeline.segments import inference_segments, training_segments
-from spacy_shact.pipeline.words import Words
+from spacy_shact.batching.segments import inference_segments, training_segments
+from spacy_shact.spans.gold import Gold
+from spacy_shact.text.words import Words
 
 from ..encoders import WORDS
 from ..examples import ARCHITECTURES, scored

@@ -4,8 +4,8 @@ import torch
 from spacy.tokens import Span
 from spacy.training import Example
 
-from spacy_shact.pipeline import training
-from spacy_shact.pipeline.record import read_record
+from spacy_shact.pipeline import update
+from spacy_shact.spans.candidates import read_record
 
 from ..examples import (
     ARCHITECTURES,
@@ -149,20 +149,20 @@ def test_two_runs_with_one_seed_are_equal(encoder, architecture):
 
 def test_a_whole_document_trains_in_bounded_passes_like_its_sentences(saved, monkeypatch):
     # Without all that is random, or depends on what else is in a pass.
-    monkeypatch.setattr("spacy_shact.models.shact.routed._TRAINING_SHARE", 2)
+    monkeypatch.setattr("spacy_shact.models.shact.classifiers.packed_markers._TRAINING_SHARE", 2)
     model = {"mixed_precision": False, "schedule": {"emphasis": False}, "encoder": {"masking": 0}}
     nlp = spacy.load(saved(), config={"components": {"shact_spans": {"model": model}}})
     sentences = NESTED[1:4] * 150
     whole = annotated(nlp.vocab, " ".join(sentences))
     expected = gradients(nlp, examples_of(nlp, sentences))
-    sizes, make_batch = [], training.make_batch
+    sizes, make_batch = [], update.make_batch
 
     def watched(*arguments):
         batch = make_batch(*arguments)
         sizes.append(batch.windows.mask.numel())
         return batch
 
-    monkeypatch.setattr(training, "make_batch", watched)
+    monkeypatch.setattr(update, "make_batch", watched)
     unmarked = gradients(nlp, [Example(bare(whole), whole)])
     assert len(sizes) > 1 and max(sizes) <= 2048
     torch.testing.assert_close(unmarked, expected, atol=1e-4, rtol=1e-3)

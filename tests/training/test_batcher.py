@@ -3,8 +3,8 @@ import random
 import spacy
 from spacy.training import Example
 
-from spacy_shact.pipeline.gold import read_gold
-from spacy_shact.pipeline.words import Words
+from spacy_shact.spans.gold import read_gold
+from spacy_shact.text.words import Words
 from spacy_shact.training.batcher import build_batcher_v1
 
 from ..examples import annotated

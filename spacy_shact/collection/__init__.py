@@ -1,1 +1,0 @@
-"""Annotating a collection in shards, each of which is written whole or not at all."""

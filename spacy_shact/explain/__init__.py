@@ -1,1 +1,0 @@
-"""The tree view of a Doc, error causes, pictures and the report."""

@@ -1,1 +1,0 @@
-"""The component: segments, windows, gold, decoding and scoring."""

@@ -1,0 +1,1 @@
+"""Choosing the texts to annotate next, for `suggest`."""

@@ -1,0 +1,147 @@
+"""Choosing the texts that teach a model most for the words that an annotator must read.
+
+A text is worth the sum of its distinct words. A word is worth the model's doubt about the
+spans that hold it, and a little more for the spans that the model overlooks. That is raised
+for a word that is common in the collection, and lowered for each text with it that is already
+chosen or annotated. So no text gains by another's being chosen, and a text's value need only
+be brought up to date when it reaches the top of the queue.
+"""
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+from unicodedata import normalize
+
+import numpy
+from spacy.strings import hash_string  # type: ignore[attr-defined]
+from spacy.tokens import Doc
+
+from ..spans.candidates import read_record
+from ..spans.char_spans import TokenOffsets
+
+_OVERLOOKED = 0.05  # the worth of a new word about which the model has no doubt
+_REPEAT = 0.4  # the share of that which is left after each text with the word
+_WORDS_TO_OPEN = 8  # what turning to another text costs an annotator
+_NEW_ENOUGH = 0.7  # with a lower share of new phrases, a text counts as a near copy
+_NAMED_DOUBT = 0.4  # scores from 0.2 to 0.8
+_DIGITS = re.compile(r"\d+")
+
+
+def fingerprint(text: str) -> int:
+    """The same for texts that differ only in whitespace, case or Unicode form."""
+    return hash_string("".join(normalize("NFKC", text).casefold().split()))
+
+
+class Doubt(NamedTuple):
+    text: str
+    label: str
+    score: float
+
+
+@dataclass(slots=True)
+class Profile:
+    """What the choice needs to know of a text. It holds no Doc."""
+
+    n_words: int
+    words: numpy.ndarray  # (n_distinct,): hashes
+    doubts: numpy.ndarray  # (n_distinct,): of each word, where it is highest
+    phrases: numpy.ndarray  # hashes of the distinct runs of three words
+    n_doubtful: int = 0  # spans
+    greatest: Doubt | None = None
+
+    @classmethod
+    def of_words(cls, doc: Doc, token_doubts: numpy.ndarray | None = None) -> "Profile":
+        tokens = [token for token in doc if not token.is_space]
+        # Texts from one template differ in their numbers.
+        hashes = numpy.array([hash_string(_DIGITS.sub("0", t.lower_)) for t in tokens], "uint64")
+        words, word_of_token = numpy.unique(hashes, return_inverse=True)
+        doubts = numpy.zeros(len(words), "float32")
+        if token_doubts is not None:
+            numpy.maximum.at(doubts, word_of_token, token_doubts[[token.i for token in tokens]])
+        padded = numpy.pad(hashes, 1)
+        phrases = padded[:-2] * 961 + padded[1:-1] * 31 + padded[2:]
+        return cls(len(tokens), words, doubts, numpy.unique(phrases))
+
+    @classmethod
+    def of_prediction(cls, doc: Doc, spans_key: str) -> "Profile":
+        token_doubts, named = numpy.zeros(len(doc), "float32"), []
+        tokens = TokenOffsets(doc)
+        for span in read_record(doc, spans_key).candidates:
+            if span.scores:
+                # Squared, because the scores of spans that are beyond doubt level off near 0.9.
+                doubts = {label: (4 * p * (1 - p)) ** 2 for label, p in span.scores.items()}
+                first, end = tokens.touched(span.start, span.end)
+                token_doubts[first:end] += sum(doubts.values()) / (end - first)
+                label = max(doubts, key=doubts.__getitem__)
+                if doubts[label] >= _NAMED_DOUBT:
+                    named.append((doubts[label], span.start, span.end, label, span.scores[label]))
+        profile = cls.of_words(doc, numpy.minimum(token_doubts, 1))
+        if named:
+            _, start, end, label, score = max(named)
+            profile.n_doubtful = len(named)
+            profile.greatest = Doubt(" ".join(doc.text[start:end].split()), label, score)
+        return profile
+
+
+@dataclass
+class Choice:
+    index: int  # in the pool
+    why: str
+
+
+class Chooser:
+    def __init__(self) -> None:
+        self._texts_with: Counter[int] = Counter()  # by word: chosen or annotated
+        self._phrases: set[int] = set()
+
+    def note_annotated(self, profile: Profile) -> None:
+        self._texts_with.update(profile.words.tolist())
+        self._phrases.update(profile.phrases.tolist())
+
+    def choose(self, pool: list[Profile]) -> Iterator[Choice]:
+        """Yield all of the pool, best first. Of equals, the earlier text comes first."""
+        in_pool = Counter(word for profile in pool for word in profile.words.tolist())
+        queue = [(-self._value(profile, in_pool), index) for index, profile in enumerate(pool)]
+        heapq.heapify(queue)
+        while queue:
+            _, index = heapq.heappop(queue)
+            entry = (-self._value(pool[index], in_pool), index)
+            if queue and entry > queue[0]:
+                heapq.heappush(queue, entry)
+            else:
+                yield Choice(index, self._why(pool[index]))
+                self.note_annotated(pool[index])
+
+    def _value(self, profile: Profile, in_pool: Counter[int]) -> float:
+        words = profile.words.tolist()
+        repeats = _counts(self._texts_with, words)
+        # Doubt that has outlasted the annotated examples of a word fades more slowly.
+        worth = profile.doubts / (1 + repeats) + _OVERLOOKED * _REPEAT**repeats
+        reach = numpy.sqrt(numpy.log2(1 + _counts(in_pool, words)))
+        freshness = min(1, self._new_share(profile) / _NEW_ENOUGH) ** 2
+        return float(worth @ reach) * max(freshness, 1e-6) / (profile.n_words + _WORDS_TO_OPEN)
+
+    def _new_share(self, profile: Profile) -> float:
+        n_new = sum(phrase not in self._phrases for phrase in profile.phrases.tolist())
+        return n_new / max(len(profile.phrases), 1)
+
+    def _why(self, profile: Profile) -> str:
+        reasons = []
+        if (doubt := profile.greatest) is not None:
+            text = doubt.text if len(doubt.text) <= 60 else f"{doubt.text[:57]}..."
+            reason = f'Unsure whether "{text}" is {doubt.label} ({doubt.score:.2f})'
+            if n_more := profile.n_doubtful - 1:
+                reason += f", and of {n_more} more span{'s' * (n_more > 1)}"
+            reasons.append(reason)
+        if n_new := int((_counts(self._texts_with, profile.words.tolist()) == 0).sum()):
+            reasons.append(f"{n_new} new word{'s' * (n_new > 1)}")
+        if self._new_share(profile) < 0.3:
+            reasons.append("Much like a text that is chosen or annotated")
+        return ". ".join(reasons or ["Known words in a new order"]) + "."
+
+
+def _counts(counter: Counter[int], words: Iterable[int]) -> numpy.ndarray:
+    return numpy.array([counter[word] for word in words], "float64")

@@ -1,0 +1,1 @@
+"""A training config from a corpus; fine-tuning; distillation."""

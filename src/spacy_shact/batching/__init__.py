@@ -1,0 +1,1 @@
+"""From Docs to segments, windows and the arrays that a model takes."""

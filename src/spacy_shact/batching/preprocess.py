@@ -1,0 +1,56 @@
+"""A Doc as the model reads it: with broken words mended, and with paragraphs apart."""
+
+import warnings
+from collections.abc import Iterable
+
+import regex
+from spacy.tokens import Doc, Span
+
+from ..text.dehyphenate import join_broken_words
+from ..text.line_breaks import ends_paragraph
+from ..text.words import Words
+from .protocol import SpanFinder
+
+# More of a script without spaces than one word is likely to hold.
+_UNCUT = regex.compile(
+    r"(?:[\p{Han}\p{Hiragana}][\p{Katakana}ー]{0,20}+){6}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{18}"
+)
+_SEGMENTED = ("ja", "th", "zh")  # languages whose tokenizers cut those scripts
+_MANY_LETTERS = 80
+
+
+def read_words(doc: Doc, model: SpanFinder, *, cross_paragraphs: bool = False) -> Words:
+    words = join_broken_words(Words.of(doc), lambda word: len(model.split([word]).ids))
+    if not cross_paragraphs:
+        words.starts_sentence[words.paragraph_starts()] = True
+    _warn_of_uncut_text(words, doc.lang_)
+    return words
+
+
+def first_across_paragraphs(spans: Iterable[Span]) -> Span | None:
+    """RETURNS a span that holds a blank line or a page break between its words, if any does."""
+    return next((span for span in spans if ends_paragraph(span.text.strip())), None)
+
+
+def _warn_of_uncut_text(words: Words, lang: str) -> None:
+    """The messages quote no text, so that Python shows each once and not for every Doc."""
+    long_words = [word for word in words.texts if len(word) > 5]
+    if lang not in _SEGMENTED and any(not w.isascii() and _UNCUT.search(w) for w in long_words):
+        warnings.warn(
+            "A text is in a script without spaces, such as Chinese, Japanese or Thai, which the "
+            f"tokenizer of this pipeline (lang = {lang!r}) cannot split into words. No span can "
+            "be found inside such a stretch. Use a pipeline that was trained for that language, "
+            "as from `python -m spacy shact init cpu --lang zh`.",
+            stacklevel=1,
+        )
+    elif any(len(word) >= _MANY_LETTERS and _has_lost_spaces(word) for word in long_words):
+        warnings.warn(
+            f"A text has a token of {_MANY_LETTERS} letters or more, which the tokenizer cannot "
+            "split. No span can be found inside it. If the text has lost its spaces, extract "
+            "it again.",
+            stacklevel=1,
+        )
+
+
+def _has_lost_spaces(word: str) -> bool:
+    return "/" not in word and sum(map(str.isalpha, word)) >= _MANY_LETTERS

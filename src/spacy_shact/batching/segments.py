@@ -1,0 +1,94 @@
+"""Cutting a Doc into segments, each of which one tree covers.
+
+Segments are given by their boundaries: (n_segments + 1,) word offsets, from 0 to
+n_words. Arrays about gaps are (n_words + 1,), entry i for the gap before word i.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy
+from spacy.pipeline import Sentencizer
+
+from ..spans.gold import Gold
+from ..text.words import Words
+
+_FULL_STOPS = frozenset(Sentencizer.default_punct_chars)
+# Where a span is at least this likely, a cut is a last resort.
+_LIKELY = 0.1
+
+# Looks at the words from start to end. Returns, per gap of that stretch, its width in
+# the tree (0 to 2) and the highest score of a span that covers it (0 to 1).
+Probe = Callable[[int, int], tuple[numpy.ndarray, numpy.ndarray]]
+
+
+def inference_segments(
+    words: Words, piece_offsets: numpy.ndarray, capacity: int, probe: Probe
+) -> numpy.ndarray:
+    return _cut(words.starts_sentence, words, piece_offsets, capacity, probe)
+
+
+def training_segments(
+    words: Words, piece_offsets: numpy.ndarray, capacity: int, gold: Gold
+) -> numpy.ndarray:
+    """The gold stands in for the model's guess, and overrules sentence marks."""
+    covered = numpy.zeros(len(words) + 1)
+    for start, end in gold.extents:
+        if piece_offsets[end] - piece_offsets[start] <= capacity:
+            covered[start + 1 : end] = 1
+
+    def probe(start: int, end: int) -> tuple[numpy.ndarray, numpy.ndarray]:
+        return numpy.zeros(end + 1 - start), covered[start : end + 1]
+
+    starts = words.starts_sentence & (covered[:-1] == 0)
+    return _cut(starts, words, piece_offsets, capacity, probe)
+
+
+def _cut(
+    starts: numpy.ndarray, words: Words, offsets: numpy.ndarray, capacity: int, probe: Probe
+) -> numpy.ndarray:
+    boundaries = [*numpy.flatnonzero(starts).tolist(), len(words)]
+    cuts = []
+    for start, end in pairwise(boundaries):
+        if offsets[end] - offsets[start] > capacity:
+            texts, pieces = words.texts[start:end], offsets[start : end + 1]
+            cuts += [
+                start + cut for cut in _cut_stretch(texts, pieces, capacity, *probe(start, end))
+            ]
+    return numpy.array(sorted(boundaries + cuts))
+
+
+def _cut_stretch(
+    texts: list[str],
+    offsets: numpy.ndarray,
+    capacity: int,
+    widths: numpy.ndarray,
+    covered: numpy.ndarray,
+) -> list[int]:
+    """Cut a stretch that is too long for a window, in time linear in its length.
+
+    Full stops outside any span come first: they give the sentence-sized parts that
+    models are most accurate on. What is still too long is cut at its widest gaps.
+    """
+    covered = numpy.where(covered >= _LIKELY, covered, 0)
+    stops = [
+        gap
+        for gap in range(1, len(texts))
+        if texts[gap - 1] in _FULL_STOPS
+        and not covered[gap]
+        and not texts[gap][0].islower()
+        and texts[gap] not in _FULL_STOPS
+    ]
+    merit = widths - 4 * (covered > 0) - covered
+    cuts = list(stops)
+    for start, end in pairwise([0, *stops, len(texts)]):
+        while offsets[end] - offsets[start] > capacity:
+            last = int(offsets.searchsorted(offsets[start] + capacity, side="right")) - 1
+            options = numpy.arange(last, start, -1)  # of equal gaps, the furthest wins
+            shorter_side = numpy.minimum(
+                offsets[options] - offsets[start], offsets[end] - offsets[options]
+            )
+            # A sliver would leave its words without context.
+            start = int(options[(merit[options] - (shorter_side < capacity / 8)).argmax()])
+            cuts.append(start)
+    return cuts

@@ -1,0 +1,1 @@
+"""Running a pipeline over a collection, for `apply`."""

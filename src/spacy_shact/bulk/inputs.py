@@ -1,0 +1,92 @@
+"""The input: which files it has, how they are read, and whether they have changed."""
+
+import codecs
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..convert.converter import visible_files
+from ..errors import ShactError
+from ..formats.base.input_file import UnknownEncoding
+
+KINDS = {
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".spacy": "spacy",
+    ".txt": "text",
+}
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file as it was when the run began."""
+
+    path: Path
+    name: str  # within the input
+    size: int
+    modified: int
+
+    @property
+    def kind(self) -> str:
+        return KINDS[self.path.suffix.lower()]
+
+    def check_unchanged(self) -> None:
+        now = self.path.stat() if self.path.exists() else None
+        if now is None or (now.st_size, now.st_mtime_ns) != (self.size, self.modified):
+            raise self.has_changed()
+
+    def has_changed(self) -> OSError:
+        return OSError(
+            f"The input '{self.path}' changed during the run. Restore it and run the command "
+            "again, or start afresh with another output."
+        )
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path  # absolute, as workers have other working directories
+    text_key: str
+    id_key: str | None
+    encoding: str
+
+    @classmethod
+    def of(cls, path: Path, text_key: str, id_key: str | None, encoding: str) -> "Source":
+        try:
+            "".encode(encoding)  # unlike the lookup, this refuses codecs such as base64
+        except LookupError:
+            raise UnknownEncoding(encoding) from None
+        if not path.exists():
+            raise ShactError(f"'{path}' does not exist. Name a file or a folder.")
+        return cls(path.resolve(), text_key, id_key, codecs.lookup(encoding).name)
+
+    def find_files(self, output: Path) -> tuple[list[InputFile], list[str]]:
+        """RETURNS the files to read, and the names of the others. The output is in neither."""
+        root = self.path if self.path.is_dir() else self.path.parent
+        found = visible_files(self.path) if self.path.is_dir() else [self.path]
+        kinds = {p: KINDS.get(p.suffix.lower()) for p in found if not p.is_relative_to(output)}
+        # Beside files of another kind, a .json file describes the collection.
+        wanted = set(kinds.values()) - {None, "json"} or {"json"}
+        files, others = [], []
+        for path, kind in kinds.items():
+            name = path.relative_to(root).as_posix()
+            if kind in wanted:
+                status = path.stat()
+                files.append(InputFile(path, name, status.st_size, status.st_mtime_ns))
+            else:
+                others.append(name)
+        if not files:
+            raise ShactError(
+                f"Found nothing to read at '{self.path}'. Input ends in {list(KINDS)}, and lies "
+                "outside the output."
+            )
+        return files, others
+
+
+def import_parquet() -> Any:
+    try:
+        import pyarrow.parquet
+    except ImportError as error:
+        raise ShactError("Parquet needs pyarrow. Install spacy-shact's 'parquet' extra.") from error
+    return pyarrow.parquet

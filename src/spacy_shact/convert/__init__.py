@@ -1,0 +1,1 @@
+"""From annotation files to Docs: archives, annotators and splits."""

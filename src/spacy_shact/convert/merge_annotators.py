@@ -1,0 +1,204 @@
+"""One document from all the versions of a text.
+
+Annotators who share a label form a team. Within a team, each version is a whole answer, and one
+is kept. Teams did different jobs, such as one pass for each label, so their spans are added up.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from ..formats.base.document import Document, Mention, Work
+from ..formats.base.skip_log import Log
+from .agreement import Agreement
+
+
+@dataclass
+class _Version:
+    annotator: str
+    place: str
+    team: str
+    is_final: bool
+    mentions: dict[Mention, None]  # a set that keeps its order
+
+
+@dataclass
+class Merger:
+    """Made before labels are dropped or renamed, which would hide who did what."""
+
+    documents: Sequence[Document]
+    log: Log
+    agreement: Agreement = field(default_factory=Agreement)
+
+    def __post_init__(self) -> None:
+        self.agreement.tools.update(document.tool for document in self.documents)
+        self._teams = _find_teams(self.documents)
+        # doccano and brat give every annotator every text, so an empty one was just passed over.
+        self._passed_over = {id(d) for d in self.documents if not (d.mentions or d.is_confirmed)}
+        self._covered: list[tuple[Document, set[str]]] = []
+
+    def merge(self) -> list[Document]:
+        groups: dict[Hashable, list[Document]] = {}
+        for document in self.documents:
+            key = document.work.key if document.work else id(document)
+            groups.setdefault(key, []).append(document)
+        merged = [document for group in groups.values() for document in self._merge(group)]
+        self._mark_missing_passes()
+        return merged
+
+    def _merge(self, group: list[Document]) -> Iterator[Document]:
+        first = group[0]
+        if first.work is None:
+            yield first
+            return
+        questions = [d for d in group if _work(d).rejected is not None]
+        answers = [d for d in group if _work(d).rejected is None]
+        versions = self._versions([d for d in answers if id(d) not in self._passed_over])
+        by_team: dict[str, list[_Version]] = {}
+        for version in sorted(versions, key=lambda version: not version.is_final):
+            by_team.setdefault(version.team, []).append(version)
+        teams = list(by_team.values())
+        if _contest_a_span([team[0] for team in teams]):
+            teams = [sorted(versions, key=lambda version: not version.is_final)]
+        mentions = [m for team in teams for m in self._choose(team, first)]
+        if len(group) == 1 and not questions:
+            mentions = first.mentions  # with its repeats, which are counted later
+        elif len(group) > 1:
+            self.log.note("text with several versions, read as one document", first.place)
+        is_confirmed = bool(versions or questions)
+        document = replace(first, mentions=mentions, is_confirmed=is_confirmed)
+        if questions:
+            document.mentions = self._add_answers(document, questions)
+            document.is_partial = not versions
+            if not versions and not document.mentions:
+                return
+            if not versions:
+                reason = "text with only yes/no answers, so it may have spans that nobody marked"
+                self.log.note(reason, first.place)
+        self._covered.append((document, {self._team(d) for d in answers}))
+        yield document
+
+    def _team(self, document: Document) -> str:
+        return self._teams[_job(document)]
+
+    def _versions(self, documents: list[Document]) -> list[_Version]:
+        """An annotator's passes over a text are one version, unless a later one corrects it."""
+        versions: dict[tuple[str, str], _Version] = {}
+        for i, document in enumerate(documents):
+            work, mentions = _work(document), dict.fromkeys(document.mentions)
+            # In a project, each annotation is a whole answer, even the same person's second.
+            key = (work.annotator, str(i) if work.project or work.is_final else "")
+            new = _Version(
+                work.annotator, document.place, self._team(document), work.is_final, mentions
+            )
+            if (
+                old := versions.setdefault(key, new)
+            ) is new or mentions.keys() <= old.mentions.keys():
+                continue
+            # Each comparison reads all spans so far, and nobody corrects a text a hundred times.
+            if len(documents) < 100 and _corrects(old.mentions, mentions):
+                self.log.skip("version that its annotator corrected", old.place, f"at {new.place}")
+                versions[key] = new
+            else:
+                old.mentions |= mentions
+        return list(versions.values())
+
+    def _choose(self, team: list[_Version], document: Document) -> list[Mention]:
+        kept, *others = team
+        rivals = [v for v in team if not v.is_final]
+        self.agreement.count([v.mentions for v in (rivals if len(rivals) > 1 else team)])
+        differing = [v for v in others if v.mentions.keys() != kept.mentions.keys()]
+        for version in differing:
+            only = next(
+                m
+                for m in [*version.mentions, *kept.mentions]
+                if (m in kept.mentions) != (m in version.mentions)
+            )
+            self.log.skip(
+                "version that labels the same text differently (the reviewed or else the first "
+                "is kept; see --disputed)",
+                version.place,
+                f"differs from {kept.place} on {only.describe(document.text)}",
+            )
+        if differing and not kept.is_final:
+            self.agreement.dispute(document, [(v.annotator, v.mentions) for v in team])
+        return list(kept.mentions)
+
+    def _add_answers(self, document: Document, questions: list[Document]) -> list[Mention]:
+        accepted = dict.fromkeys([*document.mentions, *(m for d in questions for m in d.mentions)])
+        rejected = {m for d in questions for m in _work(d).rejected or []}
+        kept = [mention for mention in accepted if mention not in rejected]
+        for mention in accepted:
+            if mention in rejected:
+                detail = mention.describe(document.text)
+                self.log.lose("span that was both accepted and rejected", mention.place, detail)
+        if len(kept) < len(accepted):
+            self.agreement.dispute(document, [("accepted", accepted), ("rejected", kept)])
+        return kept
+
+    def _mark_missing_passes(self) -> None:
+        """A text that one team never saw is no negative example of that team's labels."""
+        sharing = {team for _, teams in self._covered if len(teams) > 1 for team in teams}
+        labels: dict[str, set[str]] = {team: set() for team in sharing}
+        for document in self.documents:
+            if document.work and self._team(document) in sharing:
+                labels[self._team(document)].update(m.label for m in document.mentions)
+        everything = set().union(*labels.values())
+        for document, teams in self._covered:
+            if teams and teams < sharing:
+                seen = set().union(*(labels[team] for team in teams))
+                if seen and seen != everything:
+                    document.annotated_labels = sorted(seen)
+                    reason = "text that missed a pass, and adds no loss for that pass's labels"
+                    self.log.note(reason, document.place)
+
+
+def _work(document: Document) -> Work:
+    assert document.work is not None
+    return document.work
+
+
+def _job(document: Document) -> str:
+    work = _work(document)
+    return work.project or work.annotator
+
+
+def _find_teams(documents: Iterable[Document]) -> dict[str, str]:
+    """RETURNS for each annotator or project the name of its team."""
+    parents: dict[str, str] = {}
+
+    def root(job: str) -> str:
+        while parents.setdefault(job, job) != job:
+            parents[job] = parents[parents[job]]
+            job = parents[job]
+        return job
+
+    first_user: dict[str, str] = {}
+    for document in (d for d in documents if d.work):
+        root(_job(document))
+        for label in {mention.label for mention in document.mentions}:
+            other = root(first_user.setdefault(label, _job(document)))
+            parents[root(_job(document))] = other
+    # Whoever has marked nothing disagrees with the others.
+    busy = {root(job) for job in first_user.values()}
+    usual = root(next(iter(first_user.values()), ""))
+    return {job: root(job) if root(job) in busy else usual for job in list(parents)}
+
+
+def _contest_a_span(versions: list[_Version]) -> bool:
+    """Two people who give the same words two labels more likely disagree than share the work."""
+    extents = Counter(f for v in versions for f in {m.fragments for m in v.mentions})
+    return any(n > 1 for n in extents.values())
+
+
+def _corrects(old: dict[Mention, None], new: dict[Mention, None]) -> bool:
+    """Whether two passes share a label, and have overlapping spans that only one of them has."""
+    if not {m.label for m in old} & {m.label for m in new}:
+        return False
+    differing = sorted(old.keys() ^ new.keys(), key=lambda m: (m.start, m.end))
+    return any(
+        b.start < a.end and (a in old) != (b in old)
+        and (a.label == b.label or a.fragments == b.fragments)
+        for a, b in pairwise(differing)
+    )  # fmt: skip

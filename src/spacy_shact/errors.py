@@ -1,0 +1,38 @@
+"""The error for a user's mistake, and the checks that raise it."""
+
+import math
+from collections.abc import Sequence
+from traceback import walk_tb
+
+
+class ShactError(ValueError):
+    """Input or a setting that cannot be used. The message names the cause and the cure."""
+
+
+def check_range(name: str, value: float, low: float, high: float = math.inf) -> None:
+    """Refuse a setting that is not a number from `low` to `high`, both included."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        valid = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ShactError(f"The setting '{name}' is {value!r}. Set it to a number {valid}.")
+
+
+def check_choice(name: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise ShactError(f"The setting '{name}' is {value!r}. Set it to one of {list(choices)}.")
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Whether the message is all that a user needs, with no traceback."""
+    return isinstance(error, ShactError | OSError | MemoryError)
+
+
+def came_through_us(error: BaseException) -> bool:
+    """Whether any code of this package lies between the handler and the place of the error."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    return any(module.startswith(f"{__package__}.") for module in modules[1:])
+
+
+def one_line(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return f"The machine ran out of memory. {error}".strip()
+    return " ".join(str(error).split()) or type(error).__name__

@@ -1,0 +1,1 @@
+"""Metrics, error causes and comparisons."""

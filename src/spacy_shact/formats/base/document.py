@@ -1,0 +1,177 @@
+"""What readers give and writers take. All offsets count Python's characters, end exclusive."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Any
+
+from spacy.tokens import Doc
+
+from . import limits
+from .input_file import BrokenFile
+
+# The field that says why a text went out for review. Tools give it back with the review.
+DISPUTED = "disputed_spans"
+
+Extent = tuple[int, int]
+Fragments = tuple[Extent, ...]  # one, unless the mention has gaps
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """Two mentions are equal if they give the same label to the same characters."""
+
+    label: str
+    fragments: Fragments
+    place: str = field(default="", compare=False)
+    quote: str | None = field(default=None, compare=False)  # what the file says its text is
+
+    @property
+    def start(self) -> int:
+        return self.fragments[0][0]
+
+    @property
+    def end(self) -> int:
+        return self.fragments[-1][1]
+
+    def moved(self, by: int) -> "Mention":
+        return replace(self, fragments=tuple((s + by, e + by) for s, e in self.fragments))
+
+    def describe(self, text: str) -> str:
+        words = " ... ".join(text[s : min(e, s + 40)] for s, e in self.fragments[:5])
+        return f"{words!r} {self.label}"
+
+
+@dataclass
+class Work:
+    """How one annotator's version of a text came about."""
+
+    key: Hashable  # the versions with one key are one document
+    annotator: str
+    project: str | None = None  # shared by annotators who are known to have had the same labels
+    is_final: bool = False  # reviewed, curated or marked as the ground truth
+    rejected: list[Mention] | None = None  # not None for a yes/no question
+
+
+@dataclass
+class Document:
+    text: str
+    mentions: list[Mention]
+    place: str
+    id: Any
+    tokens: list[Extent] | None = None  # the file's own
+    has_spaces: bool = True  # False if the file has only words, which `text` joins
+    sentence_starts: list[int] = field(default_factory=list)
+    work: Work | None = None
+    # Whether a text without mentions is known to have none, and was not just passed over.
+    is_confirmed: bool = True
+    has_lost_all: bool = False  # it had mentions, but none of them fit its text
+    is_partial: bool = False  # it may have more mentions, of any label
+    annotated_labels: list[str] | None = None
+    layers: dict[str, list[Mention]] | None = None  # until one is chosen for `mentions`
+    doc: Doc | None = None  # from a .spacy file, to be kept with all that is on it
+    attrs: dict[str, Any] = field(default_factory=dict)  # of its span group
+    has_gold: bool = True
+    tool: str = ""
+
+
+@dataclass(frozen=True)
+class Found:
+    """A mention for a writer."""
+
+    label: str
+    fragments: Fragments
+    score: float | None = None
+
+
+@dataclass
+class Annotated:
+    """A text for a writer."""
+
+    id: Any
+    text: str
+    mentions: list[Found]
+    tokens: list[Extent] | None = None
+    meta: dict[str, Any] = field(default_factory=dict)
+
+    def without_gaps(self, tool: str, left_out: dict[str, int]) -> list[tuple[int, int, Found]]:
+        """For a tool that holds only continuous spans. The others are counted in `left_out`."""
+        spans = [(*m.fragments[0], m) for m in self.mentions if len(m.fragments) == 1]
+        if n_others := len(self.mentions) - len(spans):
+            reason = f"mention with gaps, which {tool} cannot hold"
+            left_out[reason] = left_out.get(reason, 0) + n_others
+        return spans
+
+
+def from_words(
+    words: Sequence[str], mentions: Iterable[Mention], place: str, id: Any, text: str | None = None
+) -> Document:
+    """One sentence. mentions: in words. text: the raw text, used if the words spell it."""
+    tokens = locate(words, text) if text else None
+    has_spaces = tokens is not None
+    if tokens is None or text is None:
+        text = "".join(word + " " for word in words)
+        starts = accumulate((len(word) + 1 for word in words), initial=0)
+        tokens = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
+    in_chars = [
+        Mention(m.label, tuple((tokens[s][0], tokens[e - 1][1]) for s, e in m.fragments), m.place)
+        for m in mentions
+    ]
+    return Document(text, in_chars, place, id, tokens, has_spaces, sentence_starts=[0])
+
+
+def locate(words: Iterable[str], text: str) -> list[Extent] | None:
+    """RETURNS where each word stands, or None unless they spell the text: word pieces do not."""
+    tokens, position = [], 0
+    for word in words:
+        start = text.find(word, position)
+        if start < 0 or text[position:start].strip():
+            return None
+        position = start + len(word)
+        tokens.append((start, position))
+    return None if text[position:].strip() else tokens
+
+
+def join(parts: Sequence[Document], id: Any) -> Document:
+    """Sentences or passages, as one document."""
+    if len(parts) == 1:
+        return replace(parts[0], id=id)
+    whole = Document("", [], parts[0].place, id, has_spaces=all(p.has_spaces for p in parts))
+    texts, tokens, offset = [], [], 0
+    for part in parts:
+        whole.mentions += [mention.moved(offset) for mention in part.mentions]
+        whole.sentence_starts += [offset + start for start in part.sentence_starts]
+        tokens += [(offset + start, offset + end) for start, end in part.tokens or []]
+        is_open = part.has_spaces and part is not parts[-1] and not part.text[-1:].isspace()
+        texts.append(part.text + " " * is_open)
+        offset += len(texts[-1])
+    whole.text, whole.tokens = "".join(texts), tokens or None
+    return whole
+
+
+def check_size(text: str, mentions: Sequence[Mention], place: str) -> None:
+    if len(mentions) > limits.SPANS:
+        raise BrokenFile(
+            place,
+            f"the document has {len(mentions):,} spans, and the limit is {limits.SPANS:,}. "
+            "Split it into smaller documents.",
+        )
+    size = len(text)
+    covered = sum(e - s for m in mentions for s, e in m.fragments if 0 <= s < e <= 4 * size)
+    if covered > limits.COVERAGE * size:
+        raise BrokenFile(
+            place,
+            f"the spans cover the text {covered // size:,} times over, and the limit is "
+            f"{limits.COVERAGE:,}. Check that their offsets are right.",
+        )
+
+
+def padding(n_characters: int, place: str) -> str:
+    """The blanks between two passages, in formats that give only where each starts."""
+    if n_characters > limits.GAP:
+        raise BrokenFile(
+            place,
+            f"the offset is {n_characters:,} characters past the text before it, and the limit "
+            f"is {limits.GAP:,}. Check the offsets, or export the whole text.",
+        )
+    return " " * n_characters

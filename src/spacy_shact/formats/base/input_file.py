@@ -1,0 +1,94 @@
+"""One input file, wherever it lies, and the error that names a place in it."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from ...errors import ShactError
+
+_NOT_BLANK = re.compile(r"[^\r\n]+")
+
+
+class BrokenFile(ShactError):
+    def __init__(self, place: object, cause: str) -> None:
+        super().__init__(f"{place}: {cause}")
+
+
+class UnknownEncoding(ShactError):
+    def __init__(self, encoding: str) -> None:
+        super().__init__(f"--encoding {encoding!r} is not known. Try utf-8 or latin-1.")
+
+
+@dataclass
+class Source:
+    place: str  # the path that messages give
+    name: PurePosixPath  # within its folder or archive, and without ".gz"
+    data: bytes
+    encoding: str
+    find: Callable[[PurePosixPath], "Source | None"]  # another file of that folder, by name
+    in_folder: bool = False
+
+    @property
+    def suffix(self) -> str:
+        return self.name.suffix.lower()
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.data, self.encoding, self.place)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines that are not blank, in which formats look for their signatures."""
+        lines = (match[0] for match in _NOT_BLANK.finditer(self.text) if not match[0].isspace())
+        return list(islice(lines, 200))
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        return enumerate(split_lines(self.text), start=1)
+
+    def beside(self, suffix: str) -> "Source | None":
+        """The file of the same name with another suffix."""
+        for spelling in (suffix, suffix.upper()):
+            if found := self.find(self.name.with_suffix(spelling)):
+                return found
+        return None
+
+    def xml(self) -> bytes:
+        if b"<!ENTITY" in self.data:  # a few lines of these can expand to gigabytes
+            raise BrokenFile(self.place, "the XML declares entities. Save it with them expanded.")
+        return self.data
+
+    def library(self, module: str, extra: str, kind: str) -> Any:
+        try:
+            return import_module(module)
+        except ImportError:
+            cure = f'Reading it needs: pip install "spacy-shact[{extra}]"'
+            raise BrokenFile(self.place, f"this is {kind}. {cure}") from None
+
+
+def read_text(path: Path, encoding: str) -> str:
+    return decode(path.read_bytes(), encoding, path)
+
+
+def decode(data: bytes, encoding: str, place: object) -> str:
+    """Line ends stay as they are, because offsets may count them."""
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BrokenFile(
+            f"{place}:{line}",
+            f"the file is not valid {encoding}. Name its encoding with --encoding, such as "
+            "latin-1, cp1252 or utf-16.",
+        ) from None
+    except LookupError:
+        raise UnknownEncoding(encoding) from None
+
+
+def split_lines(text: str) -> list[str]:
+    # Not str.splitlines(), which also breaks at characters that can be tokens.
+    return re.split(r"\r\n|\r|\n", text)

@@ -1,0 +1,250 @@
+"""Offsets as tools count them, to and from offsets into a Python string.
+
+Browsers count an emoji as two, doccano can count a letter with its accents as one, and BioC
+counts bytes. A file that has moved between systems has other line ends, or a byte order mark,
+that its offsets do not know of. So a file takes the way of counting that fits most of its spans,
+and the tool's own way where several fit. What still does not fit is skipped, never moved.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy
+import regex
+
+from .document import Document, Extent, Fragments, Mention, check_size
+from .input_file import BrokenFile
+from .options import Options
+from .skip_log import Log
+
+UNITS = {"chars": "", "utf16": "UTF-16 units", "graphemes": "graphemes", "bytes": "bytes"}
+_CRLF_AS_ONE, _LF_AS_TWO = "CRLF as one character", "line ends as two characters"
+_BOM = "a byte order mark"
+_HAS_INK = re.compile(r"\S")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hira}\p{Kana}\p{Hang}\p{Thai}\p{Laoo}\p{Khmr}\p{Mymr}ー]")
+
+
+class Way(NamedTuple):
+    unit: str
+    line_ends: str = ""
+    mark: str = ""
+
+    def __str__(self) -> str:
+        return " and ".join(filter(None, [UNITS[self.unit], self.line_ends, self.mark]))
+
+
+def count_units(text: str, unit: str) -> numpy.ndarray:
+    """RETURNS the offset in `unit` of each character and of the text's end, (n_chars + 1,)."""
+    return _positions(text, Way(unit))
+
+
+def resolve_offsets(
+    documents: list[Document], options: Options, usual: str = "chars", *, is_sure: bool = True
+) -> list[Document]:
+    """Turn the mentions of one file's documents into characters, in place.
+
+    usual: the tool's unit. is_sure: False if the file may just as well count characters.
+    """
+    first, is_sure = options.offsets or usual, is_sure or options.reads_only_texts
+    units = [first] if options.offsets else list(dict.fromkeys([first, *UNITS]))
+    ways = [
+        Way(unit, line_ends, mark)
+        for mark, line_ends, unit in product(["", _BOM], ["", _CRLF_AS_ONE, _LF_AS_TWO], units)
+    ]
+    trials = [_try_ways(document, ways, bool(options.offsets)) for document in documents]
+    misfits: Counter[Way] = Counter()
+    for trial in trials:
+        misfits.update({way: n for way, (n, _) in trial.items()})
+    ranked = sorted(ways, key=misfits.__getitem__)  # stable, so the usual way wins a tie
+    for document, trial in zip(documents, trials, strict=True):
+        if not trial:
+            _keep(document, None, options.log)
+            continue
+        # A file can mix ways, such as a script's spans and a person's. But one odd span is
+        # no proof of that, unless it is quoted or another way fits the whole document.
+        way = min(ranked, key=lambda way: trial[way][0])
+        if trial[way][0] and not _has_quotes(document.mentions):
+            way = ranked[0]
+        n_misfits, moved = trial[way]
+        rivals = [
+            other.unit
+            for other in ranked
+            if other[1:] == way[1:]
+            and (misfits[other], trial[other][0]) == (misfits[way], n_misfits)
+            and trial[other][1] != moved
+        ]
+        if rivals and not _has_quotes(document.mentions):
+            _doubt(document, way, rivals, is_sure, options.log)
+        elif moved != [mention.fragments for mention in document.mentions]:
+            options.log.note(f"document whose offsets count {way}", document.place)
+        _keep(document, moved, options.log)
+    return documents
+
+
+def _doubt(document: Document, way: Way, rivals: list[str], is_sure: bool, log: Log) -> None:
+    unit = UNITS[way.unit] or "characters"
+    if not is_sure:
+        raise BrokenFile(
+            document.place,
+            f"the text does not show which unit the offsets count, and {way.unit} gives other "
+            f"spans than {rivals[0]}. Name the unit with --offsets. doccano counts utf16, and "
+            "Python chars.",
+        )
+    log.note(
+        f"document whose offsets are taken to count {unit}, though the text does not show it "
+        "(--offsets sets the unit)",
+        document.place,
+    )
+
+
+def _has_quotes(mentions: list[Mention]) -> bool:
+    return all(mention.quote is not None for mention in mentions)
+
+
+def _try_ways(
+    document: Document, ways: list[Way], is_given: bool
+) -> dict[Way, tuple[int, list[Fragments]]]:
+    """RETURNS for each way its number of misfits and its fragments, or {} if none can matter."""
+    text, mentions = document.text, document.mentions
+    check_size(text, mentions, document.place)
+    is_plain = text.isascii() and "\r" not in text
+    has_quotes = _has_quotes(mentions)
+    if not mentions or (
+        is_plain and (not has_quotes or all(_fits(text, m.fragments, m.quote) for m in mentions))
+    ):
+        return {}
+    trials: dict[Way, tuple[int, list[Fragments]]] = {}
+    by_positions: dict[bytes, tuple[int, list[Fragments]]] = {}
+    for way in ways:
+        is_far_fetched = is_given or way.mark or way.line_ends == _LF_AS_TWO or way.unit == "bytes"
+        if way != ways[0] and (
+            # Nothing in the text hints at these, so only quotes can show them.
+            (is_far_fetched and not has_quotes) or (has_quotes and not trials[ways[0]][0])
+        ):
+            trials[way] = (len(mentions), trials[ways[0]][1])
+            continue
+        positions = _positions(text, way)
+        if (key := positions.tobytes()) not in by_positions:
+            moved = _move(mentions, positions)
+            n_fits = sum(_fits(text, f, m.quote) for f, m in zip(moved, mentions, strict=True))
+            by_positions[key] = (len(mentions) - n_fits, moved)
+        trials[way] = by_positions[key]
+    return trials
+
+
+def _positions(text: str, way: Way) -> numpy.ndarray:
+    codes = numpy.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype="<u4")
+    widths = numpy.ones(len(codes), dtype=int)
+    if way.unit == "utf16":
+        widths += codes > 0xFFFF
+    elif way.unit == "bytes":
+        widths += numpy.searchsorted([0x80, 0x800, 0x10000], codes, side="right")
+    elif way.unit == "graphemes":
+        widths[:] = 0
+        widths[_grapheme_ends(text)] = 1
+    is_cr, is_lf = codes == ord("\r"), codes == ord("\n")
+    if way.line_ends == _CRLF_AS_ONE:
+        widths[:-1][is_cr[:-1] & is_lf[1:]] = 0
+    elif way.line_ends == _LF_AS_TWO:
+        widths += is_lf & ~numpy.roll(is_cr, 1)
+    return numpy.concatenate([[bool(way.mark)], widths]).cumsum()
+
+
+@lru_cache(maxsize=1)
+def _grapheme_ends(text: str) -> list[int]:
+    # \X alone is quadratic in a run of flags, as it looks back to pair their halves.
+    return [match.end() - 1 for match in regex.finditer(r"\p{RI}{2}(?=\p{RI})|\X", text)]
+
+
+def _move(mentions: list[Mention], positions: numpy.ndarray) -> list[Fragments]:
+    """An offset that is no character's, such as half way through an emoji, becomes -1."""
+    last = int(positions[-1])
+    given = [min(max(i, -1), last + 1) for m in mentions for part in m.fragments for i in part]
+    found = positions.searchsorted(given).clip(max=len(positions) - 1)
+    edges = iter(numpy.where(positions[found] == given, found, -1).tolist())
+    return [tuple((next(edges), next(edges)) for _ in m.fragments) for m in mentions]
+
+
+def _fits(text: str, fragments: Fragments, quote: str | None) -> bool:
+    """Without a quote, the only evidence is whether the span looks like whole words."""
+    if not all(0 <= start < end <= len(text) for start, end in fragments):
+        return False
+    if quote is not None:
+        return matches_quote(text, fragments, quote)
+    return not any(
+        _is_odd_edge(text[start]) or _is_odd_edge(text[end - 1]) or _is_in_word(text, edge)
+        for start, end in fragments
+        for edge in (start, end)
+    )
+
+
+def matches_quote(text: str, fragments: Fragments, quote: str) -> bool:
+    """Tools write line breaks and gaps in their own ways, so whitespace does not count."""
+    readings = {"".join(text[start:end] for start, end in fragments)}
+    quotes = {quote, quote.replace("\\n", "").replace("\\r", "")}
+    if len(fragments) > 1:
+        readings.add("".join(text[start:end] for start, end in sorted(fragments)))
+        readings.add(text[min(fragments)[0] : max(fragments)[1]])
+        quotes.add(quote.replace("...", ""))
+    return bool(_bare(readings) & _bare(quotes))
+
+
+def _bare(texts: Iterable[str]) -> set[str]:
+    # NCBI Disease quotes a quotation mark as a space.
+    return {"".join(text.replace('"', "").split()) for text in texts}
+
+
+def _is_odd_edge(char: str) -> bool:
+    return char.isspace() or char in ",;:!?。，、；：！？" or unicodedata.category(char) == "So"
+
+
+def _is_in_word(text: str, i: int) -> bool:
+    if not 0 < i < len(text):
+        return False
+    pair = text[i - 1 : i + 1]
+    is_joined = unicodedata.category(pair[1]) in ("Mn", "Mc", "Me") or "\u200d" in pair
+    after_mark = unicodedata.category(pair[0]) in ("Mn", "Mc") and pair[0] != "\ufe0f"
+    is_letters = pair[1].isalnum() and (pair[0].isalnum() or after_mark)
+    return is_joined or (is_letters and not _UNSPACED.search(pair))
+
+
+def _keep(document: Document, moved: list[Fragments] | None, log: Log) -> None:
+    """Keep the mentions that lie in the text and match their quote, without outer spaces."""
+    text, mentions, kept = document.text, document.mentions, []
+    for i, mention in enumerate(mentions):
+        fragments = moved[i] if moved else mention.fragments
+        given = ";".join(f"{start}-{end}" for start, end in mention.fragments[:5])
+        if not all(0 <= start <= end <= len(text) for start, end in fragments):
+            log.lose("span outside the text", mention.place, f"{mention.label} {given}")
+        elif mention.quote is not None and not matches_quote(text, fragments, mention.quote):
+            found = " ".join(text[start:end] for start, end in fragments)
+            detail = f"{mention.quote[:40]!r}, but the text has {found[:40]!r}"
+            log.lose("span that does not match its quoted text", mention.place, detail)
+        elif not (tidied := tidy(text, fragments)):
+            log.lose("empty span", mention.place, f"{mention.label} {given}")
+        else:
+            kept.append(replace(mention, fragments=tidied, quote=None))
+            if len(fragments) == 1 and tidied != fragments:
+                log.note("span trimmed of spaces", mention.place, kept[-1].describe(text))
+    document.mentions, document.has_lost_all = kept, bool(mentions) and not kept
+
+
+def tidy(text: str, fragments: Iterable[Extent]) -> Fragments:
+    """Sort and trim fragments, and join those with only whitespace between them."""
+    tidied: list[Extent] = []
+    for start, end in sorted(fragments):
+        found = text[start:end]
+        start, end = end - len(found.lstrip()), start + len(found.rstrip())
+        if start >= end:
+            continue
+        if tidied and not _HAS_INK.search(text, tidied[-1][1], max(start, tidied[-1][1])):
+            tidied[-1] = (tidied[-1][0], max(end, tidied[-1][1]))
+        else:
+            tidied.append((start, end))
+    return tuple(tidied)

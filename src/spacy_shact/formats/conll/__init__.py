@@ -1,0 +1,1 @@
+"""Corpora with one token on each line."""

@@ -1,0 +1,61 @@
+"""CoNLL-2012, as in OntoNotes: the word in column 4, and entities as brackets in column 11."""
+
+import re
+from collections.abc import Iterator
+
+from ..base.document import Document, Mention
+from ..base.input_file import BrokenFile, Source
+from ..base.options import Options
+from .sentences import Sentence, blocks, to_documents
+
+_WORD, _ENTITIES = 3, 10
+_CELL = re.compile(r"((?:\([^()*]+)*)\*?(\)*)")
+_BEGIN = re.compile(r"#\s*begin document\s*\(?([^)]*)\)?;?\s*(?:part\s+(\d+))?")
+
+
+def recognises(source: Source) -> bool:
+    rows = [line.split() for line in source.head if not line.startswith("#")]
+    return bool(rows) and all(
+        len(row) > _ENTITIES and row[2].isdigit() and re.fullmatch(r"\(\S+|\*\)*", row[_ENTITIES])
+        for row in rows[:3]
+    )
+
+
+def read(source: Source, options: Options) -> Iterator[Document]:
+    if not all(name.isdigit() and int(name) for name in options.columns):
+        raise BrokenFile(source.place, "--columns takes numbers from 1 here, such as 11.")
+    columns = [int(name) - 1 for name in options.columns] or [_ENTITIES]
+    sentences, document = [], None
+    for block in blocks(source):
+        rows = []
+        for number, line in block:
+            if match := _BEGIN.match(line):
+                document = match[1].strip() + (f":{match[2]}" if int(match[2] or 0) else "")
+            elif not line.startswith("#"):
+                rows.append((f"{source.place}:{number}", line.split()))
+        if rows:
+            mentions = [mention for column in columns for mention in _brackets(rows, column)]
+            words = [cells[_WORD] for _, cells in rows]
+            sentences.append(Sentence(block[0][0], words, mentions, document))
+            document = None
+    return to_documents(sentences, source)
+
+
+def _brackets(rows: list[tuple[str, list[str]]], column: int) -> Iterator[Mention]:
+    opened: list[tuple[int, str, str]] = []
+    for i, (place, cells) in enumerate(rows):
+        cell = cells[column] if len(cells) > max(column, _WORD) else ""
+        match = _CELL.fullmatch("*" if cell in ("-", "_") else cell)
+        if not cell or not match:
+            cause = (
+                f"column {column + 1} has {cell!r:.40}, and not brackets such as (PER*, * or *)."
+            )
+            raise BrokenFile(place, cause)
+        opened += [(i, label, place) for label in match[1].split("(")[1:]]
+        if len(match[2]) > len(opened):
+            raise BrokenFile(place, f"{cell!r:.40} closes a bracket that is not open.")
+        for _ in match[2]:
+            start, label, first_place = opened.pop()
+            yield Mention(label, ((start, i + 1),), first_place)
+    if opened:
+        raise BrokenFile(opened[0][2], f"the bracket of {opened[0][1]!r:.40} is never closed.")

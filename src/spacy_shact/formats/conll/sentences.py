@@ -1,0 +1,53 @@
+"""What the files of tagged sentences share: where their documents start, and their ids."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ..base.document import Document, Mention, from_words, join
+from ..base.input_file import Source
+
+DOCUMENT_MARK = re.compile(
+    r"\s*+(?:\"?-DOCSTART-|###MEDLINE:?(\S*)|#\s*+(?:newdoc|begin document)\b(?:\s*+id\s*+=)?(.*))",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Sentence:
+    line: int
+    words: list[str]
+    mentions: list[Mention] = field(default_factory=list)  # in words
+    document: str | None = None  # if it starts one: its id, or "" if it has none
+
+
+def marked_id(line: str) -> str | None:
+    """RETURNS None unless the line starts a document."""
+    match = DOCUMENT_MARK.match(line)
+    return (match[1] or match[2] or "").strip() if match else None
+
+
+def blocks(source: Source) -> Iterator[list[tuple[int, str]]]:
+    """Yield the numbered lines between blank ones."""
+    block: list[tuple[int, str]] = []
+    for number, line in [*source.lines(), (0, "")]:
+        if line.strip():
+            block.append((number, line))
+        elif block:
+            yield block
+            block = []
+
+
+def to_documents(sentences: Iterable[Sentence], source: Source) -> Iterator[Document]:
+    """Without marks, a file of a folder is one document, and each sentence of a lone file."""
+    sentences = list(sentences)
+    is_marked = any(sentence.document is not None for sentence in sentences)
+    groups: list[list[Sentence]] = []
+    for sentence in sentences:
+        if not groups or sentence.document is not None or not (is_marked or source.in_folder):
+            groups.append([])
+        groups[-1].append(sentence)
+    for group in groups:
+        name = f"{source.name}:{group[0].line}" if len(groups) > 1 else str(source.name)
+        parts = [from_words(s.words, s.mentions, f"{source.place}:{s.line}", None) for s in group]
+        yield join(parts, group[0].document or name)

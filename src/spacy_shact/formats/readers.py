@@ -1,0 +1,166 @@
+"""Every format, and which of them a file is. A new one is one module and one line here."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from .base.document import Document
+from .base.input_file import BrokenFile, Source
+from .base.options import Options
+from .conll import columns, conll2012, conllu
+from .records import (
+    csv_reader,
+    dygie,
+    gliner,
+    json_reader,
+    parquet_reader,
+    text_and_offsets,
+    tokens_and_tags,
+)
+from .records.json_reader import Record
+from .records.span_fields import SPAN_KEYS
+from .spacy_files import doc_json, docbin, iob
+from .standoff import bioc, bionlp, brat, pubtator
+from .tools import doccano, inception_tsv, inception_uima, label_studio, label_studio_conll, prodigy
+
+
+class FileFormat(NamedTuple):
+    name: str
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source, Options], Iterable[Document]]
+
+
+class RecordFormat(NamedTuple):
+    """A layout of the records of a JSON file, a Parquet file or a table."""
+
+    name: str
+    signature: Callable[[dict[str, Any]], str | None]  # RETURNS the key that gives it away
+    read: Callable[[list[Record], Options], Iterable[Document]]
+
+
+# In each list, the first that fits is taken.
+_BY_NAME_OR_BYTES = [
+    FileFormat("spacy", docbin.recognises, docbin.read),
+    FileFormat("brat", brat.recognises, brat.read),
+    FileFormat("bionlp", bionlp.recognises, bionlp.read),
+    FileFormat("uima", inception_uima.recognises, inception_uima.read),
+    FileFormat("bioc", bioc.recognises, bioc.read_xml),
+]
+_BY_TEXT = [
+    FileFormat("webanno", inception_tsv.recognises, inception_tsv.read),
+    FileFormat("pubtator", pubtator.recognises, pubtator.read),
+    FileFormat("label-studio", label_studio_conll.recognises, label_studio_conll.read),
+    FileFormat("conll2012", conll2012.recognises, conll2012.read),
+    FileFormat("conllu", conllu.recognises, conllu.read),
+    FileFormat("iob", iob.recognises, iob.read),
+]
+_TOOLS = [
+    RecordFormat("label-studio", label_studio.signature, label_studio.read),
+    RecordFormat("prodigy", prodigy.signature, prodigy.read),
+    RecordFormat("doccano", doccano.signature, doccano.read),
+]
+_LAYOUTS = [
+    RecordFormat("bioc", bioc.signature, bioc.read_json),
+    RecordFormat("spacy-json", doc_json.signature, doc_json.read),
+    RecordFormat("gliner", gliner.signature, gliner.read),
+    RecordFormat("dygie", dygie.signature, dygie.read),
+    RecordFormat("tokens", tokens_and_tags.signature, tokens_and_tags.read),
+]
+_UNSIGNED = RecordFormat("", lambda fields: None, text_and_offsets.read)
+_RECORD_FORMATS = {entry.name: entry for entry in _TOOLS + _LAYOUTS}
+FORMATS = sorted({"columns", *_RECORD_FORMATS, *(f.name for f in _BY_NAME_OR_BYTES + _BY_TEXT)})
+
+
+def read_source(source: Source, options: Options) -> Iterator[Document]:
+    asked = options.file_format
+    entry = _file_format(source, asked, _BY_NAME_OR_BYTES)
+    if entry is None and parquet_reader.recognises(source):
+        return _read_records(parquet_reader.read_records(source, options), options)
+    if entry is None:
+        _check_is_text(source)
+        if asked in (None, *_RECORD_FORMATS) and json_reader.recognises(source):
+            return _read_records(json_reader.read_records(source), options)
+        entry = _file_format(source, asked, _BY_TEXT)
+    if entry is None and asked in (None, "columns", *_RECORD_FORMATS):
+        if csv_reader.recognises(source):
+            return _read_table(source, options)
+        if asked in _RECORD_FORMATS:
+            return _read_records(json_reader.read_records(source), options)
+    name, read = (entry.name, entry.read) if entry else ("columns", columns.read)
+    return _signed(read(source, options), name)
+
+
+def _file_format(source: Source, asked: str | None, entries: list[FileFormat]) -> FileFormat | None:
+    # `columns` also stands for the formats that are tables, which it would misread.
+    is_open = asked is None or (asked == "columns" and entries is _BY_TEXT)
+    for entry in entries:
+        if entry.name == asked and asked not in _RECORD_FORMATS:
+            return entry
+        if (is_open or entry.name == asked) and entry.recognises(source):
+            return entry
+    return None
+
+
+def _check_is_text(source: Source) -> None:
+    if "\0" in source.text[:1000]:
+        raise BrokenFile(
+            f"{source.place}:1",
+            f"this is not {source.encoding} text. Save it as text, or name its encoding with "
+            "--encoding, such as utf-16-le.",
+        )
+    if source.head and source.head[0].startswith("<?xml"):
+        raise BrokenFile(source.place, "this XML is neither BioC nor UIMA XMI. Export it as one.")
+
+
+def _read_table(source: Source, options: Options) -> Iterator[Document]:
+    records = list(csv_reader.read_records(source, options))
+    layers = [key for key in records[0].fields if key.startswith("tags in column")]
+    if layers:
+        options = replace(options, file_format="tokens", columns=layers, text_key=None)
+    elif options.file_format == "columns":
+        options = replace(options, file_format=None)
+    return _read_records(records, options)
+
+
+def _read_records(records: Iterable[Record], options: Options) -> Iterator[Document]:
+    groups: dict[RecordFormat, list[Record]] = {}
+    signed = [(record, _record_format(record, options)) for record in records]
+    usual = next((entry for _, entry in signed if entry is not _UNSIGNED), _UNSIGNED)
+    for record, entry in signed:
+        # A text that nobody has annotated has no marks. In the first two tools' files, any spans
+        # that it has were imported.
+        is_bare = entry is _UNSIGNED and not any(
+            isinstance(value, list) for value in map(record.fields.get, SPAN_KEYS)
+        )
+        joins = is_bare or (entry is _UNSIGNED and usual in _TOOLS[:2])
+        groups.setdefault(usual if joins else entry, []).append(record)
+    for entry, group in groups.items():
+        yield from _signed(entry.read(group, options), entry.name)
+
+
+def _record_format(record: Record, options: Options) -> RecordFormat:
+    fields, asked = record.fields, options.file_format
+    if asked == "tokens" and dygie.signature(fields):
+        asked = "dygie"
+    if asked:
+        if asked not in _RECORD_FORMATS:
+            raise BrokenFile(record.place, f"this is not {asked}. Leave --format out.")
+        return _RECORD_FORMATS[asked]
+    # A tool exports what was imported into it, so a record can have the marks of several.
+    # Each adds its own keys at the end.
+    names = list(fields)
+    tools = {names.index(key): tool for tool in _TOOLS if (key := tool.signature(fields))}
+    if len(tools) > 1 and names == sorted(names):
+        found = " or ".join(tool.name for tool in tools.values())
+        raise BrokenFile(record.place, f"this could be from {found}. Say which with --format.")
+    if tools:
+        return tools[max(tools)]
+    if isinstance(fields.get(options.text_key or ""), list):
+        return _RECORD_FORMATS["gliner" if gliner.signature(fields) else "tokens"]
+    return next((layout for layout in _LAYOUTS if layout.signature(fields)), _UNSIGNED)
+
+
+def _signed(documents: Iterable[Document], tool: str) -> Iterator[Document]:
+    for document in documents:
+        document.tool = tool
+        yield document

@@ -1,0 +1,1 @@
+"""Corpora of records: JSON, CSV and Parquet."""

@@ -1,0 +1,47 @@
+"""The output of spaCy's `Doc.to_json()`."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from ..base.document import Document
+from ..base.input_file import BrokenFile
+from ..base.offset_units import resolve_offsets
+from ..base.options import Options
+from ..records.json_reader import Record, each
+from ..records.text_and_offsets import text_document
+from .docbin import choose_group
+
+
+def signature(fields: dict[str, Any]) -> str | None:
+    tokens = fields.get("tokens")
+    first = tokens[0] if isinstance(tokens, list) and tokens else None
+    has_no_words = isinstance(first, dict) and "start" in first and "text" not in first
+    if "text" in fields and isinstance(fields.get("spans"), dict):
+        return "spans"
+    return "tokens" if has_no_words and not isinstance(fields.get("spans"), list) else None
+
+
+def read(records: list[Record], options: Options) -> list[Document]:
+    groups = set(each(records, lambda record: (record.fields.get("spans") or {}).keys()))
+    has_ents = any("ents" in record.fields for record in records)
+    key = choose_group(groups, has_ents, records[0].source.place, options)
+
+    def read_record(record: Record) -> Iterator[Document]:
+        fields, spans = record.fields, record.fields.get("spans") or {}
+        items = spans.get(key) if key in groups else fields.get("ents")
+        if items is None:
+            options.log.skip("text that nobody annotated", record.place)
+            return
+        if spans.get(f"{key}_fragments"):
+            options.log.lose("fragments, whose ids Doc.to_json() does not keep", record.place)
+        document = text_document(record, items, options)
+        tokens = [(int(t["start"]), int(t["end"])) for t in fields.get("tokens", [])]
+        edges = [0, *(edge for token in tokens for edge in token), len(document.text)]
+        if any(a > b for a, b in pairwise(edges)):
+            raise BrokenFile(record.place, "the tokens do not fit the text. Export it again.")
+        document.tokens, document.work, document.is_confirmed = tokens or None, None, True
+        document.sentence_starts = [int(part["start"]) for part in fields.get("sents", [])]
+        yield document
+
+    return resolve_offsets(each(records, read_record), options)

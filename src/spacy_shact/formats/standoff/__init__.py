@@ -1,0 +1,1 @@
+"""Standoff formats: brat, PubTator and BioC."""

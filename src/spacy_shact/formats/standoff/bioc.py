@@ -1,0 +1,138 @@
+"""BioC, as XML or JSON. A document is its passages, each at its offset, with spaces between.
+
+The standard counts bytes and PubTator counts characters. The quoted texts show which.
+"""
+
+import io
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import Any
+
+from ..base.document import Document, Mention, Work, check_size, padding
+from ..base.input_file import BrokenFile, Source
+from ..base.offset_units import count_units, matches_quote, resolve_offsets
+from ..base.options import Options
+from ..records.json_reader import Record, each
+
+_LABEL_INFONS = ["type", "Type", "entity_type", "label"]
+_OPTIONAL: dict[str, object] = {"id": "", "infons": {}, "text": None}
+_LISTS = ("passages", "sentences", "annotations", "relations", "locations", "nodes")
+
+
+def recognises(source: Source) -> bool:
+    start = source.data[:4000].replace(b"\0", b"")
+    return bool(re.match(rb"(?s)[^<]{0,10}(<[?!].*)?<collection[\s>]", start))
+
+
+def signature(fields: dict[str, Any]) -> str | None:
+    for key in ("documents", "PubTator3", "passages"):
+        first = fields[key][0] if isinstance(fields.get(key), list) and fields[key] else None
+        if isinstance(first, dict) and first.keys() & {"passages", "offset"}:
+            return key
+    return None
+
+
+def read_xml(source: Source, options: Options) -> list[Document]:
+    library, data = source.library("bioc.biocxml", "bioc", "BioC"), source.xml()
+    try:
+        collection = library.load(io.BytesIO(data))
+    except (SyntaxError, KeyError, TypeError, ValueError, AttributeError) as error:
+        raise BrokenFile(source.place, f"this is not valid BioC XML ({error}).") from None
+    return [d for given in collection.documents for d in _read(given, source, options)]
+
+
+def read_json(records: list[Record], options: Options) -> list[Document]:
+    source = records[0].source
+    library = source.library("bioc.biocjson", "bioc", "BioC")
+
+    def read_record(record: Record) -> Iterator[Document]:
+        fields = record.fields
+        for given in fields.get("documents") or fields.get("PubTator3") or [fields]:
+            yield from _read(library.fromJSON(_complete(given), "BioCDocument"), source, options)
+
+    return each(records, read_record)
+
+
+def _complete(part: dict[str, Any]) -> dict[str, Any]:
+    """The library wants every key, and many writers leave the empty ones out."""
+    return {**_OPTIONAL, **part, **{key: [*map(_complete, part.get(key) or [])] for key in _LISTS}}
+
+
+def _read(given: Any, source: Source, options: Options) -> Iterator[Document]:
+    place = f"{source.place} (document {given.id})"
+    parts = [given, *given.passages, *(s for p in given.passages for s in p.sentences)]
+    pieces = [piece for p in given.passages for piece in ([p] if p.text else p.sentences)]
+    pieces = [piece for piece in pieces if piece.text]
+    starts = [_number(piece.offset, place) for piece in pieces]
+    for _ in (relation for part in parts for relation in part.relations):
+        options.log.skip("relation", place)
+
+    # The unit shows only within a passage, so each is read alone.
+    passages = [Document(piece.text, [], place, given.id) for piece in pieces]
+    owners = {id(piece): i for i, piece in enumerate(pieces)}
+    for part in parts if pieces else []:
+        for mention in filter(None, (_mention(a, place, options) for a in part.annotations)):
+            nearest = max(bisect_right(starts, min(mention.fragments)[0]) - 1, 0)
+            passages[owners.get(id(part), nearest)].mentions.append(mention)
+    for i, passage in enumerate(passages):
+        check_size(passage.text, passage.mentions, place)
+        follows = starts[i - 1] + len(passages[i - 1].text) + 1 if i else 0
+        starts[i] = origin = _origin(passage, [starts[i], follows, 0])
+        passage.mentions = [mention.moved(-origin) for mention in passage.mentions]
+    resolve_offsets(passages, options)
+
+    texts: list[str] = []
+    mentions, length = [], 0
+    for i, passage in enumerate(passages):
+        gap = _gap(passages[i - 1].text, starts[i] - starts[i - 1]) if i else starts[0]
+        texts += [padding(gap, place), passage.text]
+        mentions += [mention.moved(length + gap) for mention in passage.mentions]
+        length += gap + len(passage.text)
+    text, name = "".join(texts), given.id or str(source.name)
+    work = Work((given.id, text), source.place)
+    yield Document(text, mentions, place, name, work=work, is_confirmed=False)
+
+
+def _origin(passage: Document, offsets: list[int]) -> int:
+    """The first of `offsets` from which most quotes match.
+
+    A passage's own offset can be wrong: BC5CDR's count `&apos;` as six characters. Other
+    writers count the annotations from the start of their passage.
+    """
+    quoted = [mention for mention in passage.mentions if mention.quote]
+
+    def n_matches(offset: int) -> int:
+        moved = (mention.moved(-offset) for mention in quoted if mention.start >= offset)
+        return sum(matches_quote(passage.text, m.fragments, str(m.quote)) for m in moved)
+
+    best = max(offsets, key=n_matches)
+    return best if n_matches(best) == len(quoted) else offsets[0]
+
+
+def _gap(text: str, distance: int) -> int:
+    """distance: from the start of `text` to the next passage, in bytes or in characters."""
+    after_bytes = distance - int(count_units(text, "bytes")[-1])
+    return max(after_bytes if after_bytes in (0, 1) else distance - len(text), 1)
+
+
+def _number(value: Any, place: str) -> int:
+    if not re.fullmatch("[0-9]{1,12}", str(value)):
+        raise BrokenFile(place, f"{value!r:.40} is no offset or length. Write a number from 0.")
+    return int(value)
+
+
+def _mention(annotation: Any, place: str, options: Options) -> Mention | None:
+    place = f"{place[:-1]}, annotation {annotation.id})"
+    names = options.source_keys or _LABEL_INFONS
+    label = next((annotation.infons[name] for name in names if annotation.infons.get(name)), None)
+    if not label:
+        reason = f"annotation without the infon {names[0]!r} (--source-key names another)"
+        options.log.lose(reason, place, str(list(annotation.infons)[:10]))
+    elif not annotation.locations:
+        options.log.lose("annotation without a location", place)
+    else:
+        pairs = [[_number(n, place) for n in (at.offset, at.length)] for at in annotation.locations]
+        extents = [(offset, offset + length) for offset, length in pairs]
+        return Mention(label.strip(), tuple(extents), place, annotation.text or None)
+    return None

@@ -1,0 +1,56 @@
+"""PubTator: a title line, an abstract line, and a line of tab-separated cells for each mention.
+
+Offsets count the title, one space and the abstract.
+"""
+
+import re
+from functools import partial
+
+from ..base.document import Document, Mention, Work
+from ..base.input_file import BrokenFile, Source
+from ..base.offset_units import matches_quote, resolve_offsets
+from ..base.options import Options
+
+_PASSAGE = re.compile(r"([^|\t]+)\|([a-z])\|(.*)", re.DOTALL)
+_MENTION = re.compile(r"([^\t]+)\t(\d{1,12})\t(\d{1,12})\t([^\t]*)\t([^\t]+)(\t.*)?")
+
+
+def recognises(source: Source) -> bool:
+    return bool(source.head and re.match(r"[^|\s]+\|t\|", source.head[0]))
+
+
+def read(source: Source, options: Options) -> list[Document]:
+    documents: list[Document] = []
+    passages: list[list[str]] = []
+    latest: dict[str, Document] = {}
+    for number, line in source.lines():
+        place, cells = f"{source.place}:{number}", line.split("\t")
+        if match := _PASSAGE.fullmatch(line):
+            if match[2] == "t" or not documents or documents[-1].id != match[1]:
+                latest[match[1]] = Document("", [], place, match[1], is_confirmed=False)
+                documents.append(latest[match[1]])
+                passages.append([])
+            passages[-1].append(match[3])
+        elif (match := _MENTION.fullmatch(line)) and match[1] in latest:
+            extent = int(match[2]), int(match[3])
+            latest[match[1]].mentions.append(Mention(match[5].strip(), (extent,), place, match[4]))
+            if len(cells) > 6 and "|" in cells[6]:
+                options.log.skip("parts of a composite mention, which have no offsets", place)
+        elif len(cells) > 3 and cells[0] in latest and not cells[1].lstrip("-").isdigit():
+            options.log.skip("relation", place)
+        elif line.strip():
+            raise BrokenFile(
+                place,
+                f"{line[:60]!r} is not a PubTator line. A mention has its document's id, start, "
+                "end, text and type, with tabs between them, below that document's title.",
+            )
+    for document, parts in zip(documents, passages, strict=True):
+        # Spaces after the title count, unless they came after the offsets did.
+        texts = [" ".join(parts), " ".join(part.rstrip() for part in parts)]
+        document.text = max(texts, key=partial(_count_matches, document.mentions))
+        document.work = Work((document.id, document.text), source.place)
+    return resolve_offsets(documents, options)
+
+
+def _count_matches(mentions: list[Mention], text: str) -> int:
+    return sum(matches_quote(text, m.fragments, m.quote) for m in mentions if m.quote)

@@ -1,0 +1,83 @@
+"""doccano's JSONL. An export is a zip with one file for each user, and each lists every text.
+
+A record is the id and the text, then any imported fields, unchanged, then the annotator's work,
+then "Comments". That work is under "label", or under "entities" in projects with relations
+or intents.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..base.document import Annotated, Document, Work
+from ..base.offset_units import count_units, resolve_offsets
+from ..base.options import Options
+from ..records.json_reader import Record, each, write_records
+from ..records.span_fields import choose_span_keys, looks_like_spans
+from ..records.text_and_offsets import read_record
+
+
+def signature(fields: dict[str, Any]) -> str | None:
+    if "Comments" in fields and ("label" in fields or "entities" in fields):
+        return "Comments"
+    if "annotation_approver" in fields:  # version 1.0
+        return "annotation_approver"
+    # Before version 1.8 there were no comments.
+    has_spans = isinstance(fields.get("label"), list) or _has_offset_names(fields.get("entities"))
+    is_plain = not fields.keys() & {"tokens", "words", "tokenized_text", "annotation_id", "answer"}
+    has_text = isinstance(fields.get("text", fields.get("data")), str)
+    return "id" if "id" in fields and has_spans and is_plain and has_text else None
+
+
+def read(records: list[Record], options: Options) -> list[Document]:
+    signed = [record.fields for record in records if "Comments" in record.fields]
+    own = _own_keys(signed[0]) if signed else None
+    keys = choose_span_keys(records, options, own) or ["label"]
+    if not signed and not options.offsets and records[0].fields.get("offsets") == "utf16":
+        options = replace(options, offsets="utf16")  # our own output, never imported
+    documents = each(records, lambda record: _read_record(record, keys, options))
+    is_sure = bool(signed) or options.file_format == "doccano"
+    return resolve_offsets(documents, options, "utf16", is_sure=is_sure)
+
+
+def _own_keys(fields: dict[str, Any]) -> list[str] | None:
+    names = list(fields)
+    before = names[: names.index("Comments")]
+    keys = [name for name in before if name in ("label", "entities")]
+    return keys[-1:] or None  # none if a script has sorted the keys
+
+
+def _has_offset_names(value: Any) -> bool:
+    return looks_like_spans(value) and isinstance(value[0], dict) and "start_offset" in value[0]
+
+
+def _read_record(record: Record, keys: list[str], options: Options) -> Iterator[Document]:
+    """Version 1.0 lists the spans of all users in one record."""
+    items: Any = record.fields.get(keys[0])
+    by_user: dict[Any, list[Any]] = {}
+    for item in items if len(keys) == 1 and _has_offset_names(items) else []:
+        by_user.setdefault(item.get("user"), []).append(item)
+    if len(by_user) < 2:
+        yield from read_record(record, keys, options)
+        return
+    for user, own_items in by_user.items():
+        own = replace(record, fields={**record.fields, keys[0]: own_items})
+        for document in read_record(own, keys, options):
+            document.work = Work(document.text, f"user {user}", project=record.source.place)
+            yield document
+
+
+def write(texts: Iterable[Annotated], path: Path) -> Counter[str]:
+    left_out: Counter[str] = Counter()
+
+    def record(text: Annotated) -> dict[str, Any]:
+        units = count_units(text.text, "utf16").tolist()
+        spans = text.without_gaps("doccano", left_out)
+        label = [[units[start], units[end], found.label] for start, end, found in spans]
+        # doccano shows every other field beside the text, and exports it again.
+        return {"id": text.id, "text": text.text, **text.meta, "offsets": "utf16", "label": label}
+
+    write_records(path, map(record, texts))
+    return left_out

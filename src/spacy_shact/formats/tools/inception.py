@@ -1,0 +1,104 @@
+"""What INCEpTION's and WebAnno's formats share: layers, annotators' files, project exports."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from ..base.document import Document, Mention, Work
+from ..base.input_file import BrokenFile, Source
+from ..base.options import Options
+from ..base.skip_log import Log
+
+_BUILT_IN = re.compile(r"(de\.tudarmstadt\.ukp|org\.dkpro|uima)\.")
+_ENTITY_LAYER = re.compile(r".*(entit|mention|\bner?\b)", re.IGNORECASE)
+_LABEL_FEATURE = re.compile(r".*\.(value|label|(entity_?)?type|entity|class|tag)", re.IGNORECASE)
+
+
+def is_span_layer(layer: str) -> bool:
+    """Parts of speech, lemmas and the like are spans to INCEpTION, but not to us."""
+    return layer.endswith((".NamedEntity", ".Chunk")) or not _BUILT_IN.match(layer)
+
+
+def layer_key(layer: str, feature: str) -> str:
+    return f"{layer.rpartition('.')[2]}.{feature}"
+
+
+def is_project_export(names: Sequence[PurePosixPath]) -> bool:
+    return any(re.fullmatch(r"exportedproject.*\.json", name.name) for name in names)
+
+
+def annotators_files(names: Sequence[PurePosixPath], place: str) -> list[PurePosixPath]:
+    """Of a project export. The initial state of a text is nobody's work."""
+    files = [
+        name
+        for name in names
+        if name.parent.parent.name in ("annotation", "curation") and name.stem != "INITIAL_CAS"
+    ]
+    if not files:
+        raise BrokenFile(
+            place,
+            "this INCEpTION project has no annotations that other programs can read. Export it "
+            "with WebAnno TSV 3 or UIMA CAS XMI as its secondary format.",
+        )
+    return files
+
+
+def layered_document(
+    text: str, layers: dict[str, list[Mention]], source: Source, title: str | None = None
+) -> Document:
+    """In a project export, a file is named for its annotator, and its folder for the text."""
+    parts = source.name.parts
+    kinds = [i for i, part in enumerate(parts[:-2]) if part in ("annotation", "curation")]
+    if kinds:
+        is_curated = parts[kinds[-1]] == "curation"
+        id, work = parts[kinds[-1] + 1], Work(text, source.name.stem, "INCEpTION", is_curated)
+    else:
+        id, work = title or str(source.name), Work(text, source.place, "INCEpTION")
+    return Document(text, [], source.place, id, work=work, is_confirmed=False, layers=layers)
+
+
+def choose_layers(documents: Sequence[Document], options: Options) -> None:
+    """Take the mentions of all documents from the same layer and feature."""
+    layered = [document for document in documents if document.layers is not None]
+    used: dict[str, str] = {}
+    for document in layered:
+        for key, mentions in (document.layers or {}).items():
+            if any(mention.label for mention in mentions):
+                used.setdefault(key, document.place)
+    names = (options.source_keys or [""]) if used else []
+    chosen = [_find_key(name, list(used), layered[0].place) for name in names]
+    for key, place in used.items():
+        if key not in chosen:
+            options.log.lose("layer or feature that is not read (see --source-key)", place, key)
+    for document in layered:
+        layers, document.layers = document.layers or {}, None
+        document.mentions = _labelled(
+            [m for k in chosen or layers for m in layers.get(k, [])], options.log
+        )
+
+
+def _find_key(name: str, used: list[str], place: str) -> str:
+    """name: of a layer, a feature or both, or "" to take what is evidently meant."""
+    keys = [
+        key
+        for key in used
+        if name in ("", key, *key.split("."))
+        or name.endswith((f".{key}", f".{key.partition('.')[0]}"))
+    ]
+    keys = [key for key in keys if _ENTITY_LAYER.match(key)] or keys
+    if len({key.partition(".")[0] for key in keys}) == 1:
+        keys = [key for key in keys if _LABEL_FEATURE.fullmatch(key)] or keys
+    if len(keys) != 1:
+        raise BrokenFile(
+            place,
+            "cannot tell which layer and feature hold the labels. Choose among "
+            f"{sorted(keys or used)[:20]} with --source-key.",
+        )
+    return keys[0]
+
+
+def _labelled(mentions: list[Mention], log: Log) -> list[Mention]:
+    for mention in mentions:
+        if not mention.label:
+            log.lose("span without a label", mention.place)
+    return [mention for mention in mentions if mention.label]

@@ -1,0 +1,86 @@
+"""UIMA CAS XMI and CAS JSON, as INCEpTION exports them, read by dkpro-cassis."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from ..base.document import Document, Mention
+from ..base.input_file import BrokenFile, Source
+from ..base.options import Options
+from ..records.json_reader import check_depth
+from .inception import is_span_layer, layer_key, layered_document
+
+_SEGMENTS = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type."
+_TYPE_SYSTEMS = ["TypeSystem.xml", "typesystem.xml"]
+
+
+def recognises(source: Source) -> bool:
+    start = source.data[:2000]
+    return b"<xmi:XMI" in start or b'"%TYPES"' in start or b'"%FEATURE_STRUCTURES"' in start
+
+
+def read(source: Source, options: Options) -> Iterator[Document]:
+    cas = _load(source)
+    layers: dict[str, list[Mention]] = {}
+    segments: dict[str, list[tuple[int, int]]] = {"Token": [], "Sentence": []}
+    text, title = cas.sofa_string or "", None
+    for annotation in cas.select("uima.tcas.Annotation"):
+        kind, extent = annotation.type, (annotation.begin, annotation.end)
+        place = f"{source.place} (annotation {annotation.xmiID})"
+        features = {f.name: f.rangeType for f in kind.all_features}
+        is_inside = None not in extent and 0 <= extent[0] <= extent[1] <= len(text)
+        if kind.name.removeprefix(_SEGMENTS) in segments:
+            segments[kind.name.removeprefix(_SEGMENTS)] += [extent] * is_inside
+        elif "documentTitle" in features:
+            title = annotation.documentTitle
+        elif "Governor" in features:
+            options.log.skip("relation", place)
+        elif "NamedEntity" in kind.supertype.name or is_span_layer(kind.name):
+            if not is_inside:
+                options.log.lose("span outside the text", place)
+                continue
+            layer = kind.supertype if "NamedEntity" in kind.supertype.name else kind
+            names = [name for name, values in features.items() if _holds_labels(values)]
+            # A layer without features, as other UIMA programs have, is itself the label.
+            values = {name: annotation.get(name) for name in names} or {"type": kind.short_name}
+            for name, value in values.items():
+                key = layer_key(layer.name if names else "Annotation", name)
+                for label in getattr(value, "elements", [value]) or [None]:
+                    layers.setdefault(key, []).append(Mention(label or "", (extent,), place))
+    document = layered_document(text, layers, source, title)
+    document.tokens = sorted(segments["Token"]) or None
+    document.sentence_starts = [start for start, _ in segments["Sentence"]]
+    yield document
+
+
+def _holds_labels(kind: Any) -> bool:
+    is_subtype = kind.supertype is not None and kind.supertype.name == "uima.cas.String"
+    return is_subtype or kind.name in ("uima.cas.String", "uima.cas.StringArray")
+
+
+def _load(source: Source) -> Any:
+    cassis = source.library("cassis", "uima", "a UIMA CAS")
+    is_json = b"<xmi:XMI" not in source.data[:2000]
+    names = [folder / name for folder in source.name.parents for name in _TYPE_SYSTEMS]
+    types = next(filter(None, map(source.find, names)), None)
+    if is_json:
+        check_depth(source.text, source.place)
+    data, described = source.xml(), types.xml() if types and not is_json else None
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of feature names that the library has to change
+            if is_json:
+                return cassis.load_cas_from_json(source.text)
+            return cassis.load_cas_from_xmi(io.BytesIO(data), _type_system(cassis, described))
+    except Exception as error:  # the library raises plain Exceptions too
+        cure = "Export it again" if types or is_json else "Put its TypeSystem.xml beside it"
+        raise BrokenFile(
+            source.place, f"the CAS cannot be read ({error!s:.200}). {cure}."
+        ) from None
+
+
+@lru_cache(maxsize=1)
+def _type_system(cassis: Any, data: bytes | None) -> Any:
+    return cassis.load_typesystem(io.BytesIO(data)) if data else cassis.load_dkpro_core_typesystem()

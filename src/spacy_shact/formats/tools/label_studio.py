@@ -1,0 +1,241 @@
+"""Label Studio's JSON, and its JSON-MIN and CSV, which have one flat row for each annotation."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..base.document import DISPUTED, Annotated, Document, Mention, Work
+from ..base.input_file import BrokenFile
+from ..base.offset_units import matches_quote, resolve_offsets
+from ..base.options import Options
+from ..records import text_and_offsets
+from ..records.json_reader import Record, each, write_records
+from ..records.span_fields import choose_span_keys, parse_span, read_spans, span_fields
+
+_BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
+_ADDRESS = re.compile(
+    r"/data/(upload|local-files)/|/storage-data/|/tasks/\d+/|upload/\d+/"
+    r"|[\w+-]{2,20}://(\S+|.{0,300}\.txt)$|\S+\.txt$"
+)
+
+
+@dataclass
+class _Annotation:
+    record: Record
+    data: dict[str, Any]  # the task's imported fields
+    annotator: str
+    is_final: bool = False
+    regions: dict[str | None, list[Mention]] = field(default_factory=dict)  # by their Text tag
+
+
+def signature(fields: dict[str, Any]) -> str | None:
+    if isinstance(fields.get("data"), dict) and not isinstance(fields.get("text"), str):
+        return "data"
+    is_row = "annotation_id" in fields and ("annotator" in fields or "tokens" not in fields)
+    return "annotation_id" if is_row else None
+
+
+def read(records: list[Record], options: Options) -> list[Document]:
+    tasks = [record for record in records if signature(record.fields) == "data"]
+    rows = [record for record in records if signature(record.fields) != "data"]
+    if not tasks and not any("annotation_id" in record.fields for record in rows):
+        return text_and_offsets.read(rows, options)
+    keys = choose_span_keys(rows, options, _result_keys(rows)) if rows else []
+    annotations = each(tasks, lambda task: _read_task(task, options))
+    annotations += each(rows, lambda row: _read_row(row, keys, options))
+    shown = _shown_fields(annotations, options)
+    documents = [d for annotation in annotations for d in _documents(annotation, shown, options)]
+    if documents and all(_ADDRESS.match(document.text) for document in documents):
+        _check_address(documents[0], is_alone=True)
+    return resolve_offsets(documents, options)
+
+
+def _read_task(task: Record, options: Options) -> Iterator[_Annotation]:
+    fields, log = task.fields, options.log
+    tags = [key for key in options.source_keys if key != "predictions"]
+    if "predictions" in options.source_keys:
+        given = fields.get("predictions") or []
+    else:
+        given = fields.get("annotations") or fields.get("completions") or []
+    given = [item for item in given if not (item.get("was_cancelled") or item.get("skipped"))]
+    if not given:
+        has_guess = any(isinstance(p, dict) for p in fields.get("predictions") or [])
+        hint = " (--source-key predictions reads a model's spans)" * has_guess
+        log.skip(f"text that nobody annotated{hint}", task.place)
+    for number, item in enumerate(given, start=1):
+        user = item.get("completed_by", item.get("model_version", f"number {number}"))
+        user = user.get("email", user.get("id")) if isinstance(user, dict) else user
+        annotation = _Annotation(task, fields["data"], str(user), bool(item.get("ground_truth")))
+        for result in item["result"] or []:
+            value = result.get("value") or {}
+            if tags and result.get("from_name") not in tags:
+                name = repr(result.get("from_name"))
+                log.lose("result of a tag that --source-key leaves out", task.place, name)
+            elif mentions := _read_region(value, task.place, options):
+                annotation.regions.setdefault(result.get("to_name"), []).extend(mentions)
+            elif mentions is None:
+                log.lose("result that is not a span", task.place, str(result.get("type")))
+        yield annotation
+
+
+def _read_region(value: Any, place: str, options: Options) -> list[Mention] | None:
+    """RETURNS None for what is no span of text, such as a relation or a choice."""
+    if "startOffset" in value:
+        raise BrokenFile(
+            place,
+            "the span was made in a HyperText or Paragraphs tag, whose offsets do not count the "
+            "task's text. Annotate with a Text tag.",
+        )
+    if "start" not in value or not value.keys() & {"labels", "taxonomy"}:
+        return None
+    if "labels" not in value:
+        value = {**value, "labels": [path[-1] for path in value["taxonomy"]]}
+    if not value["labels"]:
+        options.log.lose("span without a label", place)
+        return []
+    return parse_span(value, place)
+
+
+def _result_keys(rows: list[Record]) -> list[str] | None:
+    """A row has the imported fields, then its id, then one key for each Labels tag."""
+    keys, imported = [], []
+    for key, record in span_fields(rows).items():
+        items, names = record.fields[key], list(record.fields)
+        if any(_is_region(item) for item in items):
+            keys.append(key)
+            if "id" in names and names != sorted(names) and names.index(key) < names.index("id"):
+                imported.append(key)
+    if not keys and not any("lead_time" in row.fields for row in rows):
+        return None  # a script has rewritten the rows
+    return [key for key in keys if key not in imported] or keys
+
+
+def _is_region(item: Any) -> bool:
+    return isinstance(item, dict) and bool(item.keys() & {"labels", "taxonomy", "startOffset"})
+
+
+def _read_row(row: Record, keys: list[str], options: Options) -> Iterator[_Annotation]:
+    fields = row.fields
+    if fields.get("annotation_id") in (None, "") or fields.get("was_cancelled") is True:
+        options.log.skip("text that nobody annotated", row.place)
+        return
+    data = {key: value for key, value in fields.items() if key not in _BOOKKEEPING}
+    annotator = fields.get("annotator") or fields["annotation_id"]
+    annotation = _Annotation(row, data, str(annotator))
+    for key in keys:  # a row leaves the key out where the annotator found nothing
+        for item in read_spans(row, [key]) or []:
+            if _is_region(item):
+                mentions = _read_region(item, row.place, options)
+            elif isinstance(item, dict) and item.keys() & {"choices", "rating", "number"}:
+                mentions = None
+            else:
+                mentions = parse_span(item, row.place)
+            if mentions is None:
+                options.log.lose("result that is not a span", row.place, key)
+            elif mentions:
+                annotation.regions.setdefault(key, []).extend(mentions)
+    yield annotation
+
+
+def _shown_fields(annotations: list[_Annotation], options: Options) -> dict[str | None, str]:
+    """RETURNS for each tag the field that it showed. An export names the tag, not the field."""
+    votes: dict[str | None, Counter[str]] = {}
+    texts: Counter[str] = Counter()
+    for annotation in annotations:
+        strings = {k: v for k, v in annotation.data.items() if isinstance(v, str)}
+        texts.update(strings.keys() - {"source_id"})
+        longest = sorted(strings.items(), key=lambda item: -len(item[1]))[:50]
+        for tag, mentions in annotation.regions.items():
+            tally = votes.setdefault(tag, Counter())
+            for mention in mentions[:10]:
+                if quote := mention.quote:
+                    for name, text in longest:
+                        is_there = matches_quote(text, mention.fragments, quote)
+                        tally[name] += 2 * is_there + (quote in text)
+    shown = {}
+    for tag, tally in (votes or {None: Counter()}).items():
+        most = max(tally.values(), default=0)
+        best = [key for key in texts if tally[key] == most]
+        named = [key for key in (tag, "text") if key in best]
+        key = options.text_key or next(iter(named or best), None)
+        is_clear = options.text_key or named or len(best) == 1
+        if annotations and (key not in texts or not (is_clear or _are_copies(best, annotations))):
+            raise BrokenFile(
+                annotations[0].record.place,
+                f"the text could be any of {sorted(best if len(best) > 1 else texts)[:10]}. Name "
+                "its field with --text-key.",
+            )
+        if not options.text_key or not most or tally[options.text_key] == most or len(votes) < 2:
+            shown[tag] = str(key)
+    return shown
+
+
+def _are_copies(keys: list[str], annotations: list[_Annotation]) -> bool:
+    return all(a.data.get(key) == a.data.get(keys[0]) for a in annotations for key in keys)
+
+
+def _documents(
+    annotation: _Annotation, shown: dict[str | None, str], options: Options
+) -> Iterator[Document]:
+    """A task that shows two texts gives two documents."""
+    record, data = annotation.record, annotation.data
+    by_field: dict[str, list[Mention]] = {key: [] for key in shown.values()}
+    for tag, mentions in annotation.regions.items():
+        if tag in shown:
+            by_field[shown[tag]] += mentions
+        else:
+            options.log.lose("spans of a text that --text-key leaves out", record.place, str(tag))
+    for key, mentions in by_field.items():
+        text = data.get(key, data.get("$undefined$"))  # the name for an uploaded text file's lines
+        if not isinstance(text, str):
+            raise BrokenFile(record.place, f"the task has no text under {key!r}. See --text-key.")
+        id = record.id(data.get("source_id"), data.get("id"))
+        document = Document(text, mentions, record.place, id)
+        project = record.source.place
+        is_final = annotation.is_final or DISPUTED in data
+        work = Work(text, f"annotator {annotation.annotator}", project, is_final)
+        _check_address(document, is_alone=False)
+        yield replace(document, work=work)
+
+
+def _check_address(document: Document, *, is_alone: bool) -> None:
+    """A text that is only a link is fine among others, and where its spans quote it."""
+    text, mentions = document.text, document.mentions
+    if not _ADDRESS.match(text) or not (mentions or is_alone):
+        return
+    if not mentions or not all(m.quote and m.quote in text for m in mentions):
+        raise BrokenFile(
+            document.place,
+            f"the task holds the address of its text, {text[:80]!r}, and not the text. Nothing "
+            "is downloaded. Put each file's text in the place of its address.",
+        )
+
+
+def write(texts: Iterable[Annotated], path: Path) -> Counter[str]:
+    """Tasks with predictions, for the tags of Label Studio's template for named entities."""
+    left_out: Counter[str] = Counter()
+
+    def task(text: Annotated) -> dict[str, Any]:
+        spans = text.without_gaps("Label Studio", left_out)
+        results = [
+            {
+                "id": f"span{i}",
+                "from_name": "label",
+                "to_name": "text",
+                "type": "labels",
+                "value": {"start": s, "end": e, "text": text.text[s:e], "labels": [found.label]},
+                **({} if found.score is None else {"score": found.score}),
+            }
+            for i, (s, e, found) in enumerate(spans, start=1)
+        ]
+        prediction: dict[str, Any] = {"model_version": "spacy-shact", "result": results}
+        if scores := [found.score for *_, found in spans if found.score is not None]:
+            prediction["score"] = sum(scores) / len(scores)
+        data = {"text": text.text, "source_id": text.id, **text.meta}
+        return {"data": data, "predictions": [prediction]}
+
+    write_records(path, map(task, texts), as_array=True)
+    return left_out

@@ -1,0 +1,138 @@
+"""Prodigy's JSONL, as `db-out` writes it: one row for each question that was answered."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from ..base.document import DISPUTED, Annotated, Document, Work
+from ..base.offset_units import resolve_offsets
+from ..base.options import Options
+from ..records import text_and_offsets
+from ..records.json_reader import Record, each, write_records
+from ..records.span_fields import choose_span_keys, read_spans
+
+_YES_OR_NO = ("ner", "spans")
+_OTHER_TASKS = (
+    *("classification", "choice", "text", "text_input", "html", "diff", "compare"),
+    *("image", "image_manual", "audio", "audio_manual", "dep"),
+)
+
+
+def signature(fields: dict[str, Any]) -> str | None:
+    keys = [key for key in fields if key in ("_input_hash", "_task_hash", "_view_id")]
+    if fields.get("answer") in ("accept", "reject", "ignore") and "text" in fields:
+        keys.append("answer")
+    return max(keys, key=list(fields).index, default=None)
+
+
+def read(records: list[Record], options: Options) -> list[Document]:
+    records = each(records, _pages)
+    is_signed = any("_view_id" in record.fields for record in records)
+    has_key = is_signed or any("spans" in record.fields for record in records)
+    keys = choose_span_keys(records, options, ["spans"] if has_key else None)
+    has_answers = any("answer" in record.fields for record in records)
+    documents = each(records, lambda record: _read_record(record, keys, has_answers, options))
+    for document in resolve_offsets(documents, options):
+        if document.work and document.work.rejected is not None and not document.is_confirmed:
+            document.work.rejected, document.mentions = document.mentions, []
+    return documents
+
+
+def _pages(record: Record) -> list[Record]:
+    """The `pages` interface shows several tasks under one answer."""
+    pages = record.fields.get("pages") if record.fields.get("_view_id") == "pages" else None
+    shared = {key: value for key, value in record.fields.items() if key != "pages"}
+    return [
+        replace(record, fields={**shared, **page, "_view_id": page.get("view_id")})
+        for page in pages or []
+    ] or [record]
+
+
+def _read_record(
+    record: Record, keys: list[str], has_answers: bool, options: Options
+) -> Iterator[Document]:
+    fields, log = record.fields, options.log
+    items = read_spans(record, keys)
+    is_review = fields.get("_view_id") == "review"
+    view = fields.get("view_id") if is_review else fields.get("_view_id")
+    answer = fields.get("answer", None if has_answers or items is None else "accept")
+    is_question = view in _YES_OR_NO or (view is None and _is_models_guess(items or []))
+    if answer is None:
+        log.skip("text that nobody annotated", record.place)
+        return
+    if view in _OTHER_TASKS:
+        log.lose("answer to a task that is not about spans", record.place, view)
+        return
+    is_rejection = answer == "reject" and is_question and len(items or []) == 1
+    if answer != "accept" and not options.reads_only_texts:
+        log.skip(f"record with the answer {answer!r:.20}", record.place)
+        if not is_rejection:
+            return
+    # Prodigy leaves the key out where the annotator found nothing.
+    items = [item for item in items or [] if not _is_refused(item)]
+    document = text_and_offsets.text_document(record, items, options)
+    meta = fields["meta"] if isinstance(fields.get("meta"), dict) else {}
+    annotator = fields.get("_annotator_id") or fields.get("_session_id") or record.source.place
+    document.work = Work(document.text, str(annotator), is_final=is_review or DISPUTED in meta)
+    if is_question and items:
+        document.work.rejected, document.is_confirmed = [], not is_rejection
+    yield document
+
+
+def _is_models_guess(items: list[Any]) -> bool:
+    """For rows without a view. Only a model in the loop leaves these keys on a lone span."""
+    return len(items) == 1 and isinstance(items[0], dict) and {"score", "source"} <= items[0].keys()
+
+
+def _is_refused(item: Any) -> bool:
+    """Merged yes/no questions keep each answer on its span."""
+    return isinstance(item, dict) and item.get("answer", "accept") != "accept"
+
+
+def write(texts: Iterable[Annotated], path: Path) -> Counter[str]:
+    left_out: Counter[str] = Counter()
+    write_records(path, (_task(text, left_out) for text in texts))
+    return left_out
+
+
+def _task(annotated: Annotated, left_out: Counter[str]) -> dict[str, Any]:
+    """Prodigy refuses a span that does not start and end with a token, so ours go with it."""
+    text, spans = annotated.text, annotated.without_gaps("Prodigy", left_out)
+    extents = annotated.tokens or [match.span() for match in re.finditer(r"\w+|\S", text)]
+    extents = [*extents, *((span[0], span[1]) for span in spans)]
+    edges = {0, len(text), *(edge for extent in extents for edge in extent)}
+    starts = {span[0] for span in spans} | {span[1] - 1 for span in spans}
+    tokens: list[dict[str, Any]] = []
+    for start, end in pairwise(sorted(edges)):
+        if text[start:end] == " " and tokens and not tokens[-1]["ws"] and start not in starts:
+            tokens[-1]["ws"] = True
+        else:
+            tokens.append(
+                {
+                    "text": text[start:end],
+                    "start": start,
+                    "end": end,
+                    "id": len(tokens),
+                    "ws": False,
+                }
+            )
+    first = {token["start"]: token["id"] for token in tokens}
+    last = {token["end"]: token["id"] for token in tokens}
+    items = [
+        {
+            "start": start,
+            "end": end,
+            "token_start": first[start],
+            "token_end": last[end],
+            "label": found.label,
+            "text": text[start:end],
+            **({} if found.score is None else {"score": found.score}),
+        }
+        for start, end, found in spans
+    ]
+    meta = {"id": annotated.id, **annotated.meta}
+    return {"text": text, "tokens": tokens, "spans": items, "meta": meta}

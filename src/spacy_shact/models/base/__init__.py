@@ -1,0 +1,1 @@
+"""Tensors of a batch, and the layers that all networks use."""

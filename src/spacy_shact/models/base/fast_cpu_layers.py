@@ -1,0 +1,67 @@
+"""Stand-ins for torch's linear and dropout layers, with the same weights, faster on a CPU."""
+
+from functools import lru_cache
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, linear, pad
+
+from . import cpu_features
+
+_ROW_STEP = 32
+_FEW_ROWS = 64  # below this, a product's time goes into reading the weights
+_POOL_SIZE = 2**22
+
+
+def rounded_rows(rows: Tensor) -> int:
+    """How many rows to run for these. oneDNN compiles a kernel for each new shape, and keeps
+    it, so fewer shapes save both time and memory."""
+    is_worth_it = rows.is_cpu and (len(rows) >= 8 * _ROW_STEP or _goes_to_onednn(rows))
+    return len(rows) + -len(rows) % _ROW_STEP if is_worth_it else len(rows)
+
+
+def _goes_to_onednn(rows: Tensor) -> bool:
+    return torch.is_autocast_enabled("cpu") or (
+        len(rows) >= _FEW_ROWS and cpu_features.prefers_onednn()
+    )
+
+
+class Linear(nn.Linear):
+    def forward(self, states: Tensor) -> Tensor:
+        if states.ndim != 2 or not states.is_cpu or not _goes_to_onednn(states):
+            return linear(states, self.weight, self.bias)
+        n_rows = len(states)
+        if n_spare := rounded_rows(states) - n_rows:
+            states = pad(states, (0, 0, 0, n_spare))
+        if torch.is_autocast_enabled("cpu"):
+            output = linear(states, self.weight, self.bias)
+        else:
+            output = linear(states.to_mkldnn(), self.weight, self.bias).to_dense()
+        return output[:n_rows] if n_spare else output
+
+
+class Dropout(nn.Dropout):
+    """Cuts each mask from a random place in one long mask. On a CPU, drawing a number for
+    every element takes a tenth of an update."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        if not self.training or not self.p:
+            return states
+        size = states.numel()
+        if not states.is_cpu or size > _POOL_SIZE * 3 // 4 or self.p >= 1:
+            return dropout(states, self.p)
+        start = int(torch.randint(_POOL_SIZE - size, ()))
+        return states * _mask_pool(self.p, states.dtype)[start : start + size].view(states.shape)
+
+
+@lru_cache(maxsize=2)
+def _mask_pool(rate: float, dtype: torch.dtype) -> Tensor:
+    numbers = torch.rand(_POOL_SIZE, generator=torch.Generator().manual_seed(0))
+    return ((numbers >= rate) / (1 - rate)).to(dtype)
+
+
+def use_fast_layers(network: nn.Module) -> None:
+    """Swap the class of each plain layer, the pretrained encoder's too."""
+    stand_ins: dict[type, type] = {nn.Linear: Linear, nn.Dropout: Dropout}
+    for module in network.modules():
+        module.__class__ = stand_ins.get(type(module), type(module))

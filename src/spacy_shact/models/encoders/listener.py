@@ -1,0 +1,194 @@
+"""A shared `transformer` component as the source of states."""
+
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy
+import torch
+from spacy.language import Language
+from spacy.tokens import Doc
+from thinc.api import Model, chain, torch2xp, xp2torch
+from torch import Tensor
+
+from ...errors import ShactError
+from ..base.batch import Batch
+from .base import Encoded, Encoder
+
+_NEEDS_ALL_LAYERS = (
+    "The tree reads every layer of the shared transformer. Put the 'transformer' component "
+    "before this one, and set output_hidden_states = true under "
+    "[components.transformer.model.transformer_config]."
+)
+
+
+class Shared(Encoder):
+    """Looks states up in the table from `Listener.listen`, where a word is one piece."""
+
+    def __init__(self, width: int, n_layers: int) -> None:
+        super().__init__()
+        self.width, self.n_layers = width, n_layers
+        self.capacity = 512  # in words: the transformer owns the windows, this bounds a tree
+        self.prefix, self.suffix = [], []
+
+    def describe(self) -> dict[str, Any]:
+        return {"width": self.width, "n_layers": self.n_layers}
+
+    def forward(self, batch: Batch, n_memory_layers: int = 0) -> Encoded:
+        assert batch.shared_states is not None
+        return Encoded(list(batch.shared_states.index_select(0, batch.piece_ids).unbind(1)))
+
+
+def listening_layer(upstream: str) -> Model:
+    from spacy_transformers.layers import TransformerListener
+
+    return TransformerListener(upstream_name=upstream)
+
+
+def own_layer(transformer: Model) -> Model:
+    """What `nlp.replace_listeners` puts in a listener's place."""
+    from spacy_transformers.layers.split_trf import split_trf_batch
+
+    return chain(transformer, split_trf_batch())
+
+
+class _Tap:
+    """A forward hook that keeps a training pass's layers. spacy-transformers takes a gradient
+    for the last layer only, so those of the others are added to its backward pass here."""
+
+    def __init__(self) -> None:
+        self.layers: tuple[Tensor, ...] = ()
+
+    def __call__(self, module: Any, inputs: Any, output: Any) -> None:
+        layers = getattr(output, "hidden_states", None) or ()
+        self.layers = tuple(layers[:-1]) if torch.is_grad_enabled() else ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Tap, ()
+
+
+class Listener:
+    """Reads a spacy-transformers model: another component's, or its own after replacement."""
+
+    def __init__(self, layer: Model, head_lr_scale: float = 1.0) -> None:
+        self.layer, self.head_lr_scale = layer, head_lr_scale
+        self._nlp: Callable[[], Language | None] = lambda: None
+        self._upstream: Callable[[], Any] = lambda: None
+        self._tap = _Tap()
+        self._tapped: Callable[[], Any] = lambda: None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Listener, (self.layer, self.head_lr_scale)
+
+    def attach(self, nlp: Language) -> None:
+        self._nlp = weakref.ref(nlp)
+
+    def transformer(self) -> Any:
+        """RETURNS the Thinc model that the states come from, if it is known."""
+        if self.layer.layers:
+            return self.layer.layers[0]
+        for _, pipe in getattr(self._nlp(), "components", []):
+            if self.layer in getattr(pipe, "listeners", []):
+                self._upstream = weakref.ref(pipe)  # a sourced component outlives its nlp
+        return getattr(self._upstream(), "model", None)
+
+    def load(self) -> Shared:
+        transformer = self.transformer()
+        if self.layer.layers:
+            transformer.initialize()
+        config = getattr(getattr(transformer, "transformer", None), "config", None)
+        if config is None or not config.output_hidden_states:
+            raise ShactError(_NEEDS_ALL_LAYERS)
+        self._set_tap()
+        return Shared(config.hidden_size, config.num_hidden_layers)
+
+    def restore(self, description: dict[str, Any]) -> Shared:
+        self._set_tap()
+        return Shared(**description)
+
+    def _set_tap(self) -> None:
+        module = getattr(self.transformer(), "transformer", None)
+        if module is not None and module is not self._tapped():
+            module.register_forward_hook(self._tap)
+            self._tapped = weakref.ref(module)
+
+    def _read(self, docs: list[Doc], is_train: bool) -> tuple[Any, Callable]:
+        """If the transformer has not seen the Docs, as in `spacy debug model`, it does so now."""
+        if self.layer.layers or all(doc._.trf_data is not None for doc in docs):
+            return self.layer(docs, is_train)
+        with suppress(ValueError):
+            if is_train and self.layer.verify_inputs(docs):  # type: ignore[attr-defined]
+                return self.layer(docs, is_train)
+        if (transformer := self.transformer()) is None:
+            raise ShactError(_NEEDS_ALL_LAYERS)
+        return transformer.predict(docs).doc_data, lambda gradient: []
+
+    def listen(
+        self, docs: list[Doc], word_tokens: list[numpy.ndarray], is_train: bool
+    ) -> tuple[Tensor, Callable[[], None]]:
+        """Average the pieces of each word, for Docs that hold at least one word.
+
+        word_tokens: per Doc, the token index of each word.
+        RETURNS a table (n_words, n_layers + 1, width), and a callback that hands the
+            gradient that the table has gathered to the transformer.
+        """
+        if is_train:
+            self._set_tap()
+        outputs, backprop = self._read(docs, is_train)
+        tapped, self._tap.layers = self._tap.layers, ()
+        tables, links = [], {}
+        for i, (data, tokens) in enumerate(zip(outputs, word_tokens, strict=True)):
+            if not len(tokens):
+                continue
+            if "hidden_states" not in data.model_output:
+                raise ShactError(_NEEDS_ALL_LAYERS)
+            layers = [*data.model_output["hidden_states"][:-1], data.tensors[0]]
+            states = torch.stack([xp2torch(layer).flatten(0, 1) for layer in layers], dim=1)
+            piece, word, share = _links(data.align, tokens, states.device)
+            table = states.new_zeros((len(tokens), *states.shape[1:]), dtype=torch.float32)
+            tables.append(table.index_add(0, word, states[piece] * share[:, None, None]))
+            links[i] = (piece, word, share)
+        shared = torch.cat(tables).requires_grad_(is_train)
+
+        def spread(layer: int) -> list[Tensor | None]:
+            gradient = torch.zeros_like(shared) if shared.grad is None else shared.grad
+            by_doc = gradient[:, layer].split([len(tokens) for tokens in word_tokens])
+            return [_to_pieces(data, by_doc[i], links.get(i)) for i, data in enumerate(outputs)]
+
+        def send_gradient() -> None:
+            for layer, states in enumerate(tapped):
+                ours = torch.cat([part for part in spread(layer) if part is not None])
+                if states.requires_grad and states.shape == ours.shape:
+                    states.register_hook(lambda theirs, ours=ours: theirs + ours.to(theirs.dtype))
+            backprop(list(map(_as_data, outputs, spread(-1))))
+
+        return shared, send_gradient
+
+
+def _links(align: Any, tokens: numpy.ndarray, device: torch.device) -> tuple[Tensor, ...]:
+    """RETURNS, per link between a word and a piece: the piece, the word, and its weight."""
+    counts = xp2torch(align.lengths, device=device).long()
+    word_of_token = torch.full_like(counts, -1)
+    word_of_token[torch.as_tensor(tokens, device=device)] = torch.arange(len(tokens), device=device)
+    word, count = word_of_token.repeat_interleave(counts), counts.repeat_interleave(counts)
+    piece = xp2torch(align.dataXd, device=device).long().flatten()
+    return piece[word >= 0], word[word >= 0], 1 / count[word >= 0]
+
+
+def _to_pieces(data: Any, d_words: Tensor, links: tuple[Tensor, ...] | None) -> Tensor | None:
+    """Spread a gradient (n_words, width) over the pieces of `data`, if it has any."""
+    if not data.tensors:
+        return None
+    d_pieces = d_words.new_zeros(data.tensors[0].shape)
+    if links is not None:
+        piece, word, share = links
+        d_pieces.flatten(0, 1).index_add_(0, piece, d_words[word] * share[:, None])
+    return d_pieces
+
+
+def _as_data(data: Any, d_pieces: Tensor | None) -> Any:
+    output = type(data.model_output)()
+    if d_pieces is not None:
+        output["last_hidden_state"] = torch2xp(d_pieces)
+    return type(data)(wordpieces=data.wordpieces, model_output=output, align=data.align)

@@ -1,0 +1,100 @@
+"""The `model.encoder` block of a config, and loading the encoder that it names."""
+
+import json
+import warnings
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ...constants import DEFAULT_ENCODER
+from ...errors import ShactError, check_range
+from .transformer import Pretrained
+
+# These take more than one run of pieces, or keep no state for each piece in each layer.
+_UNFIT_FAMILIES = {"xlnet", "funnel", "canine"}
+
+
+@dataclass(frozen=True)
+class EncoderSettings:
+    """The defaults are those of the `.v1` architectures, whose saved configs may omit them."""
+
+    name: str = DEFAULT_ENCODER
+    max_pieces: int = 512
+    lr_scale: float = 0.05
+    train_embeddings: bool = False
+    masking: float = 0.0
+    frozen_layers: int = 0
+
+    @classmethod
+    def parse(cls, block: dict[str, Any]) -> "EncoderSettings":
+        known = [setting.name for setting in fields(cls)]
+        if unknown := sorted(set(block) - set(known)):
+            raise ShactError(f"'model.encoder' has no setting {unknown[0]!r}. Use one of {known}.")
+        settings = cls(**block)
+        check_range("model.encoder.max_pieces", settings.max_pieces, 16, 8192)
+        check_range("model.encoder.lr_scale", settings.lr_scale, 0)
+        check_range("model.encoder.masking", settings.masking, 0, 0.5)
+        check_range("model.encoder.frozen_layers", settings.frozen_layers, 0)
+        return settings
+
+    def read_config(self) -> Any:
+        from transformers import AutoConfig
+
+        config = self._download(AutoConfig.from_pretrained)
+        if getattr(config, "is_encoder_decoder", False) or config.model_type in _UNFIT_FAMILIES:
+            raise ShactError(
+                f"{self.name!r} is a {config.model_type!r} model, which is not a plain encoder: "
+                "it does not turn one run of pieces into one state each. Set model.encoder.name "
+                "to a model such as roberta-base."
+            )
+        return config
+
+    def load(self) -> Pretrained:
+        from transformers import AutoTokenizer
+
+        self.read_config()
+        tokenizer = self._download(AutoTokenizer.from_pretrained)
+        tokenizer_json = self._download(lambda _: tokenizer.backend_tokenizer.to_str())
+        model = self._download(_read_weights)
+        return self._wrap(model, tokenizer_json, tokenizer.unk_token_id or 0)
+
+    def restore(self, description: dict[str, Any]) -> Pretrained:
+        from transformers import AutoConfig, AutoModel
+
+        model = AutoModel.from_config(AutoConfig.for_model(**json.loads(description["config"])))
+        return self._wrap(model, description["tokenizer"], description["unknown_id"])
+
+    def _download(self, load: Any) -> Any:
+        try:
+            return load(self.name)
+        except (OSError, ValueError, AttributeError) as error:
+            raise ShactError(
+                f"The encoder {self.name!r} did not load: {str(error).splitlines()[0]}\n"
+                "Set model.encoder.name to a model on huggingface.co that has a fast "
+                "tokenizer, or to a folder written by save_pretrained(). A model that is "
+                "not in the cache needs the network."
+            ) from error
+
+    def _wrap(self, model: Any, tokenizer_json: str, unknown_id: int) -> Pretrained:
+        encoder = Pretrained(model, tokenizer_json, unknown_id, int(self.max_pieces), self.masking)
+        encoder.freeze(int(self.frozen_layers), self.train_embeddings)
+        return encoder
+
+
+def _read_weights(name: str) -> Any:
+    """transformers reports every head that it skips, which reads like a fault. Only missing
+    weights matter here, and not the pooler's, which is never run."""
+    from transformers import AutoModel, logging
+
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        model, report = AutoModel.from_pretrained(name, output_loading_info=True)
+    finally:
+        logging.set_verbosity(verbosity)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        warnings.warn(
+            f"The encoder {name!r} lacks {len(missing)} of its weights, such as {missing[0]!r}, "
+            "so those start at random. Set model.encoder.name to a whole checkpoint.",
+            stacklevel=1,
+        )
+    return model

@@ -1,0 +1,98 @@
+"""A pretrained transformer as the source of piece states."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from ...batching.wordpieces import N_CASES, Splitter
+from ...errors import ShactError
+from ..base.batch import Batch
+from ..base.fast_cpu_layers import Dropout, rounded_rows
+from ..base.ragged import Ragged
+from .attention import WindowAttention
+from .base import Encoded, Encoder
+from .families import FAMILIES, Bert, find_family, first_position
+
+
+class Pretrained(Encoder):
+    def __init__(
+        self, model: Any, tokenizer_json: str, unknown_id: int, max_pieces: int, masking: float
+    ) -> None:
+        super().__init__()
+        self.model = model.float()  # a checkpoint loads in the dtype that it was saved in
+        config = model.config
+        self.width, self.n_layers = config.hidden_size, config.num_hidden_layers
+        n_positions = getattr(config, "max_position_embeddings", max_pieces)
+        max_pieces = min(max_pieces, n_positions - first_position(model))
+        self.split = Splitter(tokenizer_json, unknown_id, max_pieces)
+        self.capacity = self.split.capacity
+        self.prefix, self.suffix = self.split.prefix, self.split.suffix
+        self.family: Bert | None = find_family(self.model)
+        self.attention_dropout = Dropout()
+        self._tokenizer = {"tokenizer": tokenizer_json, "unknown_id": unknown_id}
+        self._masking, self._unknown_id = masking, unknown_id
+
+        # An uncased encoder gets the case back as a vector added to each piece. It
+        # starts at zero, so the untrained states are the pretrained model's.
+        self.cases = None
+        if self.split.drops_case:
+            width = model.get_input_embeddings().embedding_dim
+            self.cases = nn.Embedding(N_CASES, width, padding_idx=0)
+            nn.init.zeros_(self.cases.weight)
+
+    def freeze(self, n_layers: int, train_embeddings: bool) -> None:
+        """With all that is below them frozen too, frozen layers need no backward pass."""
+        if n_layers:
+            if self.family is None or n_layers > self.n_layers:
+                raise ShactError(
+                    f"model.encoder.frozen_layers is {n_layers}, for a {self.n_layers}-layer "
+                    f"{self.model.config.model_type!r} encoder. Set it to 0 or, for these "
+                    f"families, to no more than their layers: {', '.join(FAMILIES)}."
+                )
+            for part in [self.model.embeddings, *self.family.blocks[:n_layers]]:
+                part.requires_grad_(False)
+        self.model.get_input_embeddings().requires_grad_(train_embeddings)
+
+    def describe(self) -> dict[str, Any]:
+        # The tokenizers library's own JSON, because a tokenizer that transformers 5
+        # saves can name a class that transformers 4 lacks.
+        return {"config": self.model.config.to_json_string(use_diff=False), **self._tokenizer}
+
+    def piece_vectors(self, batch: Batch) -> Tensor:
+        """RETURNS (n_pieces, embedding_width): the input, before positions are added."""
+        ids = batch.piece_ids
+        if self.training and self._masking:
+            is_masked = torch.rand(ids.shape, device=ids.device) < self._masking
+            ids = ids.masked_fill(is_masked, self._unknown_id)
+        vectors = self.model.get_input_embeddings()(ids)
+        return vectors if self.cases is None else vectors + self.cases(batch.piece_cases)
+
+    def forward(self, batch: Batch, n_memory_layers: int = 0) -> Encoded:
+        return self.encode(self.piece_vectors(batch), batch.windows, n_memory_layers)
+
+    def encode(self, vectors: Tensor, windows: Ragged, n_memory_layers: int) -> Encoded:
+        """vectors (n_pieces, embedding_width)."""
+        family = self.family
+        if family is None:
+            output = self.model(
+                inputs_embeds=windows.pad(vectors),
+                attention_mask=windows.mask.long(),
+                output_hidden_states=True,
+            )
+            return Encoded([windows.unpad(states) for states in output.hidden_states])
+
+        # Spare rows are added once, here, and no piece attends to them.
+        n_pieces, n_rows = len(vectors), rounded_rows(vectors)
+        positions = pad(windows.column, (0, n_rows - n_pieces))
+        states = family.embed(pad(vectors, (0, 0, 0, n_rows - n_pieces)), positions)
+        encoded = Encoded([states[:n_pieces]])
+        attend = WindowAttention(windows, n_rows, self.attention_dropout)
+        for layer in range(self.n_layers):
+            query, key, value = family.project(layer, states, positions)
+            states = family.finish(layer, states, attend(query, key, value, family.reach(layer)))
+            encoded.layers.append(states[:n_pieces])
+            if layer >= self.n_layers - n_memory_layers:
+                encoded.memory[layer] = (key[:n_pieces], value[:n_pieces])
+        return encoded

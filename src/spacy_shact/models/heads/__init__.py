@@ -1,0 +1,1 @@
+"""What both architectures predict from the encoder's states."""

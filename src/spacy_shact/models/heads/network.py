@@ -1,0 +1,63 @@
+"""What an architecture provides."""
+
+from torch import Tensor, nn
+
+from ..base.batch import Batch, Candidates
+from ..base.label_layer import LabelLayer
+from ..encoders.base import Encoded, Encoder
+from .discontinuous import DiscontinuousHead
+
+
+class Network(nn.Module):
+    """Gives spans, their scores per label, a loss and, if it has one, a tree.
+
+    A subclass is built as `Subclass(encoder, vector_width)`: the second is the width
+    of the pipeline's static vectors, zero if it has none.
+    """
+
+    encoder: Encoder
+    has_tree: bool
+    vector_width = 0  # above zero if batches must carry static vectors
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.gap_finder: DiscontinuousHead | None = None  # only once the gold has had gaps
+
+    def predict(self, batch: Batch) -> Candidates:
+        encoded = self.encode(batch, None)
+        found = self.find_spans(encoded, batch)
+        if self.gap_finder is not None:
+            found.trails = self.gap_finder.predict(encoded.layers[-1], batch)
+        return found
+
+    def loss(self, batch: Batch, step: int) -> Tensor:
+        """RETURNS the sum over the batch. `step` counts the updates so far."""
+        encoded = self.encode(batch, step)
+        loss = self.span_loss(encoded, batch, step)
+        if self.gap_finder is not None:
+            # Through the encoder, this loss costs the continuous spans more than it gains.
+            loss = loss + self.gap_finder.loss(encoded.layers[-1].detach(), batch)
+        return loss
+
+    def encode(self, batch: Batch, step: int | None) -> Encoded:
+        """Run the encoder, once for all heads. step: None outside training."""
+        raise NotImplementedError
+
+    def find_spans(self, encoded: Encoded, batch: Batch) -> Candidates:
+        raise NotImplementedError
+
+    def span_loss(self, encoded: Encoded, batch: Batch, step: int) -> Tensor:
+        raise NotImplementedError
+
+    def resize(self, n_labels: int, n_known: int) -> None:
+        """n_known: how many of the labels may get a score."""
+        for module in self.modules():
+            if isinstance(module, LabelLayer):
+                module.resize(n_labels, n_known)
+
+    def kept_weights(self) -> dict[str, Tensor]:
+        """RETURNS what training keeps beside the parameters, and a saved model must hold."""
+        return {}
+
+    def restore_kept_weights(self, weights: dict[str, Tensor]) -> None:
+        pass

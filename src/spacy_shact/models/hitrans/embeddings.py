@@ -1,0 +1,70 @@
+"""HiTRANS's word representation: characters, word vectors and language model (its section 3.1)."""
+
+from zlib import crc32
+
+import torch
+from torch import Tensor, nn
+
+from ..base.batch import Batch
+from ..encoders.base import Encoded, Encoder
+from .bilstm import BiLstm
+
+_CHARACTER_WIDTH = 30
+_MAX_WORD_BYTES = 48
+_WORD_WIDTH = 100
+_WORD_ROWS = 20_000  # words are hashed, so there is no vocabulary to fix at initialize
+
+
+class Fusion(nn.Module):
+    def __init__(
+        self,
+        encoder: Encoder,
+        vector_width: int,
+        width: int,
+        *,
+        characters: bool,
+        word_vectors: bool,
+        language_model: bool,
+    ) -> None:
+        """vector_width: of the static vectors; zero to learn word vectors instead."""
+        super().__init__()
+        self.language_model = language_model
+        self.letters = nn.Embedding(256, _CHARACTER_WIDTH) if characters else None
+        self.spelling = BiLstm(_CHARACTER_WIDTH, _CHARACTER_WIDTH) if characters else None
+        self.words = None
+        if word_vectors and not vector_width:
+            self.words = nn.Embedding(_WORD_ROWS, _WORD_WIDTH)
+            nn.init.normal_(self.words.weight, std=0.02)
+        input_width = (
+            _CHARACTER_WIDTH * characters
+            + (vector_width or _WORD_WIDTH) * word_vectors
+            + encoder.width * language_model
+        )
+        self.dropout = nn.Dropout()
+        self.dense = nn.Linear(input_width, width)
+
+    def forward(self, encoded: Encoded, batch: Batch) -> Tensor:
+        """RETURNS (n_words, width)."""
+        device = batch.piece_ids.device
+        levels = []
+        if self.letters is not None and self.spelling is not None:
+            spelt = [word.encode()[-_MAX_WORD_BYTES:] for word in batch.words]
+            lengths = torch.tensor([len(word) for word in spelt], device=device)
+            states = self.spelling(
+                self.letters(torch.tensor([*b"".join(spelt)], device=device)), lengths
+            )
+            ahead, back = states.chunk(2, dim=1)
+            ends = lengths.cumsum(0)  # each direction's last state
+            levels += [ahead.index_select(0, ends - 1), back.index_select(0, ends - lengths)]
+        if self.words is not None:
+            rows = [crc32(word.lower().encode()) % _WORD_ROWS for word in batch.words]
+            levels.append(self.words(torch.tensor(rows, device=device)))
+        if batch.word_vectors is not None:
+            levels.append(batch.word_vectors)
+        if self.language_model:
+            states = encoded.layers[-1]
+            first, last = (
+                states.index_select(0, i) for i in (batch.first_pieces, batch.last_pieces)
+            )
+            levels.append((first + last) / 2)
+        return self.dense(self.dropout(torch.cat(levels, dim=1)))

@@ -1,0 +1,188 @@
+"""Owns a network on Thinc's behalf."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from typing import Any
+
+import srsly
+import torch
+from thinc.api import Optimizer, Shim, get_torch_default_device
+from torch import nn
+
+from ...errors import ShactError
+from ..base.batch import Batch, Candidates
+from ..base.fast_cpu_layers import use_fast_layers
+from ..base.label_layer import LabelLayer
+from ..encoders.base import Encoder
+from ..encoders.listener import Listener
+from ..encoders.loading import EncoderSettings
+from ..heads.discontinuous import DiscontinuousHead
+from ..heads.network import Network
+from .optimizer import Key, Learner, step, swapped
+from .precision import convert, has_fast_bf16, running_in
+from .serialize import Saved, load_weights
+
+# A new optimiser takes full-sized steps in noisy directions, which undo what a trained model
+# knows. So its rate rises over this many updates; label layers, which may be new, rise sooner.
+_RAMP_UPDATES = 200
+_LABEL_RAMP_UPDATES = 10
+# In a fresh model, the pretrained weights need that care while the heads are still random.
+_WARM_UP_UPDATES = 30
+
+
+class NetworkShim(Shim):
+    """Thinc's PyTorch shim does not fit: it has one learning rate, ignores the optimiser's
+    averages, and switches to training mode after each prediction, under other threads."""
+
+    def __init__(
+        self,
+        build: Callable[[Encoder, int], Network],
+        source: EncoderSettings | Listener,
+        mixed_precision: bool,
+    ) -> None:
+        super().__init__(None)
+        self.builder, self.mixed_precision = build, mixed_precision
+        self.source = source
+        self._step = self._n_labels = self.n_known_labels = 0
+        self._converted: dict[str, Network] = {}  # by precision, until the weights change
+
+    @property
+    def is_built(self) -> bool:
+        return self._model is not None
+
+    @property
+    def network(self) -> Network:
+        if self._model is None:
+            raise ShactError(
+                "The shact_spans component has no weights yet. Train it with `spacy train`, "
+                "or call nlp.initialize() before running or updating it."
+            )
+        return self._model
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def build(self, encoder: Encoder, vector_width: int, n_labels: int) -> None:
+        self._model = self.builder(encoder, vector_width).to(get_torch_default_device()).eval()
+        use_fast_layers(self._model)
+        self._step, self.n_known_labels = 0, n_labels
+        self.resize(n_labels)
+
+    def add_gap_finder(self) -> None:
+        finder = DiscontinuousHead(self.network.encoder.width).to(self.device).eval()
+        use_fast_layers(finder)
+        self.network.gap_finder = finder
+        self.resize(self._n_labels)
+
+    def take_weights(self, other: "NetworkShim") -> None:
+        self._model = deepcopy(other._model)
+        self._step, self._n_labels = other._step, other._n_labels
+        self.n_known_labels = other.n_known_labels
+
+    def resize(self, n_labels: int) -> None:
+        self.network.resize(n_labels, self.n_known_labels)
+        self._n_labels, self._converted = n_labels, {}
+
+    def infer(self, batch: Batch, precision: str) -> Candidates:
+        converted = self._converted
+        if precision not in converted:
+            converted[precision] = convert(self.network, precision)
+        with torch.inference_mode(), running_in(precision, self.device):
+            return converted[precision].predict(batch)
+
+    def add_gradient(self, batch: Batch, weight: float, dropout: float) -> float:
+        """RETURNS the batch's loss times `weight`."""
+        network, device = self.network, self.device
+        for module in network.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = dropout
+        # bfloat16 has the range of float32, so gradients can add up without a scaler.
+        precision = "bf16" if self.mixed_precision and has_fast_bf16(device) else "fp32"
+        network.train()  # for the backward pass too, in which a classifier may recompute states
+        try:
+            with running_in(precision, device):
+                loss = network.loss(batch, self._step) * weight
+            if loss.requires_grad:
+                with running_in("fp32", device):
+                    loss.backward()
+        finally:
+            network.eval()
+        return loss.item()
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        learning = [entry for entry in self._parameters() if entry[2].grad is not None]
+        if not learning:
+            return
+        n_updates = optimizer.nr_update[self.id, "updates"]
+        is_going_on = self._step > n_updates
+
+        def lr_scale(name: str) -> float:
+            is_label = isinstance(self.network.get_submodule(name.rpartition(".")[0]), LabelLayer)
+            ramp = (n_updates + 1) / (_LABEL_RAMP_UPDATES if is_label else _RAMP_UPDATES)
+            if isinstance(self.source, Listener):
+                scale = self.source.head_lr_scale
+            else:
+                scale = self.source.lr_scale if name.startswith("encoder.model.") else 1.0
+            if not is_going_on:
+                ramp = (
+                    (n_updates + 1) / _WARM_UP_UPDATES if name.startswith("encoder.model.") else 1
+                )
+            return scale * min(ramp, 1)
+
+        step(optimizer, [Learner(key, p, lr_scale(name)) for key, name, p in learning])
+        optimizer.nr_update[self.id, "updates"] += 1
+        self._step += 1
+        self._converted = {}
+        if self.n_known_labels < self._n_labels:
+            self.n_known_labels = self._n_labels
+            self.resize(self._n_labels)
+
+    def _parameters(self) -> Iterator[tuple[Key, str, nn.Parameter]]:
+        for name, parameter in self.network.named_parameters() if self.is_built else []:
+            # With the size in the key, a layer that has grown gets new optimiser state.
+            yield (self.id, f"{name}/{parameter.numel()}"), name, parameter
+
+    @contextlib.contextmanager
+    def use_params(self, params: dict[Any, Any]) -> Iterator[None]:
+        self._converted = {}
+        try:
+            with swapped([(p, params[key]) for key, _, p in self._parameters() if key in params]):
+                yield
+        finally:
+            self._converted = {}
+
+    def to_device(self, device_type: str, device_id: int) -> None:
+        if self.is_built:
+            self.network.to("cpu" if device_type == "cpu" else f"cuda:{device_id}")
+            self._converted = {}
+
+    def to_bytes(self) -> bytes:
+        if not self.is_built:
+            return srsly.msgpack_dumps({})
+        network = self.network
+        return Saved(
+            encoder=network.encoder.describe(),
+            vector_width=network.vector_width,
+            n_labels=self._n_labels,
+            n_known_labels=self.n_known_labels,
+            step=self._step,
+            weights=dict(network.named_parameters()),
+            kept_weights=network.kept_weights(),
+            extras={"has_gaps": network.gap_finder is not None},
+        ).to_bytes()
+
+    def from_bytes(self, data: bytes) -> "NetworkShim":
+        if (saved := Saved.from_bytes(data)) is not None:
+            self.build(self.source.restore(saved.encoder), saved.vector_width, saved.n_labels)
+            self._step, self.n_known_labels = saved.step, saved.n_known_labels
+            self.resize(saved.n_labels)
+            if saved.extras.get("has_gaps"):
+                self.add_gap_finder()
+            load_weights(self.network, saved.weights)
+            self.network.restore_kept_weights(saved.kept_weights)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_converted": {}}

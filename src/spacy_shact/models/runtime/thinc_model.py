@@ -1,0 +1,154 @@
+"""The one Thinc model that holds any architecture. It is the pipeline's `SpanFinder`."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc
+from thinc.api import Model
+
+from ...batching.protocol import Reading, SpanFinder, Traits
+from ...batching.wordpieces import Pieces
+from ..base.batch import Batch, Candidates
+from ..encoders.base import Encoder
+from ..encoders.listener import Listener, own_layer
+from ..encoders.loading import EncoderSettings
+from ..encoders.transformer import Pretrained
+from ..heads.network import Network
+from .fork_safety import run_safely
+from .precision import settle_precision
+from .serialize import reading_saved
+from .shim import NetworkShim
+
+
+class SpanModel(Model):
+    def __init__(
+        self,
+        build: Callable[[Encoder, int], Network],
+        source: EncoderSettings | Listener,
+        *,
+        context: int,
+        mixed_precision: bool,
+        learns_gaps: bool,
+    ) -> None:
+        super().__init__(
+            "shact_spans",
+            _forward,
+            # spaCy links a listener to its transformer, or replaces it, by walking the layers.
+            layers=[source.layer] if isinstance(source, Listener) else [],
+            shims=[NetworkShim(build, source, mixed_precision)],
+            attrs={"dropout_rate": 0.0},  # unused, but saved models have it
+        )
+        self._context, self._learns_gaps = context, learns_gaps
+        self._run: Callable[[SpanFinder, list[Doc]], object] | None = None
+
+    @property
+    def shim(self) -> NetworkShim:
+        return self.shims[0]  # type: ignore[return-value]
+
+    @property
+    def network(self) -> Network:
+        return self.shim.network
+
+    @property
+    def _listener(self) -> Listener | None:
+        source = self.shim.source
+        if not isinstance(source, Listener):
+            return None
+        source.layer = self.layers[0]  # another one after nlp.replace_listeners()
+        return source
+
+    def traits(self) -> Traits:
+        network, encoder = self.network, self.network.encoder
+        return Traits(
+            device=self.shim.device,
+            capacity=encoder.capacity,
+            context=self._context,
+            prefix=encoder.prefix,
+            suffix=encoder.suffix,
+            vector_width=network.vector_width,
+            has_tree=network.has_tree,
+            has_gaps=network.gap_finder is not None,
+            n_known_labels=self.shim.n_known_labels,
+        )
+
+    def attach(self, nlp: Language, run: Callable[[SpanFinder, list[Doc]], object]) -> None:
+        self._run = run
+        if listener := self._listener:
+            listener.attach(nlp)
+
+    def build(self, labels: Sequence[str], vector_width: int) -> None:
+        self.shim.build((self._listener or self.shim.source).load(), vector_width, len(labels))
+
+    def grow(self, labels: Sequence[str]) -> None:
+        if self.shim.is_built:
+            self.shim.resize(len(labels))
+
+    def expect_gaps(self) -> None:
+        if self._learns_gaps and self.network.gap_finder is None:
+            self.shim.add_gap_finder()
+
+    def split(self, words: list[str], first_row: int = 0) -> Pieces:
+        """first_row: where these words start in a listener's table."""
+        encoder = self.network.encoder
+        if isinstance(encoder, Pretrained):
+            return encoder.split(words)
+        offsets = numpy.arange(len(words) + 1)
+        return Pieces(first_row + offsets[:-1], numpy.zeros_like(offsets[:-1]), offsets)
+
+    @contextmanager
+    def read(
+        self, docs: list[Doc], words: list[list[str]], tokens: list[numpy.ndarray], is_train: bool
+    ) -> Iterator[Reading]:
+        """On leaving, a shared transformer gets the gradient of all batches, which it expects
+        exactly once per update."""
+        first_rows = numpy.cumsum([0, *map(len, words)]).tolist()
+        reading = Reading([self.split(*pair) for pair in zip(words, first_rows, strict=False)])
+        if (listener := self._listener) and first_rows[-1]:
+            reading.shared_states, send_gradient = listener.listen(docs, tokens, is_train)
+            yield reading
+            if is_train:
+                send_gradient()
+        else:
+            yield reading
+
+    def find(self, batches: Iterable[Batch], precision: str) -> Iterator[Candidates]:
+        precision = settle_precision(precision, self.shim.device)
+        results = (self.shim.infer(batch, precision) for batch in batches)
+        return iter(lambda: run_safely(lambda: next(results, None)), None)
+
+    def learn(self, batches: Iterable[Batch], *, weight: float, dropout: float) -> float:
+        losses = (self.shim.add_gradient(batch, weight, dropout) for batch in batches)
+        return run_safely(lambda: sum(losses, 0.0))
+
+    def from_bytes(self, bytes_data: bytes) -> "SpanModel":
+        with reading_saved():
+            message: Any = srsly.msgpack_loads(bytes_data)
+            parts = {name: message[name] for name in ("nodes", "attrs", "params", "shims")}
+        return self.from_dict(parts)  # type: ignore[return-value]
+
+    def copy(self) -> "SpanModel":
+        """Thinc's own would be a plain Model. A shared transformer is copied too."""
+        source = self._listener or self.shim.source
+        if isinstance(source, Listener):
+            shared = source.transformer()
+            layer = source.layer.copy() if shared is None else own_layer(shared.copy())
+            source = Listener(layer, source.head_lr_scale)
+        copy = SpanModel(
+            self.shim.builder,
+            source,
+            context=self._context,
+            mixed_precision=self.shim.mixed_precision,
+            learns_gaps=self._learns_gaps,
+        )
+        copy.shim.take_weights(self.shim)
+        copy._run = self._run
+        return copy
+
+
+def _forward(model: Any, docs: list[Doc], is_train: bool) -> tuple[Any, Callable]:
+    """For Thinc's tools, such as `spacy debug model`. The component calls `find` and `learn`."""
+    return model._run(model, docs), lambda gradient: []

@@ -1,0 +1,1 @@
+"""The classifiers that label a tree's nodes."""

@@ -1,0 +1,1 @@
+"""The component: predict, annotate, update and score."""

@@ -1,0 +1,168 @@
+"""What a Doc keeps of the model's reasoning, in the candidates group and its `attrs`.
+
+Format 1. The group lists the candidates by start, longest first, so a tree's nodes
+stand in preorder. Its `attrs` hold plain lists, which survive `DocBin`:
+
+    format_version
+    start_chars, end_chars  per candidate; these count, as retokenising does not move the group
+    distances               per candidate, zero for a word; None if the model has no tree
+    scored                  the candidates that were not pruned
+    labels                  the model's labels
+    label_scores            [candidate, label, score, is_accepted] for each kept score
+    trails                  [cuts, [[label, score, is_accepted], ...]] for each mention with gaps
+                            that was scored, or followed part of the way; absent if the model
+                            knows no gaps
+"""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy
+from spacy.attrs import IDX, LENGTH
+from spacy.tokens import Doc, Span, SpanGroup
+
+from ..errors import ShactError
+
+if TYPE_CHECKING:  # gold, which inference needs, is read with the help of this module
+    from ..pipeline.predict import Found
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Candidate:
+    start: int  # in characters; a Case turns them into words
+    end: int
+    distance: float
+    pruned: bool
+    scores: dict[str, float] = field(default_factory=dict)
+    labels: dict[str, float] = field(default_factory=dict)  # the accepted ones
+
+
+@dataclass
+class Trail:
+    cuts: tuple[int, ...]  # start, end, start, ...: in characters; a Case turns them into words
+    scores: dict[str, float]  # none unless it is a whole mention
+    labels: dict[str, float]  # the accepted ones
+
+
+@dataclass
+class Record:
+    candidates: list[Candidate]
+    has_tree: bool
+    labels: list[str]
+    trails: list[Trail] | None
+
+
+def candidates_key(spans_key: str) -> str:
+    return f"{spans_key}_candidates"
+
+
+def holds_tree(group: SpanGroup | None) -> bool:
+    return group is not None and group.attrs.get("distances") is not None
+
+
+def write_record(
+    doc: Doc, spans_key: str, found: "Found", labels: tuple[str, ...], thresholds: numpy.ndarray
+) -> None:
+    """thresholds (n_labels,)."""
+    accepted = found.accepted(thresholds)
+    start_chars, end_chars = _char_offsets(doc, found.spans)
+    columns = (found.score_spans, found.score_labels, found.scores, accepted)
+    attrs = {
+        "format_version": FORMAT_VERSION,
+        "start_chars": start_chars,
+        "end_chars": end_chars,
+        "distances": None if found.distances is None else found.distances.tolist(),
+        "scored": numpy.flatnonzero(~found.pruned).tolist(),
+        "labels": list(labels),
+        "label_scores": [list(row) for row in zip(*(c.tolist() for c in columns), strict=True)],
+    }
+    if found.trails is not None:
+        attrs["trails"] = [
+            [
+                [_cut_char(doc, cut, is_end=i % 2 == 1) for i, cut in enumerate(cuts)],
+                [[label, s, bool(s >= thresholds[label])] for label, s in scores.items()],
+            ]
+            for cuts, scores in found.trails
+        ]
+    group = SpanGroup(doc, name=candidates_key(spans_key))
+    group.attrs = attrs
+    for start, end in zip(*found.spans.T.tolist(), strict=True):
+        group.append(Span(doc, start, end))
+    doc.spans[group.name] = group
+
+
+def read_record(doc: Doc, spans_key: str) -> Record:
+    key = candidates_key(spans_key)
+    if key not in doc.spans:
+        raise ShactError(
+            f"The Doc has no span group {key!r}; it has {sorted(doc.spans)}. Run a pipeline "
+            "with a shact_spans component on it, with set_candidates = true, and pass that "
+            "component's spans_key."
+        )
+    group = doc.spans[key]
+    attrs = group.attrs
+    if "format_version" not in attrs:
+        raise ShactError(
+            f"The span group {key!r} has lost its attrs, which Doc.from_docs() drops. Run the "
+            "pipeline on this Doc again."
+        )
+    if attrs["format_version"] > FORMAT_VERSION:
+        raise ShactError(
+            f"The span group {key!r} has format {attrs['format_version']}, and this spacy-shact "
+            f"reads up to {FORMAT_VERSION}. Upgrade spacy-shact."
+        )
+    has_tree = holds_tree(group)
+    distances = attrs["distances"] if has_tree else [0.0] * len(attrs["start_chars"])
+    columns = zip(attrs["start_chars"], attrs["end_chars"], distances, strict=True)
+    candidates = [Candidate(*row, pruned=True) for row in columns]
+    for row in attrs["scored"]:
+        candidates[row].pruned = False
+    for row, label, score, is_accepted in sorted(attrs["label_scores"], key=lambda x: -x[2]):
+        candidates[row].scores[attrs["labels"][label]] = score
+        if is_accepted:
+            candidates[row].labels[attrs["labels"][label]] = score
+    labels = list(attrs["labels"])
+    trails = None
+    if "trails" in attrs:
+        trails = [_read_trail(cuts, verdicts, labels) for cuts, verdicts in attrs["trails"]]
+    return Record(candidates, has_tree, labels, trails)
+
+
+def _read_trail(cuts: list[int], verdicts: list[list], labels: list[str]) -> Trail:
+    ranked = sorted(verdicts, key=lambda verdict: -verdict[1])
+    return Trail(
+        tuple(cuts),
+        scores={labels[label]: score for label, score, _ in ranked},
+        labels={labels[label]: score for label, score, is_accepted in ranked if is_accepted},
+    )
+
+
+def record_attrs(doc: Doc, spans_key: str) -> dict[str, Any] | None:
+    """RETURNS None unless the Doc has a record that can be read."""
+    group = doc.spans.get(candidates_key(spans_key))
+    if group is None or group.attrs.get("format_version") != FORMAT_VERSION:
+        return None
+    return group.attrs
+
+
+def accepted_scores(doc: Doc, spans_key: str) -> dict[tuple[int, ...], float] | None:
+    """RETURNS scores by start_char, end_char and the label's hash; None without a record."""
+    if (attrs := record_attrs(doc, spans_key)) is None:
+        return None
+    starts, ends, labels = attrs["start_chars"], attrs["end_chars"], attrs["labels"]
+    return {
+        (starts[row], ends[row], doc.vocab.strings[labels[label]]): score
+        for row, label, score, is_accepted in attrs["label_scores"]
+        if is_accepted
+    }
+
+
+def _cut_char(doc: Doc, cut: int, *, is_end: bool) -> int:
+    return doc[cut - 1].idx + len(doc[cut - 1]) if is_end else doc[cut].idx
+
+
+def _char_offsets(doc: Doc, spans: numpy.ndarray) -> tuple[list[int], list[int]]:
+    starts, lengths = doc.to_array([IDX, LENGTH]).reshape(-1, 2).T
+    return starts[spans[:, 0]].tolist(), (starts + lengths)[spans[:, 1] - 1].tolist()

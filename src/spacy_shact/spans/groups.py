@@ -1,0 +1,138 @@
+"""The groups that hold results and gold, whatever has happened to them since.
+
+    doc.spans[key]              continuous spans; attrs["scores"] has one score for each
+    doc.spans[key_fragments]    one span for each fragment of a mention with gaps, with the
+                                mention's label, id and score
+
+A span that merged tokens can no longer show leaves its group when the Doc is tidied, and is
+kept in attrs["inside_tokens"] as [start_char, end_char, label, kb_id, id, score].
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from spacy.tokens import Doc, SpanGroup
+
+from ..errors import ShactError
+from .candidates import accepted_scores
+from .char_spans import CharSpan, TokenOffsets, place
+
+# Of a span that a component without scores has added, such as a ruler.
+RULE_SCORE = 1.0
+INSIDE_TOKENS = "inside_tokens"
+
+
+class Entry(NamedTuple):
+    span: CharSpan
+    score: float | None
+
+
+def fragments_key(spans_key: str) -> str:
+    return f"{spans_key}_fragments"
+
+
+def read_entries(group: SpanGroup) -> list[Entry]:
+    """Spans that were appended after the scores were written have none."""
+    spans = place(group)
+    scores = [float(score) for score in group.attrs.get("scores", [])]
+    if len(scores) > len(spans):  # nothing says which spans were removed
+        scores = []
+    padded = [*scores, *[None] * (len(spans) - len(scores))]
+    entries = [Entry(*pair) for pair in zip(spans, padded, strict=True)]
+    strings = group.doc.vocab.strings
+    for start, end, *names, score in group.attrs.get(INSIDE_TOKENS, []):
+        hashes = (strings.add(name) if isinstance(name, str) else name for name in names)
+        entries.append(Entry(CharSpan(start, end, *hashes), score))
+    return entries
+
+
+def write_entries(group: SpanGroup, entries: list[Entry], tokens: TokenOffsets) -> None:
+    """Put the entries on today's tokens, in a group that has the attrs of `group`."""
+    doc, strings = tokens.doc, tokens.doc.vocab.strings
+    keys = [key for key, other in doc.spans.items() if other is group]
+    broken = set()  # the fragments of a mention stay together
+    if any(key.endswith(fragments_key("")) for key in keys):
+        broken = {span.id for span, _ in entries if not tokens.fit(*span[:2])}
+    spans, scores, inside = [], [], []
+    for span, score in entries:
+        if tokens.fit(*span[:2]) and span.id not in broken:
+            spans.append(tokens.span(span))
+            scores.append(score)
+        else:
+            # As strings, since a DocBin keeps only the strings of spans.
+            names = (strings[name] if name in strings else name for name in span[2:])  # type: ignore[operator]  # noqa: SIM401
+            inside.append([*span[:2], *names, score])
+    attrs = {name: value for name, value in group.attrs.items() if name != INSIDE_TOKENS}
+    if any(score is not None for score in scores) or "scores" in attrs:
+        attrs["scores"] = scores[: scores.index(None)] if None in scores else scores
+    if inside:
+        attrs[INSIDE_TOKENS] = inside
+    rewritten = SpanGroup(doc, name=group.name, attrs=attrs, spans=spans)
+    for key in keys:
+        doc.spans[key] = rewritten
+
+
+def read_results(doc: Doc, spans_key: str) -> list[Entry]:
+    """RETURNS each span and label once. The scores are None only if no model's are left."""
+    group = doc.spans[spans_key]
+    entries, recorded = read_entries(group), accepted_scores(doc, spans_key)
+    has_scores = "scores" in group.attrs and len(group.attrs["scores"]) <= len(group)
+    if recorded is not None:
+        ours = [recorded.get(entry.span[:3]) for entry in entries]
+        is_shuffled = any(
+            None not in (score, entry.score) and score != entry.score
+            for score, entry in zip(ours, entries, strict=True)
+        )
+        entries = [
+            Entry(entry.span, entry.score if score is None and not is_shuffled else score)
+            for score, entry in zip(ours, entries, strict=True)
+        ]
+    return distinct(entries, RULE_SCORE if has_scores or recorded is not None else None)
+
+
+def distinct(entries: Iterable[Entry], default_score: float | None) -> list[Entry]:
+    """Of equal spans, the first score counts, and the first ids."""
+    merged: dict[tuple[int, ...], Entry] = {}
+    for entry in entries:
+        span, score = merged.get(entry.span[:3], entry)
+        merged[span[:3]] = Entry(
+            span._replace(kb_id=span.kb_id or entry.span.kb_id, id=span.id or entry.span.id),
+            entry.score if score is None else score,
+        )
+    return [
+        Entry(span, default_score if score is None else score) for span, score in merged.values()
+    ]
+
+
+def read_chains(doc: Doc, spans_key: str) -> list[list[Entry]]:
+    """RETURNS the fragments of each mention with gaps, in reading order."""
+    key = fragments_key(spans_key)
+    entries = read_entries(doc.spans[key]) if key in doc.spans else []
+    for span, _ in entries:
+        if not span.id:
+            raise ShactError(
+                f"The span {doc.text[slice(*span[:2])]!r} in doc.spans[{key!r}] has no id. Give "
+                "the fragments of one mention the same id, as in "
+                "Span(doc, 0, 1, 'Condition', span_id='T1')."
+            )
+    return _chains(entries)
+
+
+def distinct_chains(entries: Iterable[Entry], default_score: float) -> list[Entry]:
+    """Of mentions with equal fragments and labels, the first counts."""
+    kept: dict[tuple, list[Entry]] = {}
+    for chain in _chains(entries):
+        kept.setdefault(tuple(entry.span[:3] for entry in chain), chain)
+    return [
+        Entry(span, default_score if score is None else score)
+        for chain in kept.values()
+        for span, score in chain
+    ]
+
+
+def _chains(entries: Iterable[Entry]) -> list[list[Entry]]:
+    chains: dict[tuple[int, int], dict[CharSpan, Entry]] = {}
+    for entry in entries:
+        chain = chains.setdefault((entry.span.id, entry.span.label), {})
+        chain.setdefault(entry.span, entry)
+    return [[chain[span] for span in sorted(chain)] for chain in chains.values()]

@@ -1,0 +1,92 @@
+"""Making a Doc sound again after other components have changed its tokens or our spans."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc, SpanGroup
+
+from ..text.words import Words
+from .candidates import candidates_key, record_attrs
+from .char_spans import CharSpan, TokenOffsets
+from .groups import (
+    INSIDE_TOKENS,
+    Entry,
+    fragments_key,
+    read_chains,
+    read_entries,
+    read_results,
+    write_entries,
+)
+
+
+@Language.factory("shact_tidy", assigns=["doc.spans"], default_config={"spans_key": "shact"})
+def make_shact_tidy(nlp: Language, name: str, spans_key: str) -> Callable[[Doc], Doc]:
+    return partial(tidy, spans_key=spans_key)
+
+
+def tidy(doc: Doc, *, spans_key: str = "shact") -> Doc:
+    """Move every span group of the Doc to its present tokens, and give the group under
+    `spans_key` each span once, with a score. RETURNS the same Doc."""
+    tokens = TokenOffsets(doc)
+    results = read_results(doc, spans_key) if spans_key in doc.spans else []
+    for key in list(doc.spans):
+        group = doc.spans[key]
+        if key == spans_key:
+            write_entries(group, results, tokens)
+        elif "start_chars" in group.attrs and key.endswith(candidates_key("")):
+            nodes = [CharSpan(*node) for node in _nodes(group.attrs) if tokens.fit(*node)]
+            write_entries(group, [Entry(node, None) for node in nodes], tokens)
+        elif INSIDE_TOKENS in group.attrs or not _is_sound(group, tokens):
+            write_entries(group, read_entries(group), tokens)
+    return doc
+
+
+def _nodes(attrs: dict[str, Any]) -> list[tuple[int, int]]:
+    return list(zip(attrs["start_chars"], attrs["end_chars"], strict=True))
+
+
+def _is_sound(group: SpanGroup, tokens: TokenOffsets) -> bool:
+    try:
+        return all(
+            tokens.fit(span.start_char, span.end_char)
+            and tokens.touched(span.start_char, span.end_char) == (span.start, span.end)
+            for span in group
+        )
+    except IndexError:
+        return False
+
+
+def as_read(doc: Doc, spans_key: str) -> Doc:
+    """RETURNS the Doc itself if its tokens are those that the model read. Otherwise a Doc of
+    the same text, cut where the results show that they were, with copies of our groups."""
+    tokens, attrs = TokenOffsets(doc), record_attrs(doc, spans_key)
+    nodes = _nodes(attrs) if attrs else []
+    entries = read_entries(doc.spans[spans_key]) if spans_key in doc.spans else []
+    entries += [entry for chain in read_chains(doc, spans_key) for entry in chain]
+    extents = [*nodes, *(entry.span[:2] for entry in entries)]
+    # In preorder, a merge is followed by a child that starts where it does.
+    leaves = [node for node, after in pairwise([*nodes, (-1, -1)]) if after[0] != node[0]]
+    has_tree = bool(attrs and attrs["distances"] is not None)
+    starts, ends = set(tokens.start_chars), set(tokens.end_chars)
+    if all(start in starts and end in ends for start, end in extents) and (
+        not has_tree or len(leaves) == len(Words.of(doc))
+    ):
+        return doc
+
+    text = doc.text
+    cuts = set().union(*leaves) if has_tree else starts.union(ends, *extents)
+    pieces = list(pairwise(sorted({0, len(text), *cuts})))
+    sentences = {token.idx for token in doc if token.is_sent_start}
+    other = Doc(
+        doc.vocab,
+        [text[start:end] for start, end in pieces],
+        [False] * len(pieces),
+        sent_starts=[start in sentences for start, _ in pieces],
+    )
+    for key in (spans_key, fragments_key(spans_key), candidates_key(spans_key)):
+        if key in doc.spans:
+            other.spans[key] = SpanGroup(other).from_bytes(doc.spans[key].to_bytes())
+    return tidy(other, spans_key=spans_key)

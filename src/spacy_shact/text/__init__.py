@@ -1,0 +1,1 @@
+"""Normalisation, words, the tokenizer and the sentencizer."""

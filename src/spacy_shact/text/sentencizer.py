@@ -1,0 +1,129 @@
+"""Finding sentence boundaries, and writing them to a Doc."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy
+from spacy.attrs import SENT_START
+from spacy.language import Language
+from spacy.pipeline import Sentencizer
+from spacy.scorer import Scorer
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from .words import Words
+
+FACTORY = "shact_sentencizer"
+FULL_STOPS = frozenset(Sentencizer.default_punct_chars)
+
+
+def mark_sentences(doc: Doc, is_start: numpy.ndarray) -> None:
+    """is_start (n_tokens,). The others get -1 and not 0, so that a splitter leaves them alone."""
+    marks: Any = numpy.where(is_start, 1, -1).astype("uint64")
+    doc.from_array([SENT_START], marks)
+
+
+@Language.factory(
+    FACTORY,
+    assigns=["token.is_sent_start", "doc.sents"],
+    default_config={"line_ends": False, "abbreviations": []},
+)
+def make_sentencizer(
+    nlp: Language, name: str, line_ends: bool, abbreviations: list[str]
+) -> "SentenceRules":
+    return SentenceRules(line_ends, [*known_abbreviations(nlp), *abbreviations])
+
+
+def known_abbreviations(nlp: Language) -> list[str]:
+    """Those that the language's tokenizer keeps whole. Tokenised corpora often do not."""
+    rules = nlp.Defaults.tokenizer_exceptions or {}
+    return [word for word in rules if word.endswith(".") and word[:-1].isalpha()]
+
+
+class SentenceRules:
+    """Cuts after full stops, but not in `E . coli`, `St . Louis` or `2 . 5`.
+
+    Unless `line_ends` is set, the kind of whitespace between two words changes nothing.
+    """
+
+    def __init__(self, line_ends: bool = False, abbreviations: Sequence[str] = ()) -> None:
+        self.line_ends = line_ends
+        self.abbreviations = frozenset(word.removesuffix(".") for word in abbreviations)
+
+    def __call__(self, doc: Doc) -> Doc:
+        """As spaCy's sentencizer, this leaves the marks that a Doc has already."""
+        marks = doc.to_array(SENT_START)
+        if not marks.all() and not doc.has_annotation("DEP"):
+            mark_sentences(doc, numpy.where(marks == 0, self.predict([doc])[0], marks == 1))
+        return doc
+
+    def predict(self, docs: Iterable[Doc]) -> list[numpy.ndarray]:
+        """RETURNS, per Doc, (n_tokens,): True for a token that starts a sentence."""
+        results = []
+        for doc in docs:
+            words = Words.of(doc)
+            is_start = numpy.arange(len(doc)) == 0
+            is_start[words.tokens[[cut for _, cut in self.stops(words)]]] = True
+            if self.line_ends:
+                is_start[words.tokens[line_starts(words)]] = True
+            results.append(is_start)
+        return results
+
+    def stops(self, words: Words) -> Iterator[tuple[int, int]]:
+        """Yield each full stop that ends a sentence, and the next sentence's first word."""
+        texts, start, cut = words.texts, 0, 0
+        has_capital = False
+        for stop in [i for i, text in enumerate(texts) if text in FULL_STOPS]:
+            if stop < cut:
+                continue
+            has_capital = has_capital or any(text != text.lower() for text in texts[start:stop])
+            start, cut = stop, stop + 1
+            while cut < len(texts) and _closes(texts[cut], words.whitespace_before[cut]):
+                cut += 1
+            if cut == len(texts):
+                return
+            # In text without capitals, a small letter says nothing.
+            if has_capital and texts[cut].islower() and texts[cut][0].isalpha():
+                continue
+            if stop and texts[stop] == "." and self._goes_on(texts, stop):
+                continue
+            if texts[stop].isascii() and _is_inside_word(words, stop):
+                continue
+            yield stop, cut
+            start, has_capital = cut, False
+
+    def _goes_on(self, texts: list[str], stop: int) -> bool:
+        before, after = texts[stop - 1], texts[stop + 1]
+        is_dotted = stop > 1 and texts[stop - 2] == "."  # as the end of "e . g ."
+        is_initial = len(before) == 1 and before.isalpha() and (before.isupper() or is_dotted)
+        is_number = (before[-1].isdigit() or before.isupper()) and after[0].isdigit()
+        return is_initial or is_number or before in self.abbreviations
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        scores = Scorer.score_spans(
+            examples, "sents", has_annotation=lambda doc: doc.has_annotation("SENT_START")
+        )
+        return {key: scores[key] for key in ("sents_p", "sents_r", "sents_f")}
+
+
+def line_starts(words: Words) -> numpy.ndarray:
+    """RETURNS the words that start a line, but for the first and for a broken word's rest."""
+    starts = [i for i in words.line_starts() if not words.is_hyphenated(i)]
+    return numpy.array(starts, dtype=int)
+
+
+def _closes(word: str, gap: str) -> bool:
+    """Whether a word after a full stop still belongs to its sentence."""
+    if word in FULL_STOPS or word in (",", ";", ":", "''", "”", "’"):
+        return True
+    kinds = {unicodedata.category(char) for char in word}
+    return kinds == {"Pe"} or (not gap and kinds <= {"Pf", "Po"}) or (not gap and word in "“‘«")
+
+
+def _is_inside_word(words: Words, stop: int) -> bool:
+    """As in `1.a` and `NF.KB`, which a tokenizer's rules may have cut."""
+    if not stop or words.whitespace_before[stop] or words.whitespace_before[stop + 1]:
+        return False
+    before, after = words.texts[stop - 1], words.texts[stop + 1]
+    return after[0].isalnum() and after.isascii() and not (before[-1].islower() and after.istitle())

@@ -1,0 +1,78 @@
+"""What the presets have `spacy train` do after initializing, and before saving."""
+
+import logging
+from collections.abc import Callable
+
+from spacy.language import Language
+from spacy.util import load_model, registry, resolve_dot_names
+
+from ..pipeline.calibration import fit_curve
+from ..pipeline.component import ShactSpans
+from ..pipeline.gold_warnings import count_labels
+from ..spans.gold import choose_source
+
+logger = logging.getLogger("spacy")
+
+
+def learners(nlp: Language) -> list[ShactSpans]:
+    frozen = nlp.config["training"]["frozen_components"]
+    return [p for name, p in nlp.components if isinstance(p, ShactSpans) and name not in frozen]
+
+
+@registry.callbacks("spacy-shact.copy_words.v1")
+def build_copy_words_v1(*, source: str) -> Callable[[Language], Language]:
+    """Take a pipeline's tokenizer rules and vocabulary. spaCy's own callback for that refuses
+    if the tokenizer has since been wrapped in ours."""
+
+    def copy_words(nlp: Language) -> Language:
+        trained = load_model(source, exclude=nlp.component_names)
+        nlp.vocab.from_bytes(trained.vocab.to_bytes())
+        nlp.tokenizer.from_bytes(trained.tokenizer.to_bytes(exclude=["vocab"]))  # type: ignore[union-attr]
+        return nlp
+
+    return copy_words
+
+
+@registry.callbacks("spacy-shact.add_labels.v1")
+def build_add_labels_v1() -> Callable[[Language], Language]:
+    return add_labels
+
+
+def add_labels(nlp: Language) -> Language:
+    """spaCy does not initialize a sourced component, which so never sees the corpus's labels."""
+    for pipe in learners(nlp):
+        if pipe.name not in nlp.pipe_names:  # spaCy disables the sourced ones meanwhile
+            show_labels(nlp, pipe)
+    return nlp
+
+
+def show_labels(nlp: Language, pipe: ShactSpans) -> None:
+    config = nlp.config.interpolate()
+    if config["training"]["max_epochs"] < 0 or not pipe.labels:  # a stream may have no end
+        return
+    (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
+    examples, source = list(corpus(nlp)), pipe.gold_source
+    if source == "auto":
+        source = choose_source(example.reference for example in examples)
+    marked = count_labels(examples, pipe.spans_key, source)
+    for label in sorted(marked):
+        if pipe.add_label(label):
+            logger.info("[%s] Added the label %r", pipe.name, label)
+    pipe.expect_labels(marked)
+
+
+def has_new_labels(pipe: ShactSpans) -> bool:
+    return pipe.model.traits().n_known_labels < len(pipe.labels)
+
+
+@registry.callbacks("spacy-shact.calibrate.v1")
+def build_calibrate_v1() -> Callable[[Language], Language]:
+    return calibrate
+
+
+def calibrate(nlp: Language) -> Language:
+    """Fit the scores to how often they were right in the evaluation that has just run."""
+    for pipe in learners(nlp):
+        if pipe.outcomes:
+            pipe.calibrate(fit_curve(pipe.outcomes))
+    return nlp

@@ -1,0 +1,1 @@
+"""SVG, HTML and terminal output."""

@@ -1,0 +1,120 @@
+import re
+import textwrap
+
+import pytest
+import spacy
+from spacy.tokens import Doc, Span
+from thinc.api import Config
+
+from spacy_shact.autoconfig.segmentation import fit_text
+from spacy_shact.training.split_long_docs import split_doc
+
+VOCAB = spacy.blank("en").vocab
+
+
+def gold(marked, key="shact"):
+    """Spans stand in braces, and may start or end anywhere."""
+    words, spans = [], []
+    for part in re.findall(r"[{}]|\s+|\w+|.", marked):
+        if part == "{":
+            start = len(words)
+        elif part == "}":
+            spans.append((start, len(words), "X"))
+        else:
+            words.append(part)
+    doc = Doc(VOCAB, words, [False] * len(words))
+    if key == "ents":
+        doc.ents = [Span(doc, *span) for span in spans]
+    else:
+        doc.spans[key] = [Span(doc, *span) for span in spans]
+    return doc
+
+
+def pipeline(fit, lang="en"):
+    """The pipeline of a config file with these settings."""
+    config = {
+        "nlp": {"lang": lang, "pipeline": ["s"], "tokenizer": fit.settings["nlp.tokenizer"]},
+        "components": {"s": fit.settings["components.sentencizer"]},
+    }
+    config = Config().from_str(Config(config).to_str())
+    return spacy.util.load_model_from_config(config, auto_fill=True)
+
+
+def reaches(nlp, marked):
+    reference = gold(marked)
+    doc = nlp(reference.text)
+    spans = [doc.char_span(s.start_char, s.end_char) for s in reference.spans["shact"]]
+    return all(span is not None and len(list(span.sents)) == 1 for span in spans)
+
+
+@pytest.mark.parametrize(
+    ("lang", "seen", "unseen"),
+    [
+        ("en", "Those who are {HIV}+ or {INR}>{1.5}.", "All {HER2}+ with {ALT}<{40}."),
+        ("en", "It costs CA${5}, or {10}IU.", "Pay NZ${7} for {3}ML."),
+        ("en", "The {Jose\u0301}\u200b+ case.", "A {Zoë}+ case."),
+        ("de", "Der {EU}-Gipfel tagt.", "Die {Nato}-Staaten tagen."),
+        ("xx", "他在{北京}工作。", "她去{上海}了。"),
+        ("en", "We met {Lieut. Brell} there.", "So did {Lieut. Vale}."),
+    ],
+)
+def test_the_rules_serve_unseen_text(lang, seen, unseen):
+    fit = fit_text([gold(seen)] * 3, lang, "shact")
+    assert any(reason.startswith("100% of the gold") for reason in fit.reasons)
+    nlp = pipeline(fit, lang)
+    assert reaches(nlp, seen) and reaches(nlp, unseen)
+    assert len(nlp("ordinary Words stay WHOLE 1234")) == 5
+
+
+def test_gold_inside_a_word_gets_a_rule_for_that_word_alone():
+    nlp = pipeline(fit_text([gold("Both {tumor}s grew", "ents")] * 2, "en", "shact"))
+    assert [token.text for token in nlp("tumors of cats")] == ["tumor", "s", "of", "cats"]
+
+
+def test_raw_text_is_cut_at_the_signs_that_a_tokenised_corpus_keeps_apart():
+    doc = Doc(VOCAB, ["IL", "-", "2", "-", "mediated", "HIV+", "cells"])
+    doc.spans["shact"] = [Span(doc, 0, 3, "X")]
+    nlp = pipeline(fit_text([doc] * 5, "en", "shact"))
+    assert [token.text for token in nlp("IL-2-mediated HIV+ cells")] == [t.text for t in doc]
+
+
+PROSE = "Then {the old mayor of Leeds} met {her own father} and went to {the inn by the sea}."
+LIST = "Age {over 18 years}\r\nknown {heart failure}\r\n{Type 2 diabetes} or {gout}\r\n"
+
+
+@pytest.mark.parametrize("n", [2, 40])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [(LIST, True), (PROSE + "\n", False), (textwrap.fill(PROSE, 17) + "\n", False)],
+    ids=["list", "punctuated", "wrapped"],
+)
+def test_lines_are_sentences_only_where_punctuation_fails(text, expected, n):
+    fit = fit_text([gold(text * n)], "en", "shact")
+    assert fit.settings["components.sentencizer"]["line_ends"] is expected
+
+
+def test_a_trained_pipeline_keeps_its_rules_and_the_loss_is_reported():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    fit = fit_text([gold("{HIV}+ and {E . coli} in {Ada} or {Bo}")], "en", "shact", nlp=nlp)
+    assert not fit.settings
+    assert "50% of the gold is reachable" in fit.reasons[1]
+
+
+def test_parts_follow_the_lines_and_keep_mentions_and_their_values_together():
+    doc = gold("{gout}\nleft\nand arm\n{flu} or {cold}")
+    nlp = pipeline(fit_text([gold(LIST)], "en", "shact"))
+    doc.spans["shact"].attrs.update(scores=[0.1, 0.2, 0.3], targets=[[1], [2], [3]], note="x")
+    doc.spans["shact_fragments"] = [Span(doc, i, i + 1, "X", span_id=1) for i in (2, 6)]
+    parts = list(split_doc(doc, 1, nlp))
+    assert [part.text for part in parts] == ["gout\n", "left\nand arm\n", "flu or cold"]
+    assert [part.spans["shact"].attrs["scores"] for part in parts] == [[0.1], [], [0.2, 0.3]]
+    assert parts[2].spans["shact"].attrs["targets"] == [[2], [3]]
+    assert [(s.text, s.id) for s in parts[1].spans["shact_fragments"]] == [("left", 1), ("arm", 1)]
+    assert len(list(split_doc(doc, 1))) == 1
+
+
+def test_parts_keep_the_parse():
+    options = {"heads": [1, 1, 3, 3], "deps": ["nsubj", "ROOT"] * 2, "tags": ["N", "V"] * 2}
+    parts = list(split_doc(Doc(VOCAB, ["Ada", "left", "Bo", "came"], **options), 2))
+    assert [(t.head.text, t.tag_) for t in parts[1]] == [("came", "N"), ("came", "V")]

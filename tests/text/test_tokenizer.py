@@ -1,0 +1,100 @@
+import pickle
+import unicodedata
+
+import pytest
+import spacy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_shact.text.tokenizer import MAX_RUN, NAME, wrap_tokenizer
+from spacy_shact.text.words import Words
+
+
+def blank(lang="en", **options):
+    return spacy.blank(lang, config={"nlp": {"tokenizer": {"@tokenizers": NAME, **options}}})
+
+
+STOCK, OURS, SPLITTING = spacy.blank("en"), blank(), blank(splits=[r"\p{P}", r"(?<=\d)(?=\p{L})"])
+PLAIN = "“I can't,” said José. André-Marie left Cardiff. (See 김철수.)"
+
+
+def texts(doc):
+    return [token.text for token in doc]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        " Wait… 5µg of x² is ½ of №1™,\n\n  he said--\nand left. ",
+        "👨\u200d👩\u200d👧 می\u200cخواهم น้ำ 北京，你好！",
+        "x" * 5000,
+    ],
+)
+def test_plain_text_has_spacys_tokens_and_is_read_as_it_stands(text):
+    ours, theirs = OURS(text), STOCK(text)
+    assert [(t.text_with_ws, t.norm_) for t in ours] == [(t.text_with_ws, t.norm_) for t in theirs]
+    assert Words.of(ours).texts == [token.text for token in theirs if not token.is_space]
+
+
+FORMS = {
+    "decomposed": unicodedata.normalize("NFD", PLAIN),
+    "ligature": PLAIN.replace("ff", "\ufb00"),
+    "soft hyphens": PLAIN.replace("ar", "ar\xad"),
+    "zero width": "\ufeff" + PLAIN.replace(".", "\u200b.\u200e").replace("a", "a\u200d"),
+    "no-break": PLAIN.replace(" ", "\xa0").replace("-", "\u2011"),
+    "wide": PLAIN.replace("Cardiff.", "Ｃａｒｄｉｆｆ．"),
+    "bold": PLAIN.replace("Cardiff", "𝐂𝐚𝐫𝐝𝐢𝐟𝐟"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("nlp", [OURS, SPLITTING], ids=["default", "splits"])
+def test_another_form_of_a_text_has_its_words(nlp, form):
+    doc = nlp(FORMS[form])
+    assert doc.text == FORMS[form]
+    assert Words.of(doc).texts == texts(nlp(PLAIN))
+
+
+def test_tokens_keep_their_norms_when_others_are_cut():
+    doc = blank(splits=[r"\+"])("I can't be HIV+\u200b")
+    assert [token.norm_ for token in doc] == ["i", "can", "not", "be", "hiv", "+", "\u200b"]
+
+
+@given(st.lists(st.sampled_from([*"aB1.-( \n\r\xa0\xad\u200b\u200d\u0301\ufb01…京", "co.", "-\n"])))
+def test_any_text_survives_and_its_letters_are_counted_alike(parts):
+    text = "".join(parts)
+    docs = [nlp(text) for nlp in (STOCK, OURS, SPLITTING)]
+    assert {doc.text for doc in docs} == {text}
+    assert len({Words.of(doc).letter_offsets()[-1] for doc in docs}) == 1
+
+
+@pytest.mark.parametrize("unit", ["!", "(", "'s", "a:", "😀", "!\u200b", "a-\n", "e\u0301)"])
+def test_spacys_rules_never_see_a_long_run(unit):
+    nlp, lengths = spacy.blank("en"), []
+    search = nlp.tokenizer.suffix_search
+    wrap_tokenizer(nlp)
+    nlp.tokenizer.suffix_search = lambda text: lengths.append(len(text)) or search(text)
+    text = f"Ada {unit * 3000} left"
+    assert nlp(text).text == text
+    assert MAX_RUN / 2 < max(lengths) <= MAX_RUN
+
+
+def test_rules_are_saved_and_pickled(tmp_path):
+    nlp = blank(splits=[r"(?=\+)"])
+    nlp.tokenizer.add_special_case("gimme", [{"ORTH": "gim"}, {"ORTH": "me"}])
+    nlp.to_disk(tmp_path)
+    for other in (spacy.load(tmp_path), pickle.loads(pickle.dumps(nlp))):
+        assert texts(other("gimme HIV+")) == ["gim", "me", "HIV", "+"]
+
+
+def test_a_language_keeps_its_own_kind_of_tokenizer(tmp_path):
+    nlp = blank("zh")
+    nlp.initialize()
+    nlp.to_disk(tmp_path)
+    assert texts(spacy.load(tmp_path)("北京\u200b大学")) == ["北", "京", "\u200b", "大", "学"]
+
+
+def test_a_bad_rule_is_named():
+    with pytest.raises(ValueError, match=r"split '\(' is no regular expression"):
+        blank(splits=["("])
