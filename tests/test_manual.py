@@ -14,7 +14,7 @@ from .convert.test_archives import zipped
 from .formats.reading import save
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COLUMNS = "".join(f"Ada B-PER\nleft{i} O\n\n" for i in range(12))
 BRAT = {
     f"NCT{i}_inc.{kind}": content

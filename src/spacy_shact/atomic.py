@@ -15,6 +15,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to, which takes the place of `path` on success."""
     if path.is_dir():
         raise ShactError(f"'{path}' is a folder. Name a file to write.")
+    path = path.resolve()  # a link stays, and its target is written
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft_of(path)
     try:
@@ -28,6 +29,7 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
     """Yield a hidden folder to fill, which takes the place of `path` on success."""
+    path = path.resolve()
     draft = _draft_of(path)
     draft.mkdir(parents=True)
     try:
