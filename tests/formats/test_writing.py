@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from spacy_shact.convert.converter import Converter
 from spacy_shact.formats.base.offset_units import tidy
-from spacy_shact.formats.writers import WRITERS, Annotated, Found, write
+from spacy_shact.formats.writers import WRITERS, ExportDoc, ExportSpan, write
 
 from .reading import NLP
 
@@ -27,8 +27,8 @@ def annotated(draw):
         if (fragments := tidy(text, zip(cuts[::2], cuts[1::2], strict=False)))
     }
     tokens = [(token.idx, token.idx + len(token)) for token in NLP.tokenizer(text)]
-    found = [Found(label, fragments, 0.5) for label, fragments in sorted(mentions)]
-    return Annotated("n1", text, found, draw(st.sampled_from([None, tokens])), {"why": "unsure"})
+    found = [ExportSpan(label, fragments, 0.5) for label, fragments in sorted(mentions)]
+    return ExportDoc("n1", text, found, draw(st.sampled_from([None, tokens])), {"why": "unsure"})
 
 
 def mentions_of(doc):
@@ -55,7 +55,9 @@ def test_any_text_and_spans_come_back(tool, text):
     assert left_out.total() == len(text.mentions) - len(held)
 
 
-TEXT = Annotated(7, "😀 Ada\nByron", [Found("First name", ((2, 11),), 0.9)], meta={"why": "new"})
+TEXT = ExportDoc(
+    7, "😀 Ada\nByron", [ExportSpan("First name", ((2, 11),), 0.9)], meta={"why": "new"}
+)
 
 
 def written(tool, folder):
@@ -91,6 +93,6 @@ def test_label_studios_own_sdk_accepts_the_predictions(tmp_path):
 
 def test_no_id_leads_out_of_brats_folder_or_onto_another_file(tmp_path):
     ids = ["../a", "/a", "a", "A", "a.txt", "", "nul", "x" * 999, "\x1b"]
-    write("brat", [Annotated(id, str(i), []) for i, id in enumerate(ids)], tmp_path / "out")
+    write("brat", [ExportDoc(id, str(i), []) for i, id in enumerate(ids)], tmp_path / "out")
     assert len({path.name.lower() for path in tmp_path.glob("out/[!.]*.txt")}) == len(ids)
     assert list(tmp_path.iterdir()) == [tmp_path / "out"]

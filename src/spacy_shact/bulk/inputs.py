@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..convert.converter import visible_files
 from ..errors import ShactError
-from ..formats.base.input_file import UnknownEncoding
+from ..formats.base.input_file import UnknownEncoding, visible_files
 
 KINDS = {
     ".json": "json",

@@ -13,8 +13,8 @@ import srsly
 from filelock import FileLock, Timeout
 
 from ..atomic import discard, discard_drafts, replacing
-from ..convert.converter import visible_files
 from ..errors import ShactError
+from ..formats.base.input_file import visible_files
 from .inputs import InputFile
 from .job import Job, Shard
 from .shard_reader import check_keys

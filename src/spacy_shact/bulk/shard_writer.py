@@ -11,7 +11,7 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
-from ..formats.writers import WRITERS, Annotated, Found, write
+from ..formats.writers import WRITERS, ExportDoc, ExportSpan, write
 from ..pipeline.component import ShactSpans
 from ..spans.groups import fragments_key
 from ..spans.mentions import GAP, mentions
@@ -46,19 +46,21 @@ class ResultWriter:
             _write_parquet(path, [self._row(*result) for result in results], self._finds_gaps)
         return Counter()
 
-    def _found(self, doc: Doc) -> list[Found]:
+    def _found(self, doc: Doc) -> list[ExportSpan]:
         """By start, longest first, and then in the order of the model's labels."""
         found = mentions(doc, spans_key=self._key)
         found.sort(key=lambda m: (m.start_char, -m.end_char, self._ranks.get(m.label, -1)))
         return [
-            Found(m.label, tuple((part.start_char, part.end_char) for part in m.fragments), m.score)
+            ExportSpan(
+                m.label, tuple((part.start_char, part.end_char) for part in m.fragments), m.score
+            )
             for m in found
         ]
 
-    def _for_tool(self, doc_id: Any, doc: Doc, notes: dict[str, Any]) -> Annotated:
+    def _for_tool(self, doc_id: Any, doc: Doc, notes: dict[str, Any]) -> ExportDoc:
         tokens = [(token.idx, token.idx + len(token)) for token in doc]
         doc_id = doc_id if isinstance(doc_id, int | float) else as_text(doc_id)
-        return Annotated(doc_id, doc.text, self._found(doc), tokens, notes)
+        return ExportDoc(doc_id, doc.text, self._found(doc), tokens, notes)
 
     def _row(self, doc_id: Any, doc: Doc, notes: dict[str, Any]) -> dict[str, Any]:
         """Mentions with gaps stand apart, so that a span's offsets always slice out its text."""

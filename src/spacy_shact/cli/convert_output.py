@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 from wasabi import table
 
 from ..convert.agreement import Agreement
-from ..formats.base.skip_log import Log
+from ..formats.base.skip_log import SkipLog
 from ..spans.nesting import nesting_depths
 from .terminal import escaped
 
@@ -66,7 +66,7 @@ def _table(rows: list[list[str]], header: list[str]) -> str:
     )
 
 
-def describe_log(log: Log, verbose: bool) -> Iterator[str]:
+def describe_log(log: SkipLog, verbose: bool) -> Iterator[str]:
     sections: Mapping[str, dict[str, list[str]]] = {"Note": log.notes, "Skipped": log.skipped}
     for heading, entries in sections.items():
         for reason, places in entries.items():

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..formats.base.document import DISPUTED, Annotated, Document, Found, Mention
+from ..formats.base.document import DISPUTED, Document, ExportDoc, ExportSpan, RawMention
 from ..formats.writers import WRITERS
 
 
@@ -17,10 +17,10 @@ class Agreement:
     n_spans: Counter[str] = field(default_factory=Counter)
     compared: Counter[str] = field(default_factory=Counter)  # each span, against each other version
     matched: Counter[str] = field(default_factory=Counter)
-    disputed: list[Annotated] = field(default_factory=list)
+    disputed: list[ExportDoc] = field(default_factory=list)
     tools: Counter[str] = field(default_factory=Counter)  # of the input
 
-    def count(self, versions: Sequence[Collection[Mention]]) -> None:
+    def count(self, versions: Sequence[Collection[RawMention]]) -> None:
         if len(versions) < 2:
             return
         self.n_texts += 1
@@ -35,10 +35,10 @@ class Agreement:
         return self.matched[label] / self.compared[label]
 
     def dispute(
-        self, document: Document, versions: Sequence[tuple[str, Collection[Mention]]]
+        self, document: Document, versions: Sequence[tuple[str, Collection[RawMention]]]
     ) -> None:
         """The reviewer gets every span that anyone marked, and is told who marked which."""
-        marked_by: dict[Mention, list[str]] = {}
+        marked_by: dict[RawMention, list[str]] = {}
         for annotator, mentions in versions:
             for mention in mentions:
                 marked_by.setdefault(mention, []).append(annotator)
@@ -47,9 +47,11 @@ class Agreement:
             for mention, names in marked_by.items()
             if len(names) < len(versions)
         )
-        found = [Found(m.label, m.fragments) for m in sorted(marked_by, key=lambda m: m.fragments)]
+        found = [
+            ExportSpan(m.label, m.fragments) for m in sorted(marked_by, key=lambda m: m.fragments)
+        ]
         meta = {DISPUTED: differences}
-        self.disputed.append(Annotated(document.id, document.text, found, document.tokens, meta))
+        self.disputed.append(ExportDoc(document.id, document.text, found, document.tokens, meta))
 
     def tool_for(self, path: Path) -> str:
         """The tool that the texts came from, or else the one that the file's suffix suggests."""

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ..formats.base import limits
-from ..formats.base.input_file import BrokenFile, Source
+from ..formats.base.input_file import BrokenFile, InputFile, is_visible, visible_files
 from ..formats.base.options import Options
 from ..formats.tools import inception
 
@@ -35,18 +35,6 @@ _DAMAGED = (
 Files = dict[PurePosixPath, tuple[str, Callable[[], bytes]]]  # by name: its place, and a reader
 
 
-def visible_files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and _is_visible(path.relative_to(folder).parts)
-    )
-
-
-def _is_visible(parts: tuple[str, ...]) -> bool:
-    return not any(part.startswith((".", "__MACOSX")) and part != "." for part in parts)
-
-
 @dataclass
 class Unpacker:
     """For one input, whose unpacked bytes count against the limit together."""
@@ -54,7 +42,7 @@ class Unpacker:
     options: Options
     n_bytes: int = 0
 
-    def open(self, path: Path, *, in_folder: bool, ignored: set[Path]) -> Iterator[Source]:
+    def open(self, path: Path, *, in_folder: bool, ignored: set[Path]) -> Iterator[InputFile]:
         """ignored: files of a folder that are no input, such as an earlier run's output."""
         if path.is_dir():
             paths = [file for file in visible_files(path) if file.resolve() not in ignored]
@@ -65,7 +53,7 @@ class Unpacker:
             yield from self._folder(files, in_folder=True, depth=0)
             return
 
-        def find(name: PurePosixPath) -> Source | None:
+        def find(name: PurePosixPath) -> InputFile | None:
             for file in (path.parent / name, path.parent / f"{name}.gz"):
                 if file.is_file():
                     return self._source(str(file), name, file.read_bytes(), find, in_folder)
@@ -81,19 +69,19 @@ class Unpacker:
         place: str,
         name: PurePosixPath,
         data: bytes,
-        find: Callable[[PurePosixPath], Source | None],
+        find: Callable[[PurePosixPath], InputFile | None],
         in_folder: bool,
-    ) -> Source:
+    ) -> InputFile:
         if data.startswith(b"\x1f\x8b"):
             data = self._gunzip(data, place)
-        return Source(place, _without_gz(name), data, self.options.encoding, find, in_folder)
+        return InputFile(place, _without_gz(name), data, self.options.encoding, find, in_folder)
 
-    def _folder(self, files: Files, *, in_folder: bool, depth: int) -> Iterator[Source]:
+    def _folder(self, files: Files, *, in_folder: bool, depth: int) -> Iterator[InputFile]:
         for name in list(files):
             if _without_gz(name) not in files:
                 files[_without_gz(name)] = files.pop(name)
 
-        def find(name: PurePosixPath) -> Source | None:
+        def find(name: PurePosixPath) -> InputFile | None:
             if name not in files:
                 return None
             place, load = files[name]
@@ -136,7 +124,7 @@ class Unpacker:
                 skip("file that is not annotation", files[name][0])
         return [name for name in names if not _NOT_DATA.fullmatch(name.name)]
 
-    def _expand(self, source: Source, depth: int) -> Iterator[Source]:
+    def _expand(self, source: InputFile, depth: int) -> Iterator[InputFile]:
         is_zip = source.data.startswith((b"PK\x03\x04", b"PK\x05\x06")) or source.suffix == ".zip"
         if not is_zip and source.data[257:263] not in (b"ustar\0", b"ustar "):
             yield source
@@ -155,11 +143,11 @@ class Unpacker:
         files = {
             prefix / name.lstrip("/"): (f"{source.place}/{name}", load)
             for name, load in members.items()
-            if _is_visible(PurePosixPath(name).parts)
+            if is_visible(PurePosixPath(name).parts)
         }
         yield from self._folder(files, in_folder=source.in_folder, depth=depth + 1)
 
-    def _zip_members(self, source: Source) -> dict[str, Callable[[], bytes]]:
+    def _zip_members(self, source: InputFile) -> dict[str, Callable[[], bytes]]:
         archive = zipfile.ZipFile(io.BytesIO(source.data))
         infos = [info for info in archive.infolist() if info.filename and not info.is_dir()]
         self._count(sum(info.file_size for info in infos), source.place)
@@ -170,7 +158,7 @@ class Unpacker:
 
         return {info.filename.replace("\\", "/"): partial(load, info) for info in infos}
 
-    def _tar_members(self, source: Source) -> dict[str, Callable[[], bytes]]:
+    def _tar_members(self, source: InputFile) -> dict[str, Callable[[], bytes]]:
         with tarfile.open(fileobj=io.BytesIO(source.data), mode="r:") as archive:
             infos = [info for info in archive if info.isfile() and not info.issparse()]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..formats.base.document import Document, Work, check_size
+from ..formats.base.document import Document, Provenance, check_size
 from ..formats.base.input_file import BrokenFile
 from ..formats.base.offset_units import tidy
 from ..formats.base.options import Options
@@ -17,12 +17,10 @@ from ..formats.raw_text import plain_texts
 from ..formats.readers import read_source
 from ..formats.tools.inception import choose_layers
 from .agreement import Agreement
-from .archives import Unpacker, visible_files
+from .archives import Unpacker
 from .label_map import LabelChoice
 from .merge_annotators import Merger
 from .to_doc import make_doc
-
-__all__ = ["Converter", "annotated_texts", "visible_files"]
 
 
 @dataclass
@@ -132,7 +130,7 @@ def _pair_copies(documents: list[Document], place: str) -> None:
     key = hash(tuple(document.text for document in documents))
     for i, document in enumerate(documents):
         if document.work is None and document.doc is None:
-            document.work = Work((key, i, document.text), place)
+            document.work = Provenance((key, i, document.text), place)
 
 
 def _check(document: Document, options: Options) -> bool:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 from ..errors import ShactError
 from ..formats.base import limits
-from ..formats.base.document import Document, Mention
+from ..formats.base.document import Document, RawMention
 from ..formats.base.input_file import BrokenFile
 from ..formats.base.options import split_names
-from ..formats.base.skip_log import Log
+from ..formats.base.skip_log import SkipLog
 
 _BROKEN = re.compile(
     "|".join(
@@ -48,7 +48,7 @@ class LabelChoice:
     def rename(self, label: str) -> str | None:
         return self.names.get(label, label if self.keeps_others else None)
 
-    def apply(self, documents: Sequence[Document], log: Log) -> None:
+    def apply(self, documents: Sequence[Document], log: SkipLog) -> None:
         found: dict[str, str] = {}
         for mention in (mention for document in documents for mention in document.mentions):
             found.setdefault(mention.label, mention.place)
@@ -69,11 +69,11 @@ class LabelChoice:
                 renamed = map(self.rename, document.annotated_labels)
                 document.annotated_labels = sorted(set(filter(None, renamed)))
 
-    def _renamed(self, mentions: list[Mention]) -> list[Mention]:
+    def _renamed(self, mentions: list[RawMention]) -> list[RawMention]:
         return [replace(m, label=label) for m in mentions if (label := self.rename(m.label))]
 
 
-def _check(places: Mapping[str, str], listed: Mapping[str, str], log: Log) -> None:
+def _check(places: Mapping[str, str], listed: Mapping[str, str], log: SkipLog) -> None:
     """places: where each label is first used. A label that the user lists is taken as it is."""
     if (n_labels := len({listed.get(label, label) for label in places})) > limits.LABELS:
         raise ShactError(

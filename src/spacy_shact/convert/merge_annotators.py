@@ -9,8 +9,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from ..formats.base.document import Document, Mention, Work
-from ..formats.base.skip_log import Log
+from ..formats.base.document import Document, Provenance, RawMention
+from ..formats.base.skip_log import SkipLog
 from .agreement import Agreement
 
 
@@ -20,7 +20,7 @@ class _Version:
     place: str
     team: str
     is_final: bool
-    mentions: dict[Mention, None]  # a set that keeps its order
+    mentions: dict[RawMention, None]  # a set that keeps its order
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Merger:
     """Made before labels are dropped or renamed, which would hide who did what."""
 
     documents: Sequence[Document]
-    log: Log
+    log: SkipLog
     agreement: Agreement = field(default_factory=Agreement)
 
     def __post_init__(self) -> None:
@@ -104,7 +104,7 @@ class Merger:
                 old.mentions |= mentions
         return list(versions.values())
 
-    def _choose(self, team: list[_Version], document: Document) -> list[Mention]:
+    def _choose(self, team: list[_Version], document: Document) -> list[RawMention]:
         kept, *others = team
         rivals = [v for v in team if not v.is_final]
         self.agreement.count([v.mentions for v in (rivals if len(rivals) > 1 else team)])
@@ -125,7 +125,7 @@ class Merger:
             self.agreement.dispute(document, [(v.annotator, v.mentions) for v in team])
         return list(kept.mentions)
 
-    def _add_answers(self, document: Document, questions: list[Document]) -> list[Mention]:
+    def _add_answers(self, document: Document, questions: list[Document]) -> list[RawMention]:
         accepted = dict.fromkeys([*document.mentions, *(m for d in questions for m in d.mentions)])
         rejected = {m for d in questions for m in _work(d).rejected or []}
         kept = [mention for mention in accepted if mention not in rejected]
@@ -154,7 +154,7 @@ class Merger:
                     self.log.note(reason, document.place)
 
 
-def _work(document: Document) -> Work:
+def _work(document: Document) -> Provenance:
     assert document.work is not None
     return document.work
 
@@ -192,7 +192,7 @@ def _contest_a_span(versions: list[_Version]) -> bool:
     return any(n > 1 for n in extents.values())
 
 
-def _corrects(old: dict[Mention, None], new: dict[Mention, None]) -> bool:
+def _corrects(old: dict[RawMention, None], new: dict[RawMention, None]) -> bool:
     """Whether two passes share a label, and have overlapping spans that only one of them has."""
     if not {m.label for m in old} & {m.label for m in new}:
         return False

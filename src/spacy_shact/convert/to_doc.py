@@ -10,15 +10,17 @@ from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span, SpanGroup
 
-from ..formats.base.document import Document, Extent, Mention, locate
-from ..formats.base.skip_log import Log
+from ..formats.base.document import Document, Extent, RawMention, locate
+from ..formats.base.skip_log import SkipLog
 from ..text.sentencizer import mark_sentences
 
 _RUNS = re.compile(r"\S+")
 _LONG_RUN = re.compile(r"(?<!\S)\S{500,}|(?<!\s)\s{500,}")
 
 
-def make_doc(document: Document, nlp: Language, spans_key: str, log: Log, *, has_gaps: bool) -> Doc:
+def make_doc(
+    document: Document, nlp: Language, spans_key: str, log: SkipLog, *, has_gaps: bool
+) -> Doc:
     """has_gaps: whether any document of the corpus has a mention with gaps."""
     doc = document.doc if document.doc is not None else _tokenise(document, nlp, log)
     starts = doc.to_array("IDX").tolist()
@@ -60,9 +62,9 @@ def _storable(id: object) -> object:
     return str(id) if isinstance(id, int) and abs(id) >= 2**63 else id
 
 
-def _distinct(document: Document, log: Log) -> list[Mention]:
+def _distinct(document: Document, log: SkipLog) -> list[RawMention]:
     """RETURNS each mention once, by start and then longest first."""
-    seen: set[Mention] = set()
+    seen: set[RawMention] = set()
     for mention in document.mentions:
         if mention in seen:
             log.skip("repeat of a span", mention.place, mention.describe(document.text))
@@ -70,7 +72,7 @@ def _distinct(document: Document, log: Log) -> list[Mention]:
     return sorted(seen, key=lambda m: (m.start, -m.end, m.label, m.fragments))
 
 
-def _tokenise(document: Document, nlp: Language, log: Log) -> Doc:
+def _tokenise(document: Document, nlp: Language, log: SkipLog) -> Doc:
     """Tokenise, and split the tokens in which a span starts or ends."""
     text = document.text
     if not document.has_spaces:

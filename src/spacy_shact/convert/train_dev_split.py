@@ -7,11 +7,11 @@ from collections.abc import Hashable, Sequence
 from spacy.tokens import Doc
 
 from ..errors import ShactError
-from ..formats.base.skip_log import Log
+from ..formats.base.skip_log import SkipLog
 
 
 def split_docs(
-    docs: Sequence[Doc], shares: Sequence[float], group: re.Pattern[str] | None, log: Log
+    docs: Sequence[Doc], shares: Sequence[float], group: re.Pattern[str] | None, log: SkipLog
 ) -> list[list[Doc]]:
     """shares: of each held-out part. RETURNS the rest, and then those parts."""
     texts = ["".join(doc.text.split()) for doc in docs]
@@ -50,7 +50,9 @@ def split_docs(
     return split
 
 
-def _group_names(docs: Sequence[Doc], pattern: re.Pattern[str], log: Log) -> list[tuple[str, ...]]:
+def _group_names(
+    docs: Sequence[Doc], pattern: re.Pattern[str], log: SkipLog
+) -> list[tuple[str, ...]]:
     ids = [str(doc.user_data["id"]) for doc in docs]
     matches = [pattern.search(id) for id in ids]
     if not any(matches):

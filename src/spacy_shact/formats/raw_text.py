@@ -3,13 +3,13 @@
 from spacy.vocab import Vocab
 
 from .base.bio_tags import is_tag
-from .base.input_file import Source
+from .base.input_file import InputFile
 from .base.options import Options
 from .records import json_reader, parquet_reader
 from .spacy_files import docbin
 
 
-def plain_texts(source: Source, options: Options) -> list[str]:
+def plain_texts(source: InputFile, options: Options) -> list[str]:
     """RETURNS none for a file that is no collection of texts, such as a table of tags."""
     if docbin.recognises(source):
         return [doc.text for doc in docbin.from_bytes(source.data, source.place).get_docs(Vocab())]

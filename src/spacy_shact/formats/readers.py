@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .base.document import Document
-from .base.input_file import BrokenFile, Source
+from .base.input_file import BrokenFile, InputFile
 from .base.options import Options
 from .conll import columns, conll2012, conllu
 from .records import (
@@ -26,8 +26,8 @@ from .tools import doccano, inception_tsv, inception_uima, label_studio, label_s
 
 class FileFormat(NamedTuple):
     name: str
-    recognises: Callable[[Source], bool]
-    read: Callable[[Source, Options], Iterable[Document]]
+    recognises: Callable[[InputFile], bool]
+    read: Callable[[InputFile, Options], Iterable[Document]]
 
 
 class RecordFormat(NamedTuple):
@@ -71,7 +71,7 @@ _RECORD_FORMATS = {entry.name: entry for entry in _TOOLS + _LAYOUTS}
 FORMATS = sorted({"columns", *_RECORD_FORMATS, *(f.name for f in _BY_NAME_OR_BYTES + _BY_TEXT)})
 
 
-def read_source(source: Source, options: Options) -> Iterator[Document]:
+def read_source(source: InputFile, options: Options) -> Iterator[Document]:
     asked = options.file_format
     entry = _file_format(source, asked, _BY_NAME_OR_BYTES)
     if entry is None and parquet_reader.recognises(source):
@@ -90,7 +90,9 @@ def read_source(source: Source, options: Options) -> Iterator[Document]:
     return _signed(read(source, options), name)
 
 
-def _file_format(source: Source, asked: str | None, entries: list[FileFormat]) -> FileFormat | None:
+def _file_format(
+    source: InputFile, asked: str | None, entries: list[FileFormat]
+) -> FileFormat | None:
     # `columns` also stands for the formats that are tables, which it would misread.
     is_open = asked is None or (asked == "columns" and entries is _BY_TEXT)
     for entry in entries:
@@ -101,7 +103,7 @@ def _file_format(source: Source, asked: str | None, entries: list[FileFormat]) -
     return None
 
 
-def _check_is_text(source: Source) -> None:
+def _check_is_text(source: InputFile) -> None:
     if "\0" in source.text[:1000]:
         raise BrokenFile(
             f"{source.place}:1",
@@ -112,7 +114,7 @@ def _check_is_text(source: Source) -> None:
         raise BrokenFile(source.place, "this XML is neither BioC nor UIMA XMI. Export it as one.")
 
 
-def _read_table(source: Source, options: Options) -> Iterator[Document]:
+def _read_table(source: InputFile, options: Options) -> Iterator[Document]:
     records = list(csv_reader.read_records(source, options))
     layers = [key for key in records[0].fields if key.startswith("tags in column")]
     if layers:

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from .base.document import Annotated, Found
+from .base.document import ExportDoc, ExportSpan
 from .standoff import brat
 from .tools import doccano, label_studio, prodigy
 
-__all__ = ["WRITERS", "Annotated", "Found", "write"]
+__all__ = ["WRITERS", "ExportDoc", "ExportSpan", "write"]
 
 
 class Writer(NamedTuple):
     suffix: str  # "" for a folder
-    write: Callable[[Iterable[Annotated], Path], Counter[str]]
+    write: Callable[[Iterable[ExportDoc], Path], Counter[str]]
 
 
 WRITERS = {
@@ -25,6 +25,6 @@ WRITERS = {
 }
 
 
-def write(tool: str, texts: Iterable[Annotated], path: Path) -> Counter[str]:
+def write(tool: str, texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
     """RETURNS what the tool cannot hold, counted by reason."""
     return WRITERS[tool].write(texts, path)

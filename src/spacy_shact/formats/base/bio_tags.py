@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from .document import Mention
+from .document import RawMention
 from .input_file import BrokenFile
 
 UNNAMED = "ENTITY"  # the label for a bare B or I
@@ -92,9 +92,9 @@ def name_tag(number: Any, names: Sequence[str], where: str, place: str) -> str:
     return names[int(float(number))]
 
 
-def tagged_mentions(tags: Sequence[str], place: str) -> list[Mention]:
+def tagged_mentions(tags: Sequence[str], place: str) -> list[RawMention]:
     """In words."""
-    return [Mention(label, ((start, end),), place) for start, end, label in tags_to_spans(tags)]
+    return [RawMention(label, ((start, end),), place) for start, end, label in tags_to_spans(tags)]
 
 
 def not_a_tag(tag: str, where: str, place: str) -> BrokenFile:

@@ -18,7 +18,7 @@ Fragments = tuple[Extent, ...]  # one, unless the mention has gaps
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class RawMention:
     """Two mentions are equal if they give the same label to the same characters."""
 
     label: str
@@ -34,7 +34,7 @@ class Mention:
     def end(self) -> int:
         return self.fragments[-1][1]
 
-    def moved(self, by: int) -> "Mention":
+    def moved(self, by: int) -> "RawMention":
         return replace(self, fragments=tuple((s + by, e + by) for s, e in self.fragments))
 
     def describe(self, text: str) -> str:
@@ -43,32 +43,32 @@ class Mention:
 
 
 @dataclass
-class Work:
+class Provenance:
     """How one annotator's version of a text came about."""
 
     key: Hashable  # the versions with one key are one document
     annotator: str
     project: str | None = None  # shared by annotators who are known to have had the same labels
     is_final: bool = False  # reviewed, curated or marked as the ground truth
-    rejected: list[Mention] | None = None  # not None for a yes/no question
+    rejected: list[RawMention] | None = None  # not None for a yes/no question
 
 
 @dataclass
 class Document:
     text: str
-    mentions: list[Mention]
+    mentions: list[RawMention]
     place: str
     id: Any
     tokens: list[Extent] | None = None  # the file's own
     has_spaces: bool = True  # False if the file has only words, which `text` joins
     sentence_starts: list[int] = field(default_factory=list)
-    work: Work | None = None
+    work: Provenance | None = None
     # Whether a text without mentions is known to have none, and was not just passed over.
     is_confirmed: bool = True
     has_lost_all: bool = False  # it had mentions, but none of them fit its text
     is_partial: bool = False  # it may have more mentions, of any label
     annotated_labels: list[str] | None = None
-    layers: dict[str, list[Mention]] | None = None  # until one is chosen for `mentions`
+    layers: dict[str, list[RawMention]] | None = None  # until one is chosen for `mentions`
     doc: Doc | None = None  # from a .spacy file, to be kept with all that is on it
     attrs: dict[str, Any] = field(default_factory=dict)  # of its span group
     has_gold: bool = True
@@ -76,7 +76,7 @@ class Document:
 
 
 @dataclass(frozen=True)
-class Found:
+class ExportSpan:
     """A mention for a writer."""
 
     label: str
@@ -85,16 +85,18 @@ class Found:
 
 
 @dataclass
-class Annotated:
+class ExportDoc:
     """A text for a writer."""
 
     id: Any
     text: str
-    mentions: list[Found]
+    mentions: list[ExportSpan]
     tokens: list[Extent] | None = None
     meta: dict[str, Any] = field(default_factory=dict)
 
-    def without_gaps(self, tool: str, left_out: dict[str, int]) -> list[tuple[int, int, Found]]:
+    def without_gaps(
+        self, tool: str, left_out: dict[str, int]
+    ) -> list[tuple[int, int, ExportSpan]]:
         """For a tool that holds only continuous spans. The others are counted in `left_out`."""
         spans = [(*m.fragments[0], m) for m in self.mentions if len(m.fragments) == 1]
         if n_others := len(self.mentions) - len(spans):
@@ -104,7 +106,11 @@ class Annotated:
 
 
 def from_words(
-    words: Sequence[str], mentions: Iterable[Mention], place: str, id: Any, text: str | None = None
+    words: Sequence[str],
+    mentions: Iterable[RawMention],
+    place: str,
+    id: Any,
+    text: str | None = None,
 ) -> Document:
     """One sentence. mentions: in words. text: the raw text, used if the words spell it."""
     tokens = locate(words, text) if text else None
@@ -114,7 +120,9 @@ def from_words(
         starts = accumulate((len(word) + 1 for word in words), initial=0)
         tokens = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
     in_chars = [
-        Mention(m.label, tuple((tokens[s][0], tokens[e - 1][1]) for s, e in m.fragments), m.place)
+        RawMention(
+            m.label, tuple((tokens[s][0], tokens[e - 1][1]) for s, e in m.fragments), m.place
+        )
         for m in mentions
     ]
     return Document(text, in_chars, place, id, tokens, has_spaces, sentence_starts=[0])
@@ -149,7 +157,7 @@ def join(parts: Sequence[Document], id: Any) -> Document:
     return whole
 
 
-def check_size(text: str, mentions: Sequence[Mention], place: str) -> None:
+def check_size(text: str, mentions: Sequence[RawMention], place: str) -> None:
     if len(mentions) > limits.SPANS:
         raise BrokenFile(
             place,

@@ -25,12 +25,12 @@ class UnknownEncoding(ShactError):
 
 
 @dataclass
-class Source:
+class InputFile:
     place: str  # the path that messages give
     name: PurePosixPath  # within its folder or archive, and without ".gz"
     data: bytes
     encoding: str
-    find: Callable[[PurePosixPath], "Source | None"]  # another file of that folder, by name
+    find: Callable[[PurePosixPath], "InputFile | None"]  # another file of that folder, by name
     in_folder: bool = False
 
     @property
@@ -50,7 +50,7 @@ class Source:
     def lines(self) -> Iterator[tuple[int, str]]:
         return enumerate(split_lines(self.text), start=1)
 
-    def beside(self, suffix: str) -> "Source | None":
+    def beside(self, suffix: str) -> "InputFile | None":
         """The file of the same name with another suffix."""
         for spelling in (suffix, suffix.upper()):
             if found := self.find(self.name.with_suffix(spelling)):
@@ -68,6 +68,18 @@ class Source:
         except ImportError:
             cure = f'Reading it needs: pip install "spacy-shact[{extra}]"'
             raise BrokenFile(self.place, f"this is {kind}. {cure}") from None
+
+
+def visible_files(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and is_visible(path.relative_to(folder).parts)
+    )
+
+
+def is_visible(parts: tuple[str, ...]) -> bool:
+    return not any(part.startswith((".", "__MACOSX")) and part != "." for part in parts)
 
 
 def read_text(path: Path, encoding: str) -> str:

@@ -18,10 +18,10 @@ from typing import NamedTuple
 import numpy
 import regex
 
-from .document import Document, Extent, Fragments, Mention, check_size
+from .document import Document, Extent, Fragments, RawMention, check_size
 from .input_file import BrokenFile
 from .options import Options
-from .skip_log import Log
+from .skip_log import SkipLog
 
 UNITS = {"chars": "", "utf16": "UTF-16 units", "graphemes": "graphemes", "bytes": "bytes"}
 _CRLF_AS_ONE, _LF_AS_TWO = "CRLF as one character", "line ends as two characters"
@@ -87,7 +87,7 @@ def resolve_offsets(
     return documents
 
 
-def _doubt(document: Document, way: Way, rivals: list[str], is_sure: bool, log: Log) -> None:
+def _doubt(document: Document, way: Way, rivals: list[str], is_sure: bool, log: SkipLog) -> None:
     unit = UNITS[way.unit] or "characters"
     if not is_sure:
         raise BrokenFile(
@@ -103,7 +103,7 @@ def _doubt(document: Document, way: Way, rivals: list[str], is_sure: bool, log: 
     )
 
 
-def _has_quotes(mentions: list[Mention]) -> bool:
+def _has_quotes(mentions: list[RawMention]) -> bool:
     return all(mention.quote is not None for mention in mentions)
 
 
@@ -162,7 +162,7 @@ def _grapheme_ends(text: str) -> list[int]:
     return [match.end() - 1 for match in regex.finditer(r"\p{RI}{2}(?=\p{RI})|\X", text)]
 
 
-def _move(mentions: list[Mention], positions: numpy.ndarray) -> list[Fragments]:
+def _move(mentions: list[RawMention], positions: numpy.ndarray) -> list[Fragments]:
     """An offset that is no character's, such as half way through an emoji, becomes -1."""
     last = int(positions[-1])
     given = [min(max(i, -1), last + 1) for m in mentions for part in m.fragments for i in part]
@@ -214,7 +214,7 @@ def _is_in_word(text: str, i: int) -> bool:
     return is_joined or (is_letters and not _UNSPACED.search(pair))
 
 
-def _keep(document: Document, moved: list[Fragments] | None, log: Log) -> None:
+def _keep(document: Document, moved: list[Fragments] | None, log: SkipLog) -> None:
     """Keep the mentions that lie in the text and match their quote, without outer spaces."""
     text, mentions, kept = document.text, document.mentions, []
     for i, mention in enumerate(mentions):

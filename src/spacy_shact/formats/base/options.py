@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .skip_log import Log
+from .skip_log import SkipLog
 
 
 @dataclass(kw_only=True)
@@ -16,7 +16,7 @@ class Options:
     tag_names: list[str] = field(default_factory=list)
     offsets: str | None = None
     reads_only_texts: bool = False  # so that no flag is needed to settle what the spans mean
-    log: Log = field(default_factory=Log)
+    log: SkipLog = field(default_factory=SkipLog)
 
     @property
     def source_keys(self) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Log:
+class SkipLog:
     """Entries by reason, each a place and a detail."""
 
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))

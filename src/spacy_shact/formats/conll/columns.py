@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from ..base.bio_tags import is_number, is_tag, is_valid, name_tag, not_a_tag, tags_to_spans
-from ..base.document import Document, Mention
-from ..base.input_file import BrokenFile, Source, split_lines
+from ..base.document import Document, RawMention
+from ..base.input_file import BrokenFile, InputFile, split_lines
 from ..base.options import Options
 from .detect_columns import Layout, find_layout, split_row
 from .sentences import Sentence, marked_id, to_documents
@@ -15,7 +15,7 @@ Row = tuple[int, list[str]]  # line number, cells
 _MISTYPED_TAG = re.compile(r"[BI]\W?[A-Z]{2,}|[A-Z]-[A-Z]+|[BI]-|0")
 
 
-def read(source: Source, options: Options) -> Iterator[Document]:
+def read(source: InputFile, options: Options) -> Iterator[Document]:
     lines = split_lines(source.text)
     try:
         layout = find_layout(source.place, lines, options)
@@ -40,7 +40,7 @@ def _sentence(
                 for line, cells in rows
             ]
         mentions += [
-            Mention(label, ((start, end),), f"{path}:{rows[start][0]}")
+            RawMention(label, ((start, end),), f"{path}:{rows[start][0]}")
             for start, end, label in tags_to_spans(tags)
         ]
     return Sentence(rows[0][0], [cells[layout.word] for _, cells in rows], mentions, document)

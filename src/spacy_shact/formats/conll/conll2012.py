@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ..base.document import Document, Mention
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, RawMention
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from .sentences import Sentence, blocks, to_documents
 
@@ -13,7 +13,7 @@ _CELL = re.compile(r"((?:\([^()*]+)*)\*?(\)*)")
 _BEGIN = re.compile(r"#\s*begin document\s*\(?([^)]*)\)?;?\s*(?:part\s+(\d+))?")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     rows = [line.split() for line in source.head if not line.startswith("#")]
     return bool(rows) and all(
         len(row) > _ENTITIES and row[2].isdigit() and re.fullmatch(r"\(\S+|\*\)*", row[_ENTITIES])
@@ -21,7 +21,7 @@ def recognises(source: Source) -> bool:
     )
 
 
-def read(source: Source, options: Options) -> Iterator[Document]:
+def read(source: InputFile, options: Options) -> Iterator[Document]:
     if not all(name.isdigit() and int(name) for name in options.columns):
         raise BrokenFile(source.place, "--columns takes numbers from 1 here, such as 11.")
     columns = [int(name) - 1 for name in options.columns] or [_ENTITIES]
@@ -41,7 +41,7 @@ def read(source: Source, options: Options) -> Iterator[Document]:
     return to_documents(sentences, source)
 
 
-def _brackets(rows: list[tuple[str, list[str]]], column: int) -> Iterator[Mention]:
+def _brackets(rows: list[tuple[str, list[str]]], column: int) -> Iterator[RawMention]:
     opened: list[tuple[int, str, str]] = []
     for i, (place, cells) in enumerate(rows):
         cell = cells[column] if len(cells) > max(column, _WORD) else ""
@@ -56,6 +56,6 @@ def _brackets(rows: list[tuple[str, list[str]]], column: int) -> Iterator[Mentio
             raise BrokenFile(place, f"{cell!r:.40} closes a bracket that is not open.")
         for _ in match[2]:
             start, label, first_place = opened.pop()
-            yield Mention(label, ((start, i + 1),), first_place)
+            yield RawMention(label, ((start, i + 1),), first_place)
     if opened:
         raise BrokenFile(opened[0][2], f"the bracket of {opened[0][1]!r:.40} is never closed.")

@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..base.bio_tags import is_bare, is_chunks, is_tag, is_valid, not_a_tag, tagged_mentions
-from ..base.document import Document, Mention
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, RawMention
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from .sentences import Sentence, blocks, marked_id, to_documents
 
@@ -21,7 +21,7 @@ _ENTITY_NAME = re.compile(r"(.*[:_])?(NER?|NAME|ENTITY|ENTITIES)([:_].*)?", re.I
 Row = tuple[str, dict[str, str]]  # place, and cells by column or attribute
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     if source.suffix in (".conllup", ".cupt") or any(map(_HEADER.match, source.head[:5])):
         return True
     rows = [line.split("\t") for line in source.head if not line.startswith("#")]
@@ -36,7 +36,7 @@ def _is_prefixed(cell: str) -> bool:
     return cell == "O" or cell.startswith(("B-", "I-"))
 
 
-def read(source: Source, options: Options) -> Iterator[Document]:
+def read(source: InputFile, options: Options) -> Iterator[Document]:
     header = next(filter(None, map(_HEADER.match, source.head[:5])), None)
     names = header[1].split() if header else _STANDARD
     if "FORM" not in names:
@@ -62,7 +62,7 @@ def read(source: Source, options: Options) -> Iterator[Document]:
     return to_documents([sentence for sentence, _ in parsed], source)
 
 
-def _sentences(source: Source, names: list[str]) -> Iterator[tuple[Sentence, list[Row]]]:
+def _sentences(source: InputFile, names: list[str]) -> Iterator[tuple[Sentence, list[Row]]]:
     document = None
     for block in blocks(source):
         rows = []
@@ -85,7 +85,7 @@ def _sentences(source: Source, names: list[str]) -> Iterator[tuple[Sentence, lis
 
 
 def _choose(
-    values: dict[str, Counter[str]], names: list[str], source: Source, options: Options
+    values: dict[str, Counter[str]], names: list[str], source: InputFile, options: Options
 ) -> list[str]:
     others = [name for name in values if name not in _STANDARD]
     if asked := options.columns or options.source_keys:
@@ -114,7 +114,7 @@ def _is_numbered(values: Counter[str]) -> bool:
     return any(":" in value for value in inside) and all(map(_NUMBERED.fullmatch, inside))
 
 
-def _numbered_mentions(rows: list[Row], name: str) -> Iterator[Mention]:
+def _numbered_mentions(rows: list[Row], name: str) -> Iterator[RawMention]:
     labels: dict[str, str] = {}
     words: dict[str, list[int]] = {}
     for i, (_, cells) in enumerate(rows):
@@ -126,7 +126,7 @@ def _numbered_mentions(rows: list[Row], name: str) -> Iterator[Mention]:
         place = rows[indices[0]][0]
         if not labels[number]:
             raise BrokenFile(place, f"mention {number} has no label. Write {number}:LABEL.")
-        yield Mention(labels[number], tuple((i, i + 1) for i in indices), place)
+        yield RawMention(labels[number], tuple((i, i + 1) for i in indices), place)
 
 
 def _has_tags(values: Counter[str]) -> bool:

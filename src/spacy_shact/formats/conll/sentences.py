@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ..base.document import Document, Mention, from_words, join
-from ..base.input_file import Source
+from ..base.document import Document, RawMention, from_words, join
+from ..base.input_file import InputFile
 
 DOCUMENT_MARK = re.compile(
     r"\s*+(?:\"?-DOCSTART-|###MEDLINE:?(\S*)|#\s*+(?:newdoc|begin document)\b(?:\s*+id\s*+=)?(.*))",
@@ -17,7 +17,7 @@ DOCUMENT_MARK = re.compile(
 class Sentence:
     line: int
     words: list[str]
-    mentions: list[Mention] = field(default_factory=list)  # in words
+    mentions: list[RawMention] = field(default_factory=list)  # in words
     document: str | None = None  # if it starts one: its id, or "" if it has none
 
 
@@ -27,7 +27,7 @@ def marked_id(line: str) -> str | None:
     return (match[1] or match[2] or "").strip() if match else None
 
 
-def blocks(source: Source) -> Iterator[list[tuple[int, str]]]:
+def blocks(source: InputFile) -> Iterator[list[tuple[int, str]]]:
     """Yield the numbered lines between blank ones."""
     block: list[tuple[int, str]] = []
     for number, line in [*source.lines(), (0, "")]:
@@ -38,7 +38,7 @@ def blocks(source: Source) -> Iterator[list[tuple[int, str]]]:
             block = []
 
 
-def to_documents(sentences: Iterable[Sentence], source: Source) -> Iterator[Document]:
+def to_documents(sentences: Iterable[Sentence], source: InputFile) -> Iterator[Document]:
     """Without marks, a file of a folder is one document, and each sentence of a lone file."""
     sentences = list(sentences)
     is_marked = any(sentence.document is not None for sentence in sentences)

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from ..base.bio_tags import is_number, is_tag
-from ..base.input_file import BrokenFile, Source
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from .json_reader import Record, check_depth
 
@@ -21,11 +21,11 @@ _TAGS_HEADING = re.compile(r".*(tag|label|ner).*", re.IGNORECASE)
 Row = tuple[int, list[str]]
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return _delimiter(source) is not None
 
 
-def read_records(source: Source, options: Options) -> Iterator[Record]:
+def read_records(source: InputFile, options: Options) -> Iterator[Record]:
     delimiter = _delimiter(source) or ","
     rows = list(_rows(source, delimiter))
     is_flat = not _has_lists(rows[:50])
@@ -61,7 +61,7 @@ def read_records(source: Source, options: Options) -> Iterator[Record]:
         yield Record(fields, source, str(number))
 
 
-def _delimiter(source: Source) -> str | None:
+def _delimiter(source: InputFile) -> str | None:
     for delimiter in "\t,;|":
         if any(delimiter in line for line in source.head[:3]):
             try:
@@ -73,7 +73,7 @@ def _delimiter(source: Source) -> str | None:
     return None
 
 
-def _rows(source: Source, delimiter: str) -> Iterator[Row]:
+def _rows(source: InputFile, delimiter: str) -> Iterator[Row]:
     """A tab file may not know of quoting, and its sentences may start with a quotation mark."""
     is_raw = delimiter == "\t" and not any('""' in line for line in source.head)
     quoted = [cell for line in source.head for cell in line.split("\t") if cell.startswith('"')]

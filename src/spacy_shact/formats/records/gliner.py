@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..base.document import Document, Mention
+from ..base.document import Document, RawMention
 from ..base.options import Options
 from .json_reader import Record, each
 from .span_fields import choose_span_keys, parse_span, read_spans
@@ -28,6 +28,6 @@ def read(records: list[Record], options: Options) -> list[Document]:
     return by_document(each(records, read_record))
 
 
-def inclusive_spans(items: list[Any], place: str) -> list[Mention]:
+def inclusive_spans(items: list[Any], place: str) -> list[RawMention]:
     mentions = (mention for item in items for mention in parse_span(item, place))
     return [replace(m, fragments=tuple((s, e + 1) for s, e in m.fragments)) for m in mentions]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy
 
 from ..base import limits
-from ..base.input_file import BrokenFile, Source
+from ..base.input_file import BrokenFile, InputFile
 
 T = TypeVar("T")
 _START = re.compile(r'\s*+(\[\s*+)?\{\s*+"|\s*+\[\s*+(\[\s*+)?"([^"\\]|\\.)*+"\s*+,\s*+\{')
@@ -23,7 +23,7 @@ class Record:
     """One document or sentence of a JSON file, or one row of a table."""
 
     fields: dict[str, Any]
-    source: Source
+    source: InputFile
     position: str  # such as "12", or "1 (record 3)"
 
     @property
@@ -58,11 +58,11 @@ def each(records: Iterable[Record], read: Callable[[Record], Iterable[T]]) -> li
     return results
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return source.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(source.text))
 
 
-def read_records(source: Source) -> Iterator[Record]:
+def read_records(source: InputFile) -> Iterator[Record]:
     """Yield the values of a JSONL file, or the items of a JSON array."""
     text = source.text
     check_depth(text, source.place)

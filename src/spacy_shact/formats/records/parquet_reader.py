@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..base import limits
-from ..base.input_file import BrokenFile, Source
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from .json_reader import Record, check_depth
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return source.suffix == ".parquet" or source.data[:4] == source.data[-4:] == b"PAR1"
 
 
-def read_records(source: Source, options: Options) -> Iterator[Record]:
+def read_records(source: InputFile, options: Options) -> Iterator[Record]:
     parquet = source.library("pyarrow.parquet", "parquet", "a Parquet file")
     import pyarrow
 

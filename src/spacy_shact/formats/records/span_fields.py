@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..base.document import Extent, Mention
+from ..base.document import Extent, RawMention
 from ..base.input_file import BrokenFile
 from ..base.options import Options
 from .json_reader import Record
@@ -88,7 +88,7 @@ def read_spans(record: Record, keys: Sequence[str]) -> list[Any] | None:
     return [item for items in lists for item in items] if lists else None
 
 
-def parse_span(item: Any, place: str) -> list[Mention]:
+def parse_span(item: Any, place: str) -> list[RawMention]:
     """RETURNS one mention per label."""
     quote = None
     if isinstance(item, dict):
@@ -103,7 +103,7 @@ def parse_span(item: Any, place: str) -> list[Mention]:
         raise BrokenFile(
             place, f"the span {item!r:.80} has no label name. Export labels as text, not as ids."
         )
-    return [Mention(label.strip(), fragments, place, quote) for label in labels]
+    return [RawMention(label.strip(), fragments, place, quote) for label in labels]
 
 
 def _extent(pair: Any, item: Any, place: str) -> Extent:

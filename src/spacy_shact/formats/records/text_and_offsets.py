@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..base.document import DISPUTED, Document, Work, locate
+from ..base.document import DISPUTED, Document, Provenance, locate
 from ..base.input_file import BrokenFile
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
@@ -46,7 +46,7 @@ def text_document(record: Record, items: list[Any], options: Options) -> Documen
         options.log.skip("relations of a record", record.place)
     mentions = [mention for item in items for mention in parse_span(item, record.place)]
     document = Document(text, mentions, record.place, record.id())
-    document.work = Work(text, record.source.place, is_final=DISPUTED in fields)
+    document.work = Provenance(text, record.source.place, is_final=DISPUTED in fields)
     if isinstance(tokens := fields.get("tokens"), list):
         words = [token.get("text") if isinstance(token, dict) else token for token in tokens]
         if words and all(isinstance(word, str) for word in words):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..base.bio_tags import is_bare, is_number, is_valid, name_tag, not_a_tag, tagged_mentions
-from ..base.document import Document, Mention, check_size, from_words, join, locate
+from ..base.document import Document, RawMention, check_size, from_words, join, locate
 from ..base.input_file import BrokenFile
 from ..base.offset_units import matches_quote
 from ..base.options import Options
@@ -64,7 +64,7 @@ def words_of(record: Record, options: Options, keys: Sequence[str] = WORD_KEYS) 
 
 
 def sentence(
-    record: Record, words: list[str], mentions: list[Mention], options: Options
+    record: Record, words: list[str], mentions: list[RawMention], options: Options
 ) -> Document:
     """mentions: in words."""
     place = record.place

@@ -8,8 +8,8 @@ from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
 from ..base import limits
-from ..base.document import Document, Extent, Mention
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, Extent, RawMention
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 
 _NOT_DOCBIN = "this is not a .spacy file. Write it with spaCy's DocBin."
@@ -26,11 +26,11 @@ def from_bytes(data: bytes, place: object) -> DocBin:
         raise BrokenFile(place, _NOT_DOCBIN) from None
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return source.suffix == ".spacy"
 
 
-def read(source: Source, options: Options) -> Iterator[Document]:
+def read(source: InputFile, options: Options) -> Iterator[Document]:
     _check_size(source)
     docs = list(from_bytes(source.data, source.place).get_docs(Vocab()))
     groups = {key for doc in docs for key in doc.spans}
@@ -71,7 +71,7 @@ def choose_group(groups: Collection[str], has_ents: bool, place: str, options: O
 
 def _mentions(
     doc: Doc, given: Iterable[Span], key: str, place: str, options: Options
-) -> Iterator[Mention]:
+) -> Iterator[RawMention]:
     parts: dict[object, list[Extent]] = {}
     labels = {}
     spans = [((i,), span) for i, span in enumerate(given)]
@@ -85,10 +85,10 @@ def _mentions(
             labels[name] = span.label_
         else:
             options.log.lose("empty span", place, span.label_)
-    return (Mention(labels[name], tuple(sorted(part)), place) for name, part in parts.items())
+    return (RawMention(labels[name], tuple(sorted(part)), place) for name, part in parts.items())
 
 
-def _check_size(source: Source) -> None:
+def _check_size(source: InputFile) -> None:
     stream, size, step = zlib.decompressobj(), 0, 1 << 16
     try:
         for start in range(0, len(source.data), step):

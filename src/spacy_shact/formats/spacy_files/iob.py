@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from ..base.bio_tags import is_tag, is_valid, not_a_tag, tagged_mentions
 from ..base.document import Document
-from ..base.input_file import BrokenFile, Source
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from ..conll.sentences import Sentence, to_documents
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     lines = [line.split() for line in source.head[:20]]
     items = [item.rpartition("|") for line in lines for item in line]
     n_tagged = sum(bool(word) and is_tag(tag) for word, _, tag in items)
@@ -17,7 +17,7 @@ def recognises(source: Source) -> bool:
     return has_sentence and n_tagged > len(items) / 2
 
 
-def read(source: Source, options: Options) -> Iterator[Document]:
+def read(source: InputFile, options: Options) -> Iterator[Document]:
     lines = [(number, line.split()) for number, line in source.lines() if line.strip()]
     # A word may have a bar in it, but then not every word has.
     n_bars = min(min((item.count("|") for _, items in lines for item in items), default=1), 2)

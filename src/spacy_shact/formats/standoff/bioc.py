@@ -9,8 +9,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from ..base.document import Document, Mention, Work, check_size, padding
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, Provenance, RawMention, check_size, padding
+from ..base.input_file import BrokenFile, InputFile
 from ..base.offset_units import count_units, matches_quote, resolve_offsets
 from ..base.options import Options
 from ..records.json_reader import Record, each
@@ -20,7 +20,7 @@ _OPTIONAL: dict[str, object] = {"id": "", "infons": {}, "text": None}
 _LISTS = ("passages", "sentences", "annotations", "relations", "locations", "nodes")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     start = source.data[:4000].replace(b"\0", b"")
     return bool(re.match(rb"(?s)[^<]{0,10}(<[?!].*)?<collection[\s>]", start))
 
@@ -33,7 +33,7 @@ def signature(fields: dict[str, Any]) -> str | None:
     return None
 
 
-def read_xml(source: Source, options: Options) -> list[Document]:
+def read_xml(source: InputFile, options: Options) -> list[Document]:
     library, data = source.library("bioc.biocxml", "bioc", "BioC"), source.xml()
     try:
         collection = library.load(io.BytesIO(data))
@@ -59,7 +59,7 @@ def _complete(part: dict[str, Any]) -> dict[str, Any]:
     return {**_OPTIONAL, **part, **{key: [*map(_complete, part.get(key) or [])] for key in _LISTS}}
 
 
-def _read(given: Any, source: Source, options: Options) -> Iterator[Document]:
+def _read(given: Any, source: InputFile, options: Options) -> Iterator[Document]:
     place = f"{source.place} (document {given.id})"
     parts = [given, *given.passages, *(s for p in given.passages for s in p.sentences)]
     pieces = [piece for p in given.passages for piece in ([p] if p.text else p.sentences)]
@@ -90,7 +90,7 @@ def _read(given: Any, source: Source, options: Options) -> Iterator[Document]:
         mentions += [mention.moved(length + gap) for mention in passage.mentions]
         length += gap + len(passage.text)
     text, name = "".join(texts), given.id or str(source.name)
-    work = Work((given.id, text), source.place)
+    work = Provenance((given.id, text), source.place)
     yield Document(text, mentions, place, name, work=work, is_confirmed=False)
 
 
@@ -122,7 +122,7 @@ def _number(value: Any, place: str) -> int:
     return int(value)
 
 
-def _mention(annotation: Any, place: str, options: Options) -> Mention | None:
+def _mention(annotation: Any, place: str, options: Options) -> RawMention | None:
     place = f"{place[:-1]}, annotation {annotation.id})"
     names = options.source_keys or _LABEL_INFONS
     label = next((annotation.infons[name] for name in names if annotation.infons.get(name)), None)
@@ -134,5 +134,5 @@ def _mention(annotation: Any, place: str, options: Options) -> Mention | None:
     else:
         pairs = [[_number(n, place) for n in (at.offset, at.length)] for at in annotation.locations]
         extents = [(offset, offset + length) for offset, length in pairs]
-        return Mention(label.strip(), tuple(extents), place, annotation.text or None)
+        return RawMention(label.strip(), tuple(extents), place, annotation.text or None)
     return None

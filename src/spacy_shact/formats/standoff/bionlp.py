@@ -2,18 +2,18 @@
 triggers in an .a2 file."""
 
 from ..base.document import Document
-from ..base.input_file import BrokenFile, Source
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from .brat import read_standoff
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return source.suffix in (".a1", ".a2") or (
         source.suffix == ".txt" and bool(source.beside(".a1"))
     )
 
 
-def read(source: Source, options: Options) -> list[Document]:
+def read(source: InputFile, options: Options) -> list[Document]:
     keys = options.source_keys or ["a2" if source.suffix == ".a2" else "a1"]
     if not set(keys) <= {"a1", "a2"}:
         raise BrokenFile(source.place, "for BioNLP's files, --source-key is a1, a2 or a1,a2.")

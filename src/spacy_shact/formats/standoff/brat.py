@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..base.document import Annotated, Document, Mention, Work
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, ExportDoc, Provenance, RawMention
+from ..base.input_file import BrokenFile, InputFile
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
 
@@ -17,41 +17,41 @@ _LINE = re.compile(r"\S(?:[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return source.suffix == ".ann" or (source.suffix == ".txt" and bool(source.beside(".ann")))
 
 
-def read(source: Source, options: Options) -> list[Document]:
+def read(source: InputFile, options: Options) -> list[Document]:
     """source: either file of the pair."""
     return read_standoff(source, [".ann"], options)
 
 
-def read_standoff(source: Source, suffixes: list[str], options: Options) -> list[Document]:
+def read_standoff(source: InputFile, suffixes: list[str], options: Options) -> list[Document]:
     """Each line of the text is a sentence, as brat shows it."""
     text, *files = (_needed(source, suffix) for suffix in (".txt", *suffixes))
     mentions = [mention for file in files for mention in _read_mentions(file, options)]
     document = Document(text.text, mentions, files[0].place, str(source.name.with_suffix("")))
     document.sentence_starts = [match.start() for match in re.finditer(r"\S[^\r\n]*", text.text)]
     # Each annotator has a folder with a copy of the texts.
-    document.work = Work((source.name.stem, text.text), str(Path(source.place).parent))
+    document.work = Provenance((source.name.stem, text.text), str(Path(source.place).parent))
     document.is_confirmed = False
     return resolve_offsets([document], options)
 
 
-def _needed(source: Source, suffix: str) -> Source:
+def _needed(source: InputFile, suffix: str) -> InputFile:
     if not (found := source if source.suffix == suffix else source.beside(suffix)):
         name = source.name.with_suffix(suffix).name
         raise BrokenFile(source.place, f"this format needs {name} in the same folder.")
     return found
 
 
-def _read_mentions(file: Source, options: Options) -> Iterable[Mention]:
+def _read_mentions(file: InputFile, options: Options) -> Iterable[RawMention]:
     for number, line in file.lines():
         line, place = line.strip(), f"{file.place}:{number}"
         if match := _TEXT_BOUND.fullmatch(line):
             pairs = (part.split() for part in match[2].split(";"))
             fragments = tuple((int(start), int(end)) for start, end in pairs)
-            yield Mention(match[1], fragments, place, match[3])
+            yield RawMention(match[1], fragments, place, match[3])
         elif _OTHER_KINDS.match(line):
             options.log.skip("relation, event, attribute or note", place)
         elif line:
@@ -61,7 +61,7 @@ def _read_mentions(file: Source, options: Options) -> Iterable[Mention]:
             )
 
 
-def write(texts: Iterable[Annotated], folder: Path) -> Counter[str]:
+def write(texts: Iterable[ExportDoc], folder: Path) -> Counter[str]:
     folder.mkdir(parents=True, exist_ok=True)
     changed: Counter[str] = Counter()
     names: Counter[str] = Counter()

@@ -6,8 +6,8 @@ Offsets count the title, one space and the abstract.
 import re
 from functools import partial
 
-from ..base.document import Document, Mention, Work
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, Provenance, RawMention
+from ..base.input_file import BrokenFile, InputFile
 from ..base.offset_units import matches_quote, resolve_offsets
 from ..base.options import Options
 
@@ -15,11 +15,11 @@ _PASSAGE = re.compile(r"([^|\t]+)\|([a-z])\|(.*)", re.DOTALL)
 _MENTION = re.compile(r"([^\t]+)\t(\d{1,12})\t(\d{1,12})\t([^\t]*)\t([^\t]+)(\t.*)?")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return bool(source.head and re.match(r"[^|\s]+\|t\|", source.head[0]))
 
 
-def read(source: Source, options: Options) -> list[Document]:
+def read(source: InputFile, options: Options) -> list[Document]:
     documents: list[Document] = []
     passages: list[list[str]] = []
     latest: dict[str, Document] = {}
@@ -33,7 +33,9 @@ def read(source: Source, options: Options) -> list[Document]:
             passages[-1].append(match[3])
         elif (match := _MENTION.fullmatch(line)) and match[1] in latest:
             extent = int(match[2]), int(match[3])
-            latest[match[1]].mentions.append(Mention(match[5].strip(), (extent,), place, match[4]))
+            latest[match[1]].mentions.append(
+                RawMention(match[5].strip(), (extent,), place, match[4])
+            )
             if len(cells) > 6 and "|" in cells[6]:
                 options.log.skip("parts of a composite mention, which have no offsets", place)
         elif len(cells) > 3 and cells[0] in latest and not cells[1].lstrip("-").isdigit():
@@ -48,9 +50,9 @@ def read(source: Source, options: Options) -> list[Document]:
         # Spaces after the title count, unless they came after the offsets did.
         texts = [" ".join(parts), " ".join(part.rstrip() for part in parts)]
         document.text = max(texts, key=partial(_count_matches, document.mentions))
-        document.work = Work((document.id, document.text), source.place)
+        document.work = Provenance((document.id, document.text), source.place)
     return resolve_offsets(documents, options)
 
 
-def _count_matches(mentions: list[Mention], text: str) -> int:
+def _count_matches(mentions: list[RawMention], text: str) -> int:
     return sum(matches_quote(text, m.fragments, m.quote) for m in mentions if m.quote)

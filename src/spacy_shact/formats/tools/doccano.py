@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..base.document import Annotated, Document, Work
+from ..base.document import Document, ExportDoc, Provenance
 from ..base.offset_units import count_units, resolve_offsets
 from ..base.options import Options
 from ..records.json_reader import Record, each, write_records
@@ -65,14 +65,14 @@ def _read_record(record: Record, keys: list[str], options: Options) -> Iterator[
     for user, own_items in by_user.items():
         own = replace(record, fields={**record.fields, keys[0]: own_items})
         for document in read_record(own, keys, options):
-            document.work = Work(document.text, f"user {user}", project=record.source.place)
+            document.work = Provenance(document.text, f"user {user}", project=record.source.place)
             yield document
 
 
-def write(texts: Iterable[Annotated], path: Path) -> Counter[str]:
+def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
     left_out: Counter[str] = Counter()
 
-    def record(text: Annotated) -> dict[str, Any]:
+    def record(text: ExportDoc) -> dict[str, Any]:
         units = count_units(text.text, "utf16").tolist()
         spans = text.without_gaps("doccano", left_out)
         label = [[units[start], units[end], found.label] for start, end, found in spans]

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from ..base.document import Document, Mention, Work
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, Provenance, RawMention
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
-from ..base.skip_log import Log
+from ..base.skip_log import SkipLog
 
 _BUILT_IN = re.compile(r"(de\.tudarmstadt\.ukp|org\.dkpro|uima)\.")
 _ENTITY_LAYER = re.compile(r".*(entit|mention|\bner?\b)", re.IGNORECASE)
@@ -44,16 +44,16 @@ def annotators_files(names: Sequence[PurePosixPath], place: str) -> list[PurePos
 
 
 def layered_document(
-    text: str, layers: dict[str, list[Mention]], source: Source, title: str | None = None
+    text: str, layers: dict[str, list[RawMention]], source: InputFile, title: str | None = None
 ) -> Document:
     """In a project export, a file is named for its annotator, and its folder for the text."""
     parts = source.name.parts
     kinds = [i for i, part in enumerate(parts[:-2]) if part in ("annotation", "curation")]
     if kinds:
         is_curated = parts[kinds[-1]] == "curation"
-        id, work = parts[kinds[-1] + 1], Work(text, source.name.stem, "INCEpTION", is_curated)
+        id, work = parts[kinds[-1] + 1], Provenance(text, source.name.stem, "INCEpTION", is_curated)
     else:
-        id, work = title or str(source.name), Work(text, source.place, "INCEpTION")
+        id, work = title or str(source.name), Provenance(text, source.place, "INCEpTION")
     return Document(text, [], source.place, id, work=work, is_confirmed=False, layers=layers)
 
 
@@ -97,7 +97,7 @@ def _find_key(name: str, used: list[str], place: str) -> str:
     return keys[0]
 
 
-def _labelled(mentions: list[Mention], log: Log) -> list[Mention]:
+def _labelled(mentions: list[RawMention], log: SkipLog) -> list[RawMention]:
     for mention in mentions:
         if not mention.label:
             log.lose("span without a label", mention.place)

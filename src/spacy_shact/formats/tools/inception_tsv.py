@@ -13,8 +13,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..base.document import Document, Extent, Mention, padding
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, Extent, RawMention, padding
+from ..base.input_file import BrokenFile, InputFile
 from ..base.offset_units import count_units
 from ..base.options import Options
 from .inception import is_span_layer, layer_key, layered_document
@@ -64,13 +64,13 @@ class _Text:
         return self.tokens[-1][0] + start, min(self.tokens[-1][0] + end, self.tokens[-1][1])
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     return bool(source.head) and source.head[0].startswith("#FORMAT=WebAnno TSV 3")
 
 
-def read(source: Source, options: Options) -> Iterator[Document]:
+def read(source: InputFile, options: Options) -> Iterator[Document]:
     text, columns, quoted = _Text(), list[str | None](), list[str]()
-    spans: dict[tuple[str, object], list[Mention]] = {}
+    spans: dict[tuple[str, object], list[RawMention]] = {}
     for number, line in source.lines():
         place = f"{source.place}:{number}"
         if line.startswith("#T_"):
@@ -98,14 +98,14 @@ def read(source: Source, options: Options) -> Iterator[Document]:
                     rows = spans.setdefault((str(key), name or (number, i)), [])
                     if match[2] and rows and rows[-1].fragments[0] == text.tokens[-1]:
                         rows.pop()  # a span with a part of a token can stand on the whole too
-                    rows.append(Mention(label, (extent,), place))
+                    rows.append(RawMention(label, (extent,), place))
         elif line.strip() and not line.startswith("#"):
             raise BrokenFile(place, f"{line[:60]!r} is not a row of WebAnno TSV 3.")
 
-    layers: dict[str, list[Mention]] = {}
+    layers: dict[str, list[RawMention]] = {}
     for (key, _), rows in spans.items():
         extent = min(row.start for row in rows), max(row.end for row in rows)
-        layers.setdefault(key, []).append(Mention(rows[0].label, (extent,), rows[0].place))
+        layers.setdefault(key, []).append(RawMention(rows[0].label, (extent,), rows[0].place))
     document = layered_document("".join(text.parts), layers, source)
     document.tokens, document.sentence_starts = text.tokens, text.sentence_starts
     yield document

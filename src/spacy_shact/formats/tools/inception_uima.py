@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from ..base.document import Document, Mention
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, RawMention
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from ..records.json_reader import check_depth
 from .inception import is_span_layer, layer_key, layered_document
@@ -16,14 +16,14 @@ _SEGMENTS = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type."
 _TYPE_SYSTEMS = ["TypeSystem.xml", "typesystem.xml"]
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     start = source.data[:2000]
     return b"<xmi:XMI" in start or b'"%TYPES"' in start or b'"%FEATURE_STRUCTURES"' in start
 
 
-def read(source: Source, options: Options) -> Iterator[Document]:
+def read(source: InputFile, options: Options) -> Iterator[Document]:
     cas = _load(source)
-    layers: dict[str, list[Mention]] = {}
+    layers: dict[str, list[RawMention]] = {}
     segments: dict[str, list[tuple[int, int]]] = {"Token": [], "Sentence": []}
     text, title = cas.sofa_string or "", None
     for annotation in cas.select("uima.tcas.Annotation"):
@@ -48,7 +48,7 @@ def read(source: Source, options: Options) -> Iterator[Document]:
             for name, value in values.items():
                 key = layer_key(layer.name if names else "Annotation", name)
                 for label in getattr(value, "elements", [value]) or [None]:
-                    layers.setdefault(key, []).append(Mention(label or "", (extent,), place))
+                    layers.setdefault(key, []).append(RawMention(label or "", (extent,), place))
     document = layered_document(text, layers, source, title)
     document.tokens = sorted(segments["Token"]) or None
     document.sentence_starts = [start for start, _ in segments["Sentence"]]
@@ -60,7 +60,7 @@ def _holds_labels(kind: Any) -> bool:
     return is_subtype or kind.name in ("uima.cas.String", "uima.cas.StringArray")
 
 
-def _load(source: Source) -> Any:
+def _load(source: InputFile) -> Any:
     cassis = source.library("cassis", "uima", "a UIMA CAS")
     is_json = b"<xmi:XMI" not in source.data[:2000]
     names = [folder / name for folder in source.name.parents for name in _TYPE_SYSTEMS]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..base.document import DISPUTED, Annotated, Document, Mention, Work
+from ..base.document import DISPUTED, Document, ExportDoc, Provenance, RawMention
 from ..base.input_file import BrokenFile
 from ..base.offset_units import matches_quote, resolve_offsets
 from ..base.options import Options
@@ -28,7 +28,7 @@ class _Annotation:
     data: dict[str, Any]  # the task's imported fields
     annotator: str
     is_final: bool = False
-    regions: dict[str | None, list[Mention]] = field(default_factory=dict)  # by their Text tag
+    regions: dict[str | None, list[RawMention]] = field(default_factory=dict)  # by their Text tag
 
 
 def signature(fields: dict[str, Any]) -> str | None:
@@ -81,7 +81,7 @@ def _read_task(task: Record, options: Options) -> Iterator[_Annotation]:
         yield annotation
 
 
-def _read_region(value: Any, place: str, options: Options) -> list[Mention] | None:
+def _read_region(value: Any, place: str, options: Options) -> list[RawMention] | None:
     """RETURNS None for what is no span of text, such as a relation or a choice."""
     if "startOffset" in value:
         raise BrokenFile(
@@ -182,7 +182,7 @@ def _documents(
 ) -> Iterator[Document]:
     """A task that shows two texts gives two documents."""
     record, data = annotation.record, annotation.data
-    by_field: dict[str, list[Mention]] = {key: [] for key in shown.values()}
+    by_field: dict[str, list[RawMention]] = {key: [] for key in shown.values()}
     for tag, mentions in annotation.regions.items():
         if tag in shown:
             by_field[shown[tag]] += mentions
@@ -196,7 +196,7 @@ def _documents(
         document = Document(text, mentions, record.place, id)
         project = record.source.place
         is_final = annotation.is_final or DISPUTED in data
-        work = Work(text, f"annotator {annotation.annotator}", project, is_final)
+        work = Provenance(text, f"annotator {annotation.annotator}", project, is_final)
         _check_address(document, is_alone=False)
         yield replace(document, work=work)
 
@@ -214,11 +214,11 @@ def _check_address(document: Document, *, is_alone: bool) -> None:
         )
 
 
-def write(texts: Iterable[Annotated], path: Path) -> Counter[str]:
+def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
     """Tasks with predictions, for the tags of Label Studio's template for named entities."""
     left_out: Counter[str] = Counter()
 
-    def task(text: Annotated) -> dict[str, Any]:
+    def task(text: ExportDoc) -> dict[str, Any]:
         spans = text.without_gaps("Label Studio", left_out)
         results = [
             {

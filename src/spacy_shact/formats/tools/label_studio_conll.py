@@ -4,20 +4,20 @@ and labels that may have spaces."""
 from collections.abc import Iterator
 
 from ..base.bio_tags import is_valid, not_a_tag, tagged_mentions
-from ..base.document import Document, Work
-from ..base.input_file import BrokenFile, Source
+from ..base.document import Document, Provenance
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from ..conll.sentences import Sentence, blocks, to_documents
 
 _START, _MIDDLE = "-DOCSTART- -X- O", " -X- _ "
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: InputFile) -> bool:
     head = source.head
     return len(head) > 1 and head[0].strip() == _START and _MIDDLE in head[1]
 
 
-def read(source: Source, options: Options) -> Iterator[Document]:
+def read(source: InputFile, options: Options) -> Iterator[Document]:
     tasks = []
     for block in blocks(source):
         words, tags = [], []
@@ -38,5 +38,5 @@ def read(source: Source, options: Options) -> Iterator[Document]:
     for document in to_documents(tasks, source):
         # The export has a task that nobody annotated as all O, and each annotation as a task.
         document.is_confirmed = False
-        document.work = Work(document.text, document.place, project=source.place)
+        document.work = Provenance(document.text, document.place, project=source.place)
         yield document

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ..base.document import DISPUTED, Annotated, Document, Work
+from ..base.document import DISPUTED, Document, ExportDoc, Provenance
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
 from ..records import text_and_offsets
@@ -77,7 +77,9 @@ def _read_record(
     document = text_and_offsets.text_document(record, items, options)
     meta = fields["meta"] if isinstance(fields.get("meta"), dict) else {}
     annotator = fields.get("_annotator_id") or fields.get("_session_id") or record.source.place
-    document.work = Work(document.text, str(annotator), is_final=is_review or DISPUTED in meta)
+    document.work = Provenance(
+        document.text, str(annotator), is_final=is_review or DISPUTED in meta
+    )
     if is_question and items:
         document.work.rejected, document.is_confirmed = [], not is_rejection
     yield document
@@ -93,13 +95,13 @@ def _is_refused(item: Any) -> bool:
     return isinstance(item, dict) and item.get("answer", "accept") != "accept"
 
 
-def write(texts: Iterable[Annotated], path: Path) -> Counter[str]:
+def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
     left_out: Counter[str] = Counter()
     write_records(path, (_task(text, left_out) for text in texts))
     return left_out
 
 
-def _task(annotated: Annotated, left_out: Counter[str]) -> dict[str, Any]:
+def _task(annotated: ExportDoc, left_out: Counter[str]) -> dict[str, Any]:
     """Prodigy refuses a span that does not start and end with a token, so ours go with it."""
     text, spans = annotated.text, annotated.without_gaps("Prodigy", left_out)
     extents = annotated.tokens or [match.span() for match in re.finditer(r"\w+|\S", text)]
