@@ -1,9 +1,13 @@
 """The input: which files it has, how they are read, and whether they have changed."""
 
 import codecs
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+from spacy.vocab import Vocab
 
 from ..errors import ShactError
 from ..formats.base.input_file import UnknownEncoding, visible_files
@@ -89,3 +93,33 @@ def import_parquet() -> Any:
     except ImportError as error:
         raise ShactError("Parquet needs pyarrow. Install spacy-shact's 'parquet' extra.") from error
     return pyarrow.parquet
+
+
+def input_files(path: Path, ignore: Path | None = None) -> list[Path]:
+    """RETURNS the file itself, or those of a folder that do not lie under `ignore`."""
+    if not path.exists():
+        raise ShactError(f"'{path}' does not exist. Name a file or a folder.")
+    if not path.is_dir():
+        return [path]
+    files = visible_files(path)
+    return [f for f in files if not (ignore and f.resolve().is_relative_to(ignore.resolve()))]
+
+
+def read_texts(
+    path: Path, *, text_key: str = "text", encoding: str = "utf-8", ignore: Path | None = None
+) -> Iterator[str]:
+    """Yield the texts of a file or a folder. A bad row is an error."""
+    from .shard_reader import RowReader, check_keys
+    from .sharding import plan_shards
+
+    source = Source.of(path, text_key, None, encoding)
+    with TemporaryDirectory() as slices:
+        files, _ = source.find_files((ignore or Path(slices)).resolve())
+        shards = plan_shards(source, files, 1000, Path(slices))
+        check_keys(source, shards)
+        reader = RowReader(source, Vocab())
+        for row in (row for shard in shards for row in reader.read(shard)):
+            if row.fault is not None:
+                place = row.file if row.line is None else f"{row.file}:{row.line}"
+                raise ShactError(f"{place}: {row.fault}. Mend or remove that text.")
+            yield row.content if isinstance(row.content, str) else row.content.text
