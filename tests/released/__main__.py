@@ -1,69 +1,120 @@
-import os
-import subprocess
+"""Write tests/released/VERSION.tar.xz with the installed release.
+
+It uses only the commands and the public functions, and knows no format of saving.
+"""
+
+import shutil
 import sys
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import safetensors.numpy
 import spacy
 import srsly
-from spacy.tokens import DocBin
+from spacy.cli import app
+from spacy.tokens import DocBin, Span
 from thinc.api import Config
 
+import spacy_shact.cli  # noqa: F401
+
 from ..encoders import save_encoder
-from ..examples import ARCHITECTURES, NESTED, blank, examples_of
-from . import TEXT, restore
+from ..examples import NESTED, annotated
+from . import TEXT, results
 
-PRESETS = ["cpu", "gpu", "paper", "shared", "hitrans"]
-PUBLISHED = {
-    "projection": {"@misc": "spacy-shact.Projection.v1"},
-    "tree_loss": {"@misc": "spacy-shact.RatioLoss.v1"},
-    "classifier": {"@misc": "spacy-shact.PerCandidate.v1"},
-    "output": {"@misc": "spacy-shact.Softmax.v1"},
+DISCONTINUOUS = "Ada saw Rome and New York ."
+TEXTS = [
+    TEXT,
+    DISCONTINUOUS,
+    "Ada saw a van.",
+    "The may-\nor of Leeds left.  Ada Byron read the New York Times!\n\nJos\u00e9 saw Cardi\ufb00",
+    "Ada left Leeds and " * 30,  # more than one window
+]
+OTHER_PARTS = {
+    "context": 8,
+    "projection": {"@misc": "spacy-shact.Projection.v1", "width": 16},
+    "tree": {"@misc": "spacy-shact.LinkageTree.v1"},
+    "classifier": {"@misc": "spacy-shact.Pooled.v1", "width": 16},
 }
+# By name: the arguments of `init`, the corpus, and changes to the model's block.
+PIPELINES = {
+    **{f"preset-{name}": (name, "nested", {}) for name in ["cpu", "gpu", "shared", "hitrans"]},
+    "preset-paper": ("paper", "nested", {"schedule": {"@misc": "spacy-shact.Schedule.v1"}}),
+    "other-parts": ("cpu", "nested", OTHER_PARTS),
+    "discontinuous": ("cpu", "discontinuous", {}),
+    "discontinuous-hitrans": ("hitrans", "discontinuous", {}),
+    "fine-tuned": ("cpu --from release/preset-cpu", "new-label", {}),
+}
+SMALL = {"width": 16, "n_heads": 2, "depth": 4, "max_pieces": 64, "window": 24, "stride": 16}
+FAST = {"lr_scale": 1.0, "head_lr_scale": 1.0, "peak": 0.01, "learn_rate": 0.01, "masking": 0.0}
+UPDATES = 150
 
 
-def from_preset(preset):
-    command = [sys.executable, "-m", "spacy", "shact", "init", preset, "--encoder", "encoder"]
-    config = Config().from_str(subprocess.check_output(command, text=True), interpolate=False)
-    return spacy.util.load_model_from_config(config, auto_fill=True)
+def run(line):
+    app(line.split(), standalone_mode=False)
 
 
-def take_apart(file, weights_key):
-    model = srsly.msgpack_loads(file.read_bytes())
-    (shim,) = (srsly.msgpack_loads(shim) for shims in model.pop("shims") for shim in shims)
-    weights = safetensors.numpy.load(shim.pop(weights_key))
-    del model["attrs"]
-    shapes = {name: weights[name].shape for name in sorted(weights)}
-    return {"model": model, "shim": shim, "shapes": shapes}
-
-
-def describe(nlp, folder):
-    nlp.initialize(lambda: examples_of(nlp, NESTED))
-    nlp.to_disk(folder, exclude=["tokenizer", "vocab"])
-    saved = take_apart(folder / "shact_spans" / "model", "weights")
-    saved["files"] = {
-        file.relative_to(folder).as_posix(): file.read_text("utf8")
-        for file in sorted(folder.rglob("*"))
-        if file.is_file() and file.name != "model"
+def write_corpora():
+    vocab = spacy.blank("en").vocab
+    nested = [annotated(vocab, text) for text in NESTED]
+    doc = annotated(vocab, DISCONTINUOUS.replace("Ada", "[Ada]PER"))
+    doc.spans["shact_fragments"] = [Span(doc, i, i + 1, "LOC", span_id="T1") for i in (2, 5)]
+    corpora = {
+        "nested": nested,
+        "discontinuous": [*nested, doc],
+        "new-label": [annotated(vocab, "Ada saw [a van]VEH ."), annotated(vocab, "it rained .")],
     }
-    if "transformer" in nlp.pipe_names:
-        shared = saved["transformer"] = take_apart(folder / "transformer" / "model", "state")
-        files = shared["shim"].pop("tokenizer")
-        shared["tokenizer"] = {name: files[name].decode() for name in files if name != "kwargs"}
-    return saved
+    for name, docs in corpora.items():
+        DocBin(docs=docs).to_disk(f"{name}.spacy")
 
 
-output = Path(sys.argv[1]).absolute()
-output.mkdir(parents=True)
-with TemporaryDirectory() as folder:
-    os.chdir(folder)
-    encoder = save_encoder("encoder")
-    models = {**ARCHITECTURES, "published": PUBLISHED}
-    pipelines = {name: blank(encoder, model) for name, model in models.items()}
-    pipelines |= {f"preset-{preset}": from_preset(preset) for preset in PRESETS}
-    for name, nlp in pipelines.items():
-        saved = describe(nlp, Path(f"saved-{name}"))
-        nlp = spacy.load(restore(saved, Path(name)), exclude=["tokenizer", "vocab"])
-        (output / f"{name}.json").write_text(srsly.json_dumps(saved), encoding="utf8")
-        DocBin(docs=[nlp(TEXT)]).to_disk(output / f"{name}.spacy")
+def shrink(block):
+    for key, value in block.items():
+        if isinstance(value, dict):
+            shrink(value)
+        else:
+            block[key] = (SMALL | FAST).get(key, value)
+
+
+def train(name, arguments, corpus, model):
+    encoder = "" if "--from" in arguments else "--encoder encoder"
+    run(f"shact init {arguments} {encoder} --train {corpus}.spacy --dev dev.spacy -o {name}.cfg")
+    config = Config().from_disk(f"{name}.cfg", interpolate=False)
+    shrink(config)
+    config["components"]["shact_spans"].get("model", {}).update(model)
+    config["training"].update(max_steps=UPDATES, eval_frequency=UPDATES, max_epochs=0)
+    config["training"]["batcher"]["size"] = 60
+    config.to_disk(f"{name}.cfg", interpolate=False)
+    run(f"train {name}.cfg -o {name}")
+    return spacy.load(f"{name}/model-last")
+
+
+def coarsen(nlp):
+    """Weights with few distinct values take a tenth of the room in the archive."""
+    for _, pipe in nlp.pipeline:
+        for node in pipe.model.walk() if hasattr(pipe, "model") else []:
+            for weights in (p for shim in node.shims for p in shim._model.parameters()):
+                step = 2 ** (weights.data.abs().max().clamp(min=1e-3) / 8).log2().round()
+                weights.data.copy_((weights.data / step).round() * step + 0.0)  # not -0.0
+
+
+def main(version):
+    archive = Path(__file__).absolute().parent / version
+    with TemporaryDirectory() as folder, chdir(folder):
+        save_encoder("encoder", max_positions=64, hidden_size=16, intermediate_size=32)
+        write_corpora()
+        # `init` leaves out of training what the dev set has, so these texts differ a little.
+        dev = [annotated(spacy.blank("en").vocab, f"{text} .") for text in NESTED]
+        DocBin(docs=dev).to_disk("dev.spacy")
+        Path("release").mkdir()
+        for name, recipe in PIPELINES.items():
+            nlp = train(name, *recipe)
+            coarsen(nlp)
+            nlp.to_disk(f"release/{name}")
+            docs = list(spacy.load(f"release/{name}").pipe(TEXTS))
+            DocBin(docs=docs).to_disk(f"release/{name}.spacy")
+            srsly.write_json(f"release/{name}.json", [results(doc) for doc in docs], indent=0)
+        shutil.make_archive(str(archive), "xztar", "release", owner="root", group="root")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,16 +1,71 @@
+import re
+import tarfile
 from pathlib import Path
 
 import pytest
 import spacy
 import srsly
 from spacy.tokens import DocBin
+from spacy.vocab import Vocab
 
 from spacy_shact import render
 
 from ..examples import NESTED, examples_of, found, scored
-from . import TEXT, restore
+from . import ARCHIVES, TEXT, restore, results, unpack
 
-FILES = sorted(Path(__file__).parent.glob("*/*.json"))
+FILES = sorted(Path(__file__).parent.glob("format-1/*.json"))
+
+
+def pipelines_in(archive):
+    with tarfile.open(archive) as tar:
+        return [Path(name).stem for name in tar.getnames() if name.endswith(".spacy")]
+
+
+@pytest.fixture(
+    scope="module",
+    params=[(archive, name) for archive in ARCHIVES for name in pipelines_in(archive)],
+    ids=lambda pair: f"{pair[0].name.removesuffix('.tar.xz')}-{pair[1]}",
+)
+def released(request, tmp_path_factory):
+    archive, name = request.param
+    folder = tmp_path_factory.getbasetemp() / archive.name
+    return (folder if folder.exists() else unpack(archive, folder)) / name
+
+
+def assert_as_released(docs, released):
+    expected = srsly.read_json(released.with_suffix(".json"))
+    for doc, facts in zip(docs, expected, strict=True):
+        assert results(doc) == pytest.approx(facts, abs=1e-3)
+
+
+def saved_docs(released):
+    return list(DocBin().from_disk(released.with_suffix(".spacy")).get_docs(Vocab()))
+
+
+def test_released_docs_open_whole(released):
+    docs = saved_docs(released)
+    assert_as_released(docs, released)
+    assert "Leeds" in render(docs[0])
+
+
+def test_a_released_pipeline_keeps_its_results_and_trains_on(released, tmp_path):
+    texts = [doc.text for doc in saved_docs(released)]
+    nlp = spacy.load(released)
+    assert_as_released(nlp.pipe(texts), released)
+    nlp.to_disk(tmp_path)
+    assert_as_released(spacy.load(tmp_path).pipe(texts), released)
+
+    before = results(nlp(TEXT))
+    optimizer = nlp.resume_training()
+    for _ in range(2):
+        nlp.update(examples_of(nlp, NESTED[:3]), sgd=optimizer)
+    assert results(nlp(TEXT)) != before
+
+
+def test_every_name_in_a_released_config_is_registered(released):
+    config = (released / "config.cfg").read_text("utf8")
+    names = re.findall(r'@(\w+) = "(spacy-shact\..+)"', config)
+    assert names and [name for name in names if not spacy.registry.has(*name)] == []
 
 
 def all_scores(doc):
@@ -18,8 +73,8 @@ def all_scores(doc):
     return {(candidate, label): score for candidate, label, score, _ in rows}
 
 
-@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}-{file.stem}")
-def test_a_released_pipeline_gives_its_released_doc_and_trains_on(file, tmp_path):
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_a_pipeline_of_format_1_gives_its_released_doc_and_trains_on(file, tmp_path):
     folder = restore(srsly.read_json(file), tmp_path)
     nlp = spacy.load(folder, exclude=["tokenizer", "vocab"])
     (saved,) = DocBin().from_disk(file.with_suffix(".spacy")).get_docs(nlp.vocab)
