@@ -1,0 +1,51 @@
+"""A split into train and dev in which a text keeps its side when the corpus grows."""
+
+import hashlib
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+
+from spacy.tokens import Doc
+
+from ..errors import ShactError
+
+
+def text_key(text: str) -> str:
+    """RETURNS the same for copies of a text, however they are spaced, tokenised or composed."""
+    return "".join(unicodedata.normalize("NFC", text).split())
+
+
+def split_position(key: str) -> float:
+    """RETURNS a number in [0, 1) that is uniform over keys, and depends on this key alone."""
+    digest = hashlib.sha256(key.encode(errors="surrogatepass")).digest()
+    return int.from_bytes(digest[:6]) / 2**48
+
+
+def assign_sides(keys: Iterable[str], dev_share: float, test_share: float = 0.0) -> dict[str, int]:
+    """RETURNS for each key 0 (train), 1 (dev) or 2 (test).
+
+    Dev is the low end of the positions and test the high end, so that neither depends on the
+    other's share. In a corpus so small that a side would be empty, it takes the nearest key.
+    """
+    ranked = sorted(set(keys), key=split_position)
+    positions = [*map(split_position, ranked)]
+    least_dev, least_test = int(dev_share > 0), int(test_share > 0)
+    if len(ranked) <= least_dev + least_test:
+        raise ShactError(
+            f"A split needs {least_dev + least_test + 1} different documents or groups, and the "
+            f"corpus has only {len(ranked)}. Mark its documents, or put them in files of their own."
+        )
+    n_spare = len(ranked) - 1
+    n_dev = min(max(bisect_right(positions, dev_share), least_dev), n_spare - least_test)
+    n_test = len(ranked) - bisect_right(positions, 1 - test_share)
+    n_test = min(max(n_test, least_test), n_spare - n_dev)
+    sides = [1] * n_dev + [0] * (len(ranked) - n_dev - n_test) + [2] * n_test
+    return dict(zip(ranked, sides, strict=True))
+
+
+def split_train_dev(docs: Sequence[Doc], dev_share: float = 0.1) -> tuple[list[Doc], list[Doc]]:
+    """Split as `convert --dev-output` does. Copies of a text stay together."""
+    keys = [text_key(doc.text) for doc in docs]
+    sides = assign_sides(keys, dev_share)
+    train = [doc for doc, key in zip(docs, keys, strict=True) if not sides[key]]
+    return train, [doc for doc, key in zip(docs, keys, strict=True) if sides[key]]
