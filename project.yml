@@ -85,57 +85,36 @@ commands:
 
   - name: convert-genia
     help: "From train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz of the whole corpus, as in genia/full"
-    script:
-      - "python -m spacy shact convert \"${vars.folder}/train.jsonl.gz\" -o corpus/train.spacy"
-      - "python -m spacy shact convert \"${vars.folder}/dev.jsonl.gz\" -o corpus/dev.spacy"
-      - "python -m spacy shact convert \"${vars.folder}/test.jsonl.gz\" -o corpus/test.spacy"
+    script: ['python scripts/convert_corpus.py genia "${vars.folder}"']
     deps: ["${vars.folder}"]
     outputs: *corpus
 
   - name: convert-conll2003
     help: "From eng.train, eng.testa and eng.testb"
-    script:
-      - "python -m spacy shact convert \"${vars.folder}/eng.train\" -o corpus/train.spacy"
-      - "python -m spacy shact convert \"${vars.folder}/eng.testa\" -o corpus/dev.spacy"
-      - "python -m spacy shact convert \"${vars.folder}/eng.testb\" -o corpus/test.spacy"
+    script: ['python scripts/convert_corpus.py conll2003 "${vars.folder}"']
     deps: ["${vars.folder}"]
     outputs: *corpus
 
   - name: convert-conll2000
     help: "From train.txt and test.txt; a tenth of the first is the dev set"
-    script:
-      - >-
-        python -m spacy shact convert "${vars.folder}/train.txt" -o corpus/train.spacy
-        --dev-output corpus/dev.spacy
-      - "python -m spacy shact convert \"${vars.folder}/test.txt\" -o corpus/test.spacy"
+    script: ['python scripts/convert_corpus.py conll2000 "${vars.folder}"']
     deps: ["${vars.folder}"]
     outputs: *corpus
 
   - name: convert-germeval
     help: "From germ.train.iob2, germ.dev.iob2 and germ.test.iob2"
-    script:
-      - "python -m spacy shact convert \"${vars.folder}/germ.train.iob2\" -o corpus/train.spacy"
-      - "python -m spacy shact convert \"${vars.folder}/germ.dev.iob2\" -o corpus/dev.spacy"
-      - "python -m spacy shact convert \"${vars.folder}/germ.test.iob2\" -o corpus/test.spacy"
+    script: ['python scripts/convert_corpus.py germeval "${vars.folder}"']
     deps: ["${vars.folder}"]
     outputs: *corpus
 
   - name: convert-litbank
     help: "From the subfolder brat; of each ten books, the ninth is dev and the tenth is test"
-    script:
-      - >-
-        python -m spacy shact convert "${vars.folder}/brat" -o corpus/train.spacy
-        --dev-output corpus/dev.spacy --test-output corpus/test.spacy --group ".+"
+    script: ['python scripts/convert_corpus.py litbank "${vars.folder}"']
     deps: ["${vars.folder}"]
     outputs: *corpus
 
   - name: convert-chia
     help: "From chia_without_scope.zip; of each ten trials, the ninth is dev and the tenth is test"
-    script:
-      - >-
-        python -m spacy shact convert "${vars.folder}/chia_without_scope.zip" -o corpus/train.spacy
-        --dev-output corpus/dev.spacy --test-output corpus/test.spacy --group "NCT[0-9]+"
-        --labels "Condition, Device, Drug, Measurement, Mood, Observation, Person,
-        Pregnancy_considerations, Procedure, Temporal, Value"
+    script: ['python scripts/convert_corpus.py chia "${vars.folder}"']
     deps: ["${vars.folder}"]
     outputs: *corpus

@@ -1,5 +1,10 @@
-"""For tools that want a setup.py. The metadata is in pyproject.toml."""
+"""Finds the packages, as pyproject.toml cannot while one of them lies outside src/."""
 
-from setuptools import setup
+from setuptools import find_namespace_packages, setup
 
-setup()
+setup(
+    packages=[
+        *find_namespace_packages("src", include=["spacy_shact*"], exclude=["*.egg-info"]),
+        "spacy_shact.configs",
+    ]
+)

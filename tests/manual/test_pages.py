@@ -1,0 +1,80 @@
+"""What can be checked of every page with no download."""
+
+import re
+import shlex
+import shutil
+from functools import partial
+
+import pytest
+import spacy
+from spacy.cli import app
+from typer.main import get_command
+
+import spacy_shact
+
+from ..examples import NESTED
+from .pages import PAGES, ROOT, blocks, write_users_files
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page.read_text("utf8"), "python")],
+    ids=lambda page: page.name,
+)
+def test_python_examples_run(page, saved, encoder, corpus, tmp_path, monkeypatch):
+    shutil.copytree(saved(), tmp_path / "training" / "model-best")
+    write_users_files(tmp_path)
+    corpus(NESTED[:4], "train")
+    corpus(NESTED[4:], "dev")
+    monkeypatch.chdir(tmp_path)
+    if hasattr(spacy_shact, "train"):
+        monkeypatch.setattr(
+            spacy_shact, "train", partial(train_briefly, spacy_shact.train, encoder)
+        )
+    names = {"spacy": spacy, "spacy_shact": spacy_shact, "nlp": spacy.load(saved())}
+    names["doc"] = names["nlp"]("Ada left Leeds .")
+    for _, code in blocks(page.read_text("utf8"), "python"):
+        exec(code, names)
+
+
+def train_briefly(train, encoder, *arguments, **options):
+    if not options.get("from_model"):
+        options["encoder"] = encoder
+    options["overrides"] = {**options.get("overrides", {}), "training.max_steps": 2}
+    return train(*arguments, **options)
+
+
+def anchors(page):
+    text = re.sub(r"^```.*?^```", "", page.read_text("utf8"), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", text, flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    broken = []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf8")):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{file}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    readme = PAGES[0].read_text("utf8")
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"]({path}" not in readme] == []
+
+
+def test_the_commands_that_pages_show_have_those_flags():
+    commands = get_command(app).commands["shact"].commands
+    unknown = []
+    for page in PAGES:
+        text = page.read_text("utf8").replace("\\\n", " ")
+        for name, rest in re.findall(r"python -m spacy shact ([a-z-]+) ([^`|\n]*)", text):
+            known = {flag for p in commands[name].params for flag in p.opts + p.secondary_opts}
+            flags = {w.split("=")[0] for w in shlex.split(rest, comments=True) if w[:2] == "--"}
+            unknown += [(page.name, name, flag) for flag in flags - known - {"--help"}]
+    assert unknown == []
