@@ -9,6 +9,7 @@ import torch
 from scipy.sparse import diags
 from sklearn.cluster import AgglomerativeClustering
 
+from spacy_shact.models.shact import distances
 from spacy_shact.tree.clustering import gap_tree, linkage_tree, neighbour_distances, pair_distances
 
 from ..meters import in_new_process, seconds, watch_memory

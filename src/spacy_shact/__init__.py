@@ -1,13 +1,27 @@
 """Nested entities, flat entities and chunks for spaCy.
 
-`mentions`, `tidy`, `trees` and `render` are the only public Python names. All modules are private.
+The names in `__all__` are the only public ones. All modules are private.
 """
 
-from .pipeline import factory as _factory  # noqa: F401
-from .spans.mentions import mentions
+from . import training as _training  # noqa: F401  (these two register our names)
+from .errors import ShactError
+from .models import architectures as _architectures  # noqa: F401
+from .pipeline.factory import register as _register
+from .spans.mentions import Mention, Relation, mentions, relations
 from .spans.tidy import tidy
-from .spans.trees import trees
-from .training import corpus as _corpus  # noqa: F401  (these two register our names)
+from .spans.trees import Node, trees
 from .viz.svg import render
 
-__all__ = ["mentions", "render", "tidy", "trees"]
+__all__ = [
+    "Mention",
+    "Node",
+    "Relation",
+    "ShactError",
+    "mentions",
+    "relations",
+    "render",
+    "tidy",
+    "trees",
+]
+
+_register()

@@ -9,7 +9,7 @@ from spacy.training import Example
 
 from spacy_shact import render, trees
 from spacy_shact.text.dehyphenate import join_broken_words
-from spacy_shact.text.tokenizer import wrap_tokenizer
+from spacy_shact.text.tokenizer import Tokenizer
 from spacy_shact.text.words import Words
 
 from ..examples import blank, found
@@ -17,7 +17,7 @@ from ..released import restore
 from ..released.test_released import FILES
 
 GUARDED = spacy.blank("en")
-wrap_tokenizer(GUARDED)
+GUARDED.tokenizer = Tokenizer(GUARDED.tokenizer)
 BREAKS = ["\n\n", "\r\n\r\n", "\n \t\n", "\n\u200b\xa0\n", "\r\r", "\f", " \u2029"]
 
 
@@ -78,7 +78,7 @@ def test_a_released_pipeline_reads_documents_also_when_saved_again(tmp_path):
 @pytest.mark.parametrize("guarded", [False, True])
 def test_text_from_a_pdf_has_the_plain_texts_spans(any_nlp, guarded):
     if guarded:
-        wrap_tokenizer(any_nlp)
+        any_nlp.tokenizer = Tokenizer(any_nlp.tokenizer)
     plain = any_nlp("Ada Byron left Leeds .")
     for name in [
         "By-\nron",

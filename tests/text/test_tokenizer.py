@@ -6,7 +6,7 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_shact.text.tokenizer import MAX_RUN, NAME, wrap_tokenizer
+from spacy_shact.text.tokenizer import MAX_RUN, NAME, Tokenizer
 from spacy_shact.text.words import Words
 
 
@@ -66,14 +66,14 @@ def test_any_text_survives_and_its_letters_are_counted_alike(parts):
     text = "".join(parts)
     docs = [nlp(text) for nlp in (STOCK, OURS, SPLITTING)]
     assert {doc.text for doc in docs} == {text}
-    assert len({Words.of(doc).letter_offsets()[-1] for doc in docs}) == 1
+    assert len({Words.of(doc).letter_offsets[-1] for doc in docs}) == 1
 
 
 @pytest.mark.parametrize("unit", ["!", "(", "'s", "a:", "😀", "!\u200b", "a-\n", "e\u0301)"])
 def test_spacys_rules_never_see_a_long_run(unit):
     nlp, lengths = spacy.blank("en"), []
     search = nlp.tokenizer.suffix_search
-    wrap_tokenizer(nlp)
+    nlp.tokenizer = Tokenizer(nlp.tokenizer)
     nlp.tokenizer.suffix_search = lambda text: lengths.append(len(text)) or search(text)
     text = f"Ada {unit * 3000} left"
     assert nlp(text).text == text

@@ -7,9 +7,8 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..errors import ShactError
-from ..pipeline.gold_warnings import count_labels
 from ..spans.candidates import candidates_key
-from ..spans.gold import choose_source, reference_spans
+from ..spans.gold import choose_source, count_labels, reference_spans
 from ..spans.groups import fragments_key
 
 

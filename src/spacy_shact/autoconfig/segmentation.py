@@ -86,7 +86,7 @@ def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None
 def _read(doc: Doc, spans_key: str | None) -> _Gold:
     """spans_key: None if the gold is in `doc.ents`."""
     words = Words.of(doc)
-    before = words.letter_offsets()[words.tokens.searchsorted(numpy.arange(len(doc) + 1))]
+    before = words.letter_offsets[words.tokens.searchsorted(numpy.arange(len(doc) + 1))]
 
     def letters(span: Span) -> Letters:
         return int(before[span.start]), int(before[span.end])
@@ -132,7 +132,7 @@ def _fit_tokens(golds: list[_Gold], nlp: Language) -> tuple[list[str], str]:
 
 def _blocked(gold: _Gold, doc: Doc, words: Words) -> Iterator[set[tuple[str, int]]]:
     """Yield, for each span that is out of reach, the places at which it needs a cut."""
-    offsets = words.letter_offsets()
+    offsets = words.letter_offsets
     edges = set(offsets.tolist())
     for piece in gold.pieces:
         places = set()
@@ -151,7 +151,7 @@ def _plain_head(token: str, n_letters: int, doc: Doc) -> str:
 
 
 def _passage(gold: _Gold, words: Words) -> Passage:
-    offsets = words.letter_offsets()
+    offsets = words.letter_offsets
     spans = [
         (int(offsets.searchsorted(start, side="right")) - 1, int(offsets.searchsorted(end)))
         for start, end in gold.mentions
@@ -164,7 +164,7 @@ def _report(golds: list[_Gold], inputs: list[Doc], cutter: Any) -> list[str]:
     n_pieces = n_mentions = n_inside = n_cut = 0
     for gold, doc in zip(golds, inputs, strict=True):
         words = Words.of(doc)
-        offsets = words.letter_offsets()
+        offsets = words.letter_offsets
         edges = set(offsets.tolist())
         n_pieces += len(gold.pieces)
         n_inside += sum(not edges.issuperset(piece) for piece in gold.pieces)

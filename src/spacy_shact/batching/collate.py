@@ -1,66 +1,66 @@
-"""Windows and their gold, as the tensors that a model takes."""
+"""Windows and their gold, as the arrays that a model takes."""
 
-from bisect import bisect_left
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy
-import torch
 from spacy.vocab import Vocab
+from thinc.api import to_numpy
 
 from ..constants import MAX_FRAGMENTS
 from ..errors import ShactError
-from ..models.base.batch import Batch, GapTargets, Targets
-from ..models.base.ragged import Ragged
-from ..spans.discontinuous import is_within_reach
+from ..spans.annotation import Annotation
+from ..spans.discontinuous import MentionKey, is_within_reach
+from .arrays import BatchArrays, TargetArrays
+from .details import make_detail_targets
 from .protocol import Traits
-from .windows import Text, Window
+from .schema import Schema
+from .windows import Window
+
+
+def word_shifts(windows: list[Window]) -> list[int]:
+    """RETURNS for each window what turns the word numbers of its Doc into the batch's."""
+    firsts = accumulate((w.boundaries[-1] - w.boundaries[0] for w in windows), initial=0)
+    return [first - window.boundaries[0] for window, first in zip(windows, firsts, strict=False)]
+
+
+def segment_lengths(windows: list[Window]) -> numpy.ndarray:
+    lengths = [end - start for window in windows for start, end in pairwise(window.boundaries)]
+    return numpy.array(lengths, dtype=numpy.int64)
 
 
 def make_batch(
-    windows: list[Window],
-    texts: list[Text],
-    traits: Traits,
-    vocab: Vocab,
-    shared_states: torch.Tensor | None = None,
-) -> Batch:
-    device = traits.device
+    windows: list[Window], traits: Traits, vocab: Vocab, shared_states: Any = None
+) -> BatchArrays:
     prefix, suffix = (numpy.array(ids, dtype=numpy.int64) for ids in (traits.prefix, traits.suffix))
-    ids, cases, firsts, ends, window_lengths, segment_lengths = [], [], [], [], [], []
+    ids, cases, firsts, ends, window_lengths = [], [], [], [], []
     words: list[str] = []
     n_pieces = 0
     for window in windows:
-        text = texts[window.text]
-        part = slice(window.first_piece, window.end_piece)
-        ids += [prefix, text.pieces.ids[part], suffix]
-        cases += [0 * prefix, text.pieces.cases[part], 0 * suffix]
-        offsets = text.pieces.offsets[window.boundaries[0] : window.boundaries[-1] + 1]
+        pieces, part = window.doc.pieces, slice(window.first_piece, window.end_piece)
+        ids += [prefix, pieces.ids[part], suffix]
+        cases += [0 * prefix, pieces.cases[part], 0 * suffix]
+        offsets = pieces.offsets[window.boundaries[0] : window.boundaries[-1] + 1]
         offsets = offsets + (n_pieces + len(prefix) - window.first_piece)
         firsts.append(offsets[:-1])
         ends.append(offsets[1:])
         window_lengths.append(len(prefix) + window.n_pieces + len(suffix))
         n_pieces += window_lengths[-1]
-        segment_lengths += [end - start for start, end in pairwise(window.boundaries)]
-        words += text.words.texts[window.words]
-
-    def joined(arrays: list[numpy.ndarray]) -> torch.Tensor:
-        return torch.as_tensor(numpy.concatenate(arrays), device=device)
-
-    return Batch(
-        piece_ids=joined(ids),
-        piece_cases=joined(cases),
-        windows=Ragged(torch.tensor(window_lengths, device=device)),
-        segments=Ragged(torch.tensor(segment_lengths, device=device)),
-        first_pieces=joined(firsts),
-        last_pieces=joined(ends) - 1,
+        words += window.doc.words.texts[window.words]
+    return BatchArrays(
+        piece_ids=numpy.concatenate(ids),
+        piece_cases=numpy.concatenate(cases),
+        window_lengths=numpy.array(window_lengths, dtype=numpy.int64),
+        segment_lengths=segment_lengths(windows),
+        first_pieces=numpy.concatenate(firsts),
+        last_pieces=numpy.concatenate(ends) - 1,
         words=words,
-        word_vectors=_static_vectors(words, vocab, traits.vector_width, device),
+        word_vectors=_static_vectors(words, vocab, traits.vector_width),
         shared_states=shared_states,
     )
 
 
-def _static_vectors(
-    words: list[str], vocab: Vocab, width: int, device: torch.device
-) -> torch.Tensor | None:
+def _static_vectors(words: list[str], vocab: Vocab, width: int) -> numpy.ndarray | None:
     if not width:
         return None
     if vocab.vectors_length != width:
@@ -69,55 +69,43 @@ def _static_vectors(
             f"have width {vocab.vectors_length}. Give the pipeline the vectors of training, "
             "with initialize.vectors or spacy.blank(lang, vocab=trained.vocab)."
         )
-    rows = [vocab.get_vector(word if vocab.has_vector(word) else word.lower()) for word in words]
-    return torch.stack([torch.as_tensor(row).to(device) for row in rows])
+    rows = (vocab.get_vector(word if vocab.has_vector(word) else word.lower()) for word in words)
+    return numpy.stack([to_numpy(row) for row in rows])
 
 
-def make_targets(
-    windows: list[Window], texts: list[Text], labels: tuple[str, ...], device: torch.device
-) -> Targets:
-    """Gold that does not lie within one segment is left out; `initialize` has counted it."""
-    label_ids = {label: i for i, label in enumerate(labels)}
-    rows, scores, annotated, unknown = [], [], [], []
-    n_words = 0
-    for window in windows:
-        gold = texts[window.text].gold
-        assert gold is not None
-        shift = n_words - window.boundaries[0]
-        looked_for = labels if gold.annotated_labels is None else gold.annotated_labels
-        for first, last in pairwise(window.boundaries):
-            annotated.append([label in looked_for for label in labels])
-            for (start, end, label), score in gold.targets_within(first, last):
-                rows.append((start + shift, end + shift, label_ids[label]))
-                scores.append(score)
-        unknown.append(gold.unknown[window.words])
-        n_words += len(unknown[-1])
-    table = torch.tensor(rows, dtype=torch.long, device=device).reshape(-1, 3)
-    return Targets(
-        spans=table[:, :2],
-        labels=table[:, 2],
-        scores=torch.tensor(scores, dtype=torch.float32, device=device),
-        annotated=torch.tensor(annotated, device=device),
-        unknown=torch.as_tensor(numpy.concatenate(unknown), device=device),
-    )
-
-
-def make_gap_targets(
-    windows: list[Window], texts: list[Text], labels: tuple[str, ...], device: torch.device
-) -> GapTargets:
+def make_targets(windows: list[Window], schema: Schema, traits: Traits) -> TargetArrays:
     """Gold that is out of reach is left out; `initialize` has counted it."""
-    rows, known = [], []
-    n_words = 0
-    for window in windows:
-        gold, boundaries = texts[window.text].gold, window.boundaries
+    spans, scores, trails, annotated, known, unknown = [], [], [], [], [], []
+    described: list[tuple[MentionKey, int, Annotation]] = []
+    for window, shift in zip(windows, word_shifts(windows), strict=True):
+        gold = window.doc.gold
         assert gold is not None
-        shift = n_words - boundaries[0]
-        low, high = (bisect_left(gold.gapped, ((boundaries[i],),)) for i in (0, -1))
-        for cuts, label in gold.gapped[low:high]:
-            if is_within_reach(cuts, boundaries):
-                padding = [-1] * (2 * MAX_FRAGMENTS - len(cuts))
-                rows.append([labels.index(label), *(cut + shift for cut in cuts), *padding])
-        known += [gold.knows_gaps] * (len(boundaries) - 1)
-        n_words += boundaries[-1] - boundaries[0]
-    table = torch.tensor(rows, dtype=torch.long, device=device).reshape(-1, 1 + 2 * MAX_FRAGMENTS)
-    return GapTargets(table[:, 1:], table[:, 0], torch.tensor(known, device=device))
+        unknown.append(gold.unknown[window.words])
+        for first, last in pairwise(window.boundaries):
+            annotated.append([gold.looked_for(label) for label in schema.labels])
+            known.append(gold.knows_discontinuous)
+            described += [(mention, shift, gold) for mention in gold.within(first, last)]
+            for mention, score in gold.targets_within(first, last).items():
+                if mention.label not in schema.label_ids:
+                    continue  # a teacher's near miss, with a label that it never gave
+                row = [schema.label_ids[mention.label], *mention.moved(shift).cuts]
+                if mention.is_continuous:
+                    spans.append(row)
+                    scores.append(score)
+                elif is_within_reach(mention.cuts, window.boundaries):
+                    trails.append(row + [-1] * (1 + 2 * MAX_FRAGMENTS - len(row)))
+    span_table = numpy.array(spans, dtype=numpy.int64).reshape(-1, 3)
+    trail_table = numpy.array(trails, dtype=numpy.int64).reshape(-1, 1 + 2 * MAX_FRAGMENTS)
+    targets = TargetArrays(
+        spans=span_table[:, 1:],
+        labels=span_table[:, 0],
+        scores=numpy.array(scores, dtype=numpy.float32),
+        annotated=numpy.array(annotated),
+        unknown=numpy.concatenate(unknown),
+        discontinuous_cuts=trail_table[:, 1:],
+        discontinuous_labels=trail_table[:, 0],
+        knows_discontinuous=numpy.array(known),
+    )
+    if traits.has_details and described:
+        targets.details = make_detail_targets(described, segment_lengths(windows), schema)
+    return targets

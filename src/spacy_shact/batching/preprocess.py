@@ -1,15 +1,20 @@
-"""A Doc as the model reads it: with broken words mended, and with paragraphs apart."""
+"""Docs as the model reads them: words, with broken ones mended, and their pieces."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 import regex
 from spacy.tokens import Doc, Span
 
+from ..spans.annotation import Annotation
 from ..text.dehyphenate import join_broken_words
 from ..text.line_breaks import ends_paragraph
 from ..text.words import Words
-from .protocol import SpanFinder
+from .protocol import Predictor
+from .wordpieces import Pieces
 
 # More of a script without spaces than one word is likely to hold.
 _UNCUT = regex.compile(
@@ -19,7 +24,32 @@ _SEGMENTED = ("ja", "th", "zh")  # languages whose tokenizers cut those scripts
 _MANY_LETTERS = 80
 
 
-def read_words(doc: Doc, model: SpanFinder, *, cross_paragraphs: bool = False) -> Words:
+@dataclass(eq=False)
+class PreparedDoc:
+    words: Words
+    pieces: Pieces
+    gold: Annotation | None = None  # in words
+
+
+@contextmanager
+def prepare(
+    docs: list[Doc],
+    model: Predictor,
+    golds: Sequence[Annotation | None],
+    cross_paragraphs: bool,
+    *,
+    is_train: bool = False,
+) -> Iterator[tuple[list[PreparedDoc], Any]]:
+    """Yield the Docs, and the states of a shared transformer. golds: in letters, or none."""
+    words = [read_words(doc, model, cross_paragraphs=cross_paragraphs) for doc in docs]
+    with model.read(docs, [w.texts for w in words], [w.tokens for w in words], is_train) as reading:
+        prepared = list(map(PreparedDoc, words, reading.pieces))
+        for doc, gold in zip(prepared, golds, strict=False):
+            doc.gold = gold and gold.in_words(doc.words)
+        yield prepared, reading.shared_states
+
+
+def read_words(doc: Doc, model: Predictor, *, cross_paragraphs: bool = False) -> Words:
     words = join_broken_words(Words.of(doc), lambda word: len(model.split([word]).ids))
     if not cross_paragraphs:
         words.starts_sentence[words.paragraph_starts()] = True

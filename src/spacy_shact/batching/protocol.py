@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, get_args, runtime_checkable
 
-import numpy
-import torch
+from numpy import ndarray
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import ShactError
-from ..models.base.batch import Batch, Candidates
+from .arrays import BatchArrays, Candidates, MentionArrays
 from .wordpieces import Pieces
 
-PRECISIONS = ["fp32", "bf16", "int8", "fp16"]
+Precision = Literal["fp32", "bf16", "int8", "fp16"]
+PRECISIONS = list(get_args(Precision))
 
 
 class DamagedWeights(ShactError):
@@ -25,15 +25,17 @@ class DamagedWeights(ShactError):
 class Traits:
     """What a model with weights asks of its batches, and what it gives."""
 
-    device: torch.device
+    pass_pieces: int  # padded pieces in one batch, which bounds its working memory
     capacity: int  # how many pieces of text fit a window
     context: int  # how many pieces of neighbouring text it wants on each side
     prefix: list[int]  # the special pieces that open and close a window
     suffix: list[int]
     vector_width: int  # above zero if batches must carry static vectors
     has_tree: bool
-    has_gaps: bool  # whether it looks for mentions with gaps
+    has_discontinuous: bool
+    has_details: bool  # whether it gives attributes or relations
     n_known_labels: int  # the others were added later, and score zero until training goes on
+    is_trained: bool
 
 
 @dataclass
@@ -41,13 +43,34 @@ class Reading:
     """Some Docs as the encoder takes them."""
 
     pieces: list[Pieces]
-    shared_states: torch.Tensor | None = None
+    shared_states: Any = None  # for `BatchArrays`
+
+
+class Predictor(Protocol):
+    """What predicting needs. An exported model is no more than this."""
+
+    def traits(self) -> Traits:
+        """Refuses, with the cure, if the model has no weights yet."""
+
+    def split(self, words: list[str]) -> Pieces: ...
+
+    def read(
+        self, docs: list[Doc], words: list[list[str]], tokens: list[ndarray], is_train: bool
+    ) -> AbstractContextManager[Reading]:
+        """Open Docs for any number of batches.
+
+        words, tokens: per Doc, the text and the token index of each word.
+        """
+
+    def find(self, batches: Iterable[BatchArrays], precision: str) -> Iterator[Candidates]: ...
+
+    def describe(self, word_states: Any, mentions: MentionArrays) -> tuple[ndarray, ndarray]:
+        """RETURNS logits (n_mentions, n_attribute_values) and (n_pairs, n_relation_labels)."""
 
 
 @runtime_checkable
-class SpanFinder(Protocol):
-    def traits(self) -> Traits:
-        """Refuses, with the cure, if the model has no weights yet."""
+class SpanFinder(Predictor, Protocol):
+    """A model that can also be trained."""
 
     def attach(self, nlp: Language, run: Callable[["SpanFinder", list[Doc]], object]) -> None:
         """nlp: where a shared transformer may stand. run: what Thinc's `predict` is to do."""
@@ -58,22 +81,13 @@ class SpanFinder(Protocol):
     def grow(self, labels: Sequence[str]) -> None:
         """Make room for the labels at the end of the list. Does nothing before `build`."""
 
-    def expect_gaps(self) -> None:
-        """Make room for mentions with gaps, if the architecture can learn them."""
+    def expect_discontinuous(self) -> None:
+        """Make room for discontinuous mentions, if the architecture can learn them."""
 
-    def split(self, words: list[str]) -> Pieces: ...
+    def expect_details(self, n_attribute_values: int, n_relation_labels: int) -> None:
+        """The same for attributes and relations. The numbers only ever grow."""
 
-    def read(
-        self, docs: list[Doc], words: list[list[str]], tokens: list[numpy.ndarray], is_train: bool
-    ) -> AbstractContextManager[Reading]:
-        """Open Docs for any number of batches.
-
-        words, tokens: per Doc, the text and the token index of each word.
-        """
-
-    def find(self, batches: Iterable[Batch], precision: str) -> Iterator[Candidates]: ...
-
-    def learn(self, batches: Iterable[Batch], *, weight: float, dropout: float) -> float:
+    def learn(self, batches: Iterable[BatchArrays], *, weight: float, dropout: float) -> float:
         """Add the gradient of `weight` times the batches' loss. RETURNS that product."""
 
     def copy(self) -> "SpanFinder": ...

@@ -8,12 +8,11 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy
-from spacy.pipeline import Sentencizer
 
-from ..spans.gold import Gold
+from ..text.sentencizer import FULL_STOPS
 from ..text.words import Words
+from .preprocess import PreparedDoc
 
-_FULL_STOPS = frozenset(Sentencizer.default_punct_chars)
 # Where a span is at least this likely, a cut is a last resort.
 _LIKELY = 0.1
 
@@ -22,18 +21,15 @@ _LIKELY = 0.1
 Probe = Callable[[int, int], tuple[numpy.ndarray, numpy.ndarray]]
 
 
-def inference_segments(
-    words: Words, piece_offsets: numpy.ndarray, capacity: int, probe: Probe
-) -> numpy.ndarray:
-    return _cut(words.starts_sentence, words, piece_offsets, capacity, probe)
+def inference_segments(doc: PreparedDoc, capacity: int, probe: Probe) -> numpy.ndarray:
+    return _cut(doc.words.starts_sentence, doc.words, doc.pieces.offsets, capacity, probe)
 
 
-def training_segments(
-    words: Words, piece_offsets: numpy.ndarray, capacity: int, gold: Gold
-) -> numpy.ndarray:
+def training_segments(doc: PreparedDoc, capacity: int) -> numpy.ndarray:
     """The gold stands in for the model's guess, and overrules sentence marks."""
+    words, piece_offsets = doc.words, doc.pieces.offsets
     covered = numpy.zeros(len(words) + 1)
-    for start, end in gold.extents:
+    for (start, *_, end), _ in doc.gold.mentions if doc.gold else []:
         if piece_offsets[end] - piece_offsets[start] <= capacity:
             covered[start + 1 : end] = 1
 
@@ -74,10 +70,10 @@ def _cut_stretch(
     stops = [
         gap
         for gap in range(1, len(texts))
-        if texts[gap - 1] in _FULL_STOPS
+        if texts[gap - 1] in FULL_STOPS
         and not covered[gap]
         and not texts[gap][0].islower()
-        and texts[gap] not in _FULL_STOPS
+        and texts[gap] not in FULL_STOPS
     ]
     merit = widths - 4 * (covered > 0) - covered
     cuts = list(stops)

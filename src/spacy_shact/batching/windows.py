@@ -6,30 +6,17 @@ from itertools import pairwise
 
 import numpy
 
-from ..spans.gold import Gold
-from ..text.words import Words
+from .preprocess import PreparedDoc
 from .protocol import Traits
-from .wordpieces import Pieces
 
 # With context, neighbouring segments share a window up to this many pieces, so that
 # they are each other's context and are encoded once.
 _PACKED_PIECES = 128
-# Padded pieces per pass, which bounds working memory whatever the Docs are like.
-_BATCH_PIECES = {"cpu": 2048, "cuda": 16384}
-
-
-@dataclass
-class Text:
-    """One Doc, ready for the model."""
-
-    words: Words
-    pieces: Pieces
-    gold: Gold | None = None
 
 
 @dataclass
 class Window:
-    text: int  # which of the texts
+    doc: PreparedDoc
     boundaries: list[int]  # of its segments, in words
     first_piece: int  # context included
     end_piece: int
@@ -44,9 +31,10 @@ class Window:
 
 
 def make_windows(
-    text: int, boundaries: numpy.ndarray, offsets: numpy.ndarray, capacity: int, context: int
+    doc: PreparedDoc, boundaries: numpy.ndarray, capacity: int, context: int
 ) -> list[Window]:
-    """Put each segment of one Doc in exactly one window. offsets: see `Pieces`."""
+    """Put each segment of one Doc in exactly one window."""
+    offsets = doc.pieces.offsets
     target = min(max(_PACKED_PIECES, 2 * context), capacity - 2 * context) if context else 0
     groups: list[list[int]] = []
     for start, end in pairwise(boundaries.tolist()):
@@ -59,17 +47,16 @@ def make_windows(
         first, end = int(offsets[group[0]]), int(offsets[group[-1]])
         margin = min(context, (capacity - (end - first)) // 2)
         windows.append(
-            Window(text, group, max(first - margin, 0), min(end + margin, int(offsets[-1])))
+            Window(doc, group, max(first - margin, 0), min(end + margin, int(offsets[-1])))
         )
     return windows
 
 
 def group_windows(windows: list[Window], traits: Traits) -> Iterator[list[Window]]:
     """Group windows of like length, longest first, within the budget of one pass."""
-    budget = _BATCH_PIECES.get(traits.device.type, _BATCH_PIECES["cpu"])
     ordered = sorted(windows, key=lambda window: -window.n_pieces)
     done = 0
     while done < len(ordered):
-        size = max(1, budget // (ordered[done].n_pieces + 2))
+        size = max(1, traits.pass_pieces // (ordered[done].n_pieces + 2))
         yield ordered[done : done + size]
         done += size

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..batching.protocol import PRECISIONS
+from ..batching import protocol
 
 Pipeline = Annotated[str, Argument(help="A trained pipeline: a folder or a package name")]
 SpansKey = Annotated[
@@ -13,12 +13,13 @@ SpansKey = Annotated[
 ]
 GpuId = Annotated[int, Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU")]
 Encoding = Annotated[str, Option(help="The encoding of the input")]
-Precision = Annotated[
-    str | None, Option(help=f"One of {', '.join(PRECISIONS)}; by default the pipeline's")
-]
+Precision = Annotated[protocol.Precision | None, Option(help="By default the pipeline's")]
 Texts = Annotated[
     Path,
-    Argument(metavar="INPUT", help="A .jsonl, .json, .parquet, .txt or .spacy file, or a folder"),
+    Argument(
+        metavar="INPUT",
+        help="A file or a folder: JSONL, Parquet, .txt, .spacy, or what `convert` reads",
+    ),
 ]
 TextKey = Annotated[str, Option(help="The field or column with the text")]
 IdKey = Annotated[

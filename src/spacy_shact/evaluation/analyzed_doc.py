@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy
 from spacy.tokens import Doc
 
+from ..spans.annotation import Annotation as Gold
 from ..spans.candidates import Candidate, Trail, read_record
 from ..spans.char_spans import TokenOffsets
 from ..spans.discontinuous import pairs
-from ..spans.gold import Gold
 from ..spans.mentions import GAP
 from ..spans.tidy import as_read
 from ..text.words import Words

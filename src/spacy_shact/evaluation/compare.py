@@ -109,7 +109,7 @@ def _sides(pair: Pair, spans_key: str, gold_source: str, second_key: str) -> lis
     for chain in read_chains(pair.reference, spans_key):
         label = pair.reference.vocab.strings[chain[0].span.label]
         expected.append(theirs.key((entry.span[:2] for entry in chain), label))
-    word_starts = pair.case.words.letter_offsets()
+    word_starts = pair.case.words.letter_offsets
 
     def is_judged(key: Key) -> bool:
         start = word_starts.searchsorted(key[0][0][0], side="right") - 1

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from ..spans.annotation import Annotation as Gold
 from ..spans.candidates import Candidate
-from ..spans.gold import Gold
 
 MISSED, FALSE = "missed", "false"
 CAUSES = {

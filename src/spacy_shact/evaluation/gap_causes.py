@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from ..spans.annotation import Annotation as Gold
 from ..spans.candidates import Trail
 from ..spans.discontinuous import Cuts, is_within_reach, pairs
-from ..spans.gold import Gold
 from .error_causes import CAUSES, FALSE, MISSED, Error
 
 GAP_CAUSES = {

@@ -9,7 +9,6 @@ import numpy
 from ..constants import SCORE_FLOOR
 from ..pipeline.calibration import best_temperature, calibration
 from ..spans.discontinuous import pairs
-from ..spans.gold import WordSpan
 from .analyzed_doc import Case
 from .error_causes import CAUSES, FALSE, MISSED, Error
 from .gap_causes import GAP_CAUSES
@@ -77,7 +76,7 @@ def _gaps(cases: list[Case], n_continuous: int, continuous: Counter[str]) -> dic
     }
 
 
-def _gold(case: Case) -> list[WordSpan]:
+def _gold(case: Case) -> list[tuple[int, int, str]]:
     assert case.gold is not None
     return case.gold.spans + case.gold.widened
 
@@ -92,7 +91,7 @@ def _scored(case: Case) -> Iterator[tuple[str, float, bool]]:
                 yield label, score, (span.start, span.end, label) in expected
 
 
-def _correct(case: Case) -> list[WordSpan]:
+def _correct(case: Case) -> list[tuple[int, int, str]]:
     missed = Counter((e.start, e.end, e.label) for e in case.errors if e.kind == MISSED)
     return list((Counter(_gold(case)) - missed).elements())
 
@@ -102,7 +101,9 @@ def _prf(right: float, found: float, gold: float) -> dict[str, float]:
     return {"p": p, "r": r, "f": 2 * p * r / (p + r) if p + r else 0.0}
 
 
-def _depths(spans: Iterable[WordSpan], gold: Iterable[WordSpan]) -> dict[tuple[int, int], int]:
+def _depths(
+    spans: Iterable[tuple[int, int, str]], gold: Iterable[tuple[int, int, str]]
+) -> dict[tuple[int, int], int]:
     """RETURNS for the extent of each span, gold or not, how many gold extents lie around it."""
     outer = {span[:2] for span in gold}
     depths = {}

@@ -1,107 +1,85 @@
-"""From scores to the spans that users see."""
+"""Writing a prediction to its Doc."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from typing import Any
 
 import numpy
-from spacy.attrs import ENT_IOB
+from spacy.attrs import ENT_IOB, IDX, LENGTH
 from spacy.tokens import Doc, Span, SpanGroup
 
-from ..errors import ShactError, check_range
-from ..spans.char_spans import TokenOffsets
-from ..spans.discontinuous import pairs
-from ..spans.groups import (
-    RULE_SCORE,
-    distinct,
-    distinct_chains,
-    fragments_key,
-    read_entries,
-    write_entries,
-)
-from .predict import Found
-
-DEFAULT_THRESHOLD = 0.5
-Threshold = float | dict[str, float]
+from ..spans.candidates import FORMAT_VERSION
+from ..spans.discontinuous import Cuts, MentionKey, pairs
+from ..spans.keys import candidates_key
+from ..spans.mentions import Mention, Relation, write_mentions
+from .decode import without_overlaps
+from .predict import Prediction
 
 
-def check_threshold(threshold: Threshold) -> None:
-    if isinstance(threshold, Mapping):
-        for label, value in threshold.items():
-            check_range(f"threshold.{label}", value, 0, 1)
-    else:
-        check_range("threshold", threshold, 0, 1)
-
-
-def label_thresholds(threshold: Threshold, labels: tuple[str, ...]) -> numpy.ndarray:
-    """RETURNS (n_labels,). A label that a dict leaves out gets the default."""
-    if not isinstance(threshold, Mapping):
-        return numpy.full(len(labels), float(threshold))
-    if unknown := sorted(set(threshold) - set(labels)):
-        raise ShactError(
-            f"The setting 'threshold' names {unknown}, which the model has no label for. "
-            f"Use its labels: {list(labels)}."
+def write_results(doc: Doc, spans_key: str, found: Prediction) -> None:
+    starts, ends = found.words.tokens, found.words.ends
+    mentions = {
+        key: Mention(
+            key.label,
+            score,
+            [Span(doc, starts[start], ends[end - 1]) for start, end in pairs(key.cuts)],
+            attributes=(found.attributes or {}).get(key, {}),
         )
-    return numpy.array([threshold.get(label, DEFAULT_THRESHOLD) for label in labels], dtype=float)
-
-
-def write_spans(
-    doc: Doc, spans_key: str, found: Found, labels: tuple[str, ...], thresholds: numpy.ndarray
-) -> None:
-    """thresholds (n_labels,)."""
-    accepted = found.accepted(thresholds)
-    offsets = found.spans[found.score_spans[accepted]].tolist()
-    spans = [
-        Span(doc, start, end, labels[label])
-        for (start, end), label in zip(offsets, found.score_labels[accepted].tolist(), strict=True)
+        for key, score in found.accepted.items()
+    }
+    links = [
+        Relation(mentions[head], mentions[tail], label, score)
+        for (head, tail, label), score in (found.relations or {}).items()
     ]
-    scores = found.scores[accepted].tolist()
-    doc.spans[spans_key] = SpanGroup(doc, name=spans_key, spans=spans, attrs={"scores": scores})
-
-
-def write_fragments(
-    doc: Doc, spans_key: str, found: Found, labels: tuple[str, ...], thresholds: numpy.ndarray
-) -> None:
-    """A mention's id is made of its characters, so that ids stay apart when Docs are joined."""
-    key = fragments_key(spans_key)
-    if found.trails is None:
-        doc.spans.pop(key, None)  # gold, or another run's results
-        return
-    spans, scores = [], []
-    for cuts, by_label in found.trails:
-        for label, score in by_label.items():
-            if score >= thresholds[label]:
-                parts = [doc[start:end] for start, end in pairs(cuts)]
-                name = f"{labels[label]} " + ";".join(f"{p.start_char} {p.end_char}" for p in parts)
-                spans += [Span(doc, p.start, p.end, labels[label], span_id=name) for p in parts]
-                scores += [score] * len(parts)
-    doc.spans[key] = SpanGroup(doc, name=key, spans=spans, attrs={"scores": scores})
-
-
-@contextmanager
-def keeping_earlier_spans(doc: Doc, spans_key: str) -> Iterator[None]:
-    """Put back what the groups held before the results were written, each mention once."""
-    keys = [key for key in (spans_key, fragments_key(spans_key)) if key in doc.spans]
-    earlier = {key: doc.spans[key] for key in keys}
-    yield
-    for key, group in earlier.items():
-        ours = doc.spans.setdefault(key)
-        entries = read_entries(ours) + read_entries(group)
-        ours.attrs = {**group.attrs, **ours.attrs}
-        if key == spans_key:
-            entries = distinct(entries, RULE_SCORE)
-        else:
-            entries = distinct_chains(entries, RULE_SCORE)
-        write_entries(ours, entries, TokenOffsets(doc))
+    write_mentions(
+        doc,
+        spans_key,
+        list(mentions.values()),
+        None if found.relations is None else links,
+        has_fragments=found.trails is not None,
+        has_attributes=found.attributes is not None,
+        attrs={"scores": []},
+    )
 
 
 def add_entities(doc: Doc, group: SpanGroup) -> None:
-    """Add the flat choice, higher score first and then the longer span, to `doc.ents`."""
-    taken = bytearray((doc.to_array(ENT_IOB) % 2 == 1).tobytes())  # I is 1; B and blocked are 3
-    default = "unmodified" if any(taken) else "outside"
-    chosen = []
-    ranked = zip(group.attrs["scores"], group, strict=True)
-    for _, span in sorted(ranked, key=lambda pair: (-pair[0], -len(pair[1]))):
-        if not any(taken[span.start : span.end]):
-            taken[span.start : span.end] = b"\1" * len(span)
-            chosen.append(span)
-    doc.set_ents(chosen, default=default)
+    """Add a non-overlapping subset to `doc.ents`, beside the entities that are there."""
+    taken = set(numpy.flatnonzero(doc.to_array(ENT_IOB) % 2 == 1).tolist())  # I is 1, B is 3
+    default = "unmodified" if taken else "outside"
+    spans = {MentionKey((span.start, span.end), span.label_): span for span in group}
+    scores = dict(zip(spans, group.attrs["scores"], strict=True))
+    doc.set_ents([spans[key] for key in without_overlaps(scores, taken)], default=default)
+
+
+def write_candidates(
+    doc: Doc, spans_key: str, found: Prediction, labels: Mapping[str, int]
+) -> None:
+    """In the format that `spans/candidates.py` describes. labels: the number of each."""
+    starts, lengths = doc.to_array([IDX, LENGTH]).reshape(-1, 2).T
+    edges = starts[found.words.tokens], (starts + lengths)[found.words.ends - 1]  # by word
+    rows = {(start, end): row for row, (start, end) in enumerate(found.spans.tolist())}
+    label_scores = []
+    by_trail: dict[Cuts, list[list[Any]]] = {cuts: [] for cuts in found.trails or []}
+    for mention, score in found.scores.items():
+        verdict = [labels[mention.label], score, mention in found.accepted]
+        if mention.is_continuous:
+            label_scores.append([rows[mention.start, mention.end], *verdict])
+        else:
+            by_trail[mention.cuts].append(verdict)
+    group = SpanGroup(doc, name=candidates_key(spans_key))
+    group.attrs = {
+        "format_version": FORMAT_VERSION,
+        "start_chars": edges[0][found.spans[:, 0]].tolist(),
+        "end_chars": edges[1][found.spans[:, 1] - 1].tolist(),
+        "distances": None if found.distances is None else found.distances.tolist(),
+        "scored": numpy.flatnonzero(~found.pruned).tolist(),
+        "labels": list(labels),
+        "label_scores": label_scores,
+    }
+    if found.trails is not None:
+        group.attrs["trails"] = [
+            [[int(edges[i % 2][cut - i % 2]) for i, cut in enumerate(cuts)], verdicts]
+            for cuts, verdicts in by_trail.items()
+        ]
+    for start, end in found.words.token_spans(found.spans).tolist():
+        group.append(Span(doc, start, end))
+    doc.spans[group.name] = group

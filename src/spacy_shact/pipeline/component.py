@@ -6,46 +6,52 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-import numpy
 import srsly
 from spacy import util
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.vocab import Vocab
 from thinc.api import Optimizer
 
-from ..batching.preprocess import first_across_paragraphs, read_words
+from ..batching.preprocess import first_across_paragraphs, prepare
 from ..batching.protocol import PRECISIONS, DamagedWeights, SpanFinder
-from ..constants import SCORE_FLOOR
+from ..batching.schema import Schema
 from ..errors import ShactError, check_choice, check_range
-from ..spans.candidates import candidates_key, write_record
-from ..spans.discontinuous import read_fragments
-from ..spans.gold import choose_source, read_gold, reference_spans
-from .annotate import (
-    Threshold,
-    add_entities,
-    check_threshold,
-    keeping_earlier_spans,
-    label_thresholds,
-    write_fragments,
-    write_spans,
-)
-from .calibration import TEMPERATURE_RANGE, Curve, Outcome, bend, temper
-from .gold_warnings import count_labels, report_unlearnable
-from .predict import Found, find_candidates
+from ..spans.annotation import Annotation
+from ..spans.discontinuous import have_overlaps
+from ..spans.gold import choose_source, count_labels, gold_of, reference_spans
+from ..spans.keys import candidates_key, fragments_key
+from .annotate import add_entities, write_candidates, write_results
+from .calibration import TEMPERATURE_RANGE, Curve, bend, temper
+from .checks import check_gold, check_other_instances
+from .decode import DEFAULT_THRESHOLD, Decoder, Threshold, check_threshold, label_thresholds
+from .earlier_spans import Upstream, keeping_earlier_spans
+from .gold_warnings import report_unlearnable
+from .predict import Prediction, predict
 from .rehearsal import Rehearsal
-from .scorer import list_outcomes
 from .update import add_gradients
 
-# Format 2 adds "calibration" and "gold_crosses_paragraphs" to `cfg`, and a checksum to the weights.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+# What training settles, with the values that hold for a format that lacks the key.
+_SETTLED: dict[str, Any] = {
+    "labels": [],
+    "gold_source": "auto",
+    # From format 2 on.
+    "calibration": None,
+    "gold_crosses_paragraphs": False,
+    # From format 3 on.
+    "threshold": DEFAULT_THRESHOLD,
+    "gold_overlaps": True,
+    "attribute_types": [],
+    "relation_types": [],
+}
+
 logger = logging.getLogger("spacy")
 
 
 class ShactSpans(TrainablePipe):
-    """Finds labelled spans of any length, nested or flat.
+    """Finds labelled spans of any length, nested or flat, with their attributes and relations.
 
     `cfg` holds what training settled, and is saved. Settings come from the config
     alone, so that `spacy.load` can override them.
@@ -56,7 +62,7 @@ class ShactSpans(TrainablePipe):
 
     def __init__(
         self,
-        vocab: Vocab,
+        nlp: Language,
         model: SpanFinder,
         name: str,
         *,
@@ -68,19 +74,17 @@ class ShactSpans(TrainablePipe):
         set_ents: bool,
         overwrite: bool,
         precision: str,
+        cross_paragraphs: bool | None,
         scorer: Callable[..., dict[str, Any]] | None,
-        cross_paragraphs: bool | None = None,
-        on_format_1: Callable[[], None] | None = None,
     ) -> None:
-        """on_format_1: brings the rest of a pipeline that was saved in that format up to date."""
         check_choice("gold_source", gold_source, ["auto", "spans", "ents"])
         check_choice("precision", precision, PRECISIONS)
         check_threshold(threshold)
         check_range("temperature", temperature, *TEMPERATURE_RANGE)
         if not spans_key:
             raise ShactError("The setting 'spans_key' is empty. Set it to a name, such as 'shact'.")
-        self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
-        self.cfg = {"format_version": FORMAT_VERSION, "labels": [], "gold_source": "auto"}
+        self.vocab, self.model, self.name, self.scorer = nlp.vocab, model, name, scorer
+        self.cfg = {"format_version": FORMAT_VERSION, **_SETTLED}
         self.spans_key = spans_key
         self.set_candidates = set_candidates
         self.threshold = threshold
@@ -88,12 +92,12 @@ class ShactSpans(TrainablePipe):
         self.set_ents = set_ents
         self.overwrite = overwrite
         self.precision = precision
-        self.outcomes: list[Outcome] = []  # of the last `score`, to fit a calibration to
         self.cross_paragraphs = cross_paragraphs
-        self._on_format_1 = on_format_1
         self.on_update: Callable[[Optimizer], None] | None = None  # called after each one
         self._gold_setting = gold_source
+        self._upstream = Upstream(nlp)
         self._rehearsal: Rehearsal | None = None
+        self._expects_new_corpus = False
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -104,13 +108,45 @@ class ShactSpans(TrainablePipe):
         return list(self.labels)
 
     @property
+    def schema(self) -> Schema:
+        types = (tuple(map(tuple, self.cfg[key])) for key in ("attribute_types", "relation_types"))
+        return Schema(self.labels, *types)
+
+    @property
+    def attribute_names(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self.schema.attribute_values))
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """By label: the setting's, or else the one that training chose."""
+        return label_thresholds(self.threshold, self.labels, self.cfg["threshold"])
+
+    @property
     def gold_source(self) -> str:
         """Where gold is read. It is "auto" only until the component has seen some."""
         return self.cfg["gold_source"] if self._gold_setting == "auto" else self._gold_setting
 
     @property
+    def is_rehearsing(self) -> bool:
+        """Whether training still learns from the model as it was before this run."""
+        return self._rehearsal is not None
+
+    @property
     def is_resizable(self) -> bool:
         return True
+
+    @property
+    def _rehearsal_model(self) -> None:
+        """`nlp.resume_training()` sets this, which is how a component learns of a new run."""
+
+    @_rehearsal_model.setter
+    def _rehearsal_model(self, model: object) -> None:
+        self._expects_new_corpus = True
+
+    @property
+    def _crosses_paragraphs(self) -> bool:
+        is_set = self.cross_paragraphs is not None
+        return bool(self.cross_paragraphs if is_set else self.cfg["gold_crosses_paragraphs"])
 
     def add_label(self, label: str) -> int:
         """Add a label, also to a trained model. RETURNS 0 if it was there already, else 1."""
@@ -124,18 +160,12 @@ class ShactSpans(TrainablePipe):
         self.cfg["labels"] = [*self.labels, label]
         self.vocab.strings.add(label)
         self.model.grow(self.labels)
+        self._expects_new_corpus = True
         return 1
 
-    def expect_labels(self, marked: Iterable[str]) -> None:
-        """Note labels that the training gold marks. If labels were added to a trained model,
-        it rehearses those of its old ones that are never marked."""
-        if self._rehearsal is None and self.model.traits().n_known_labels < len(self.labels):
-            self._rehearsal = Rehearsal(self.model, self.labels)
-        if self._rehearsal is not None:
-            self._rehearsal.notice(marked)
-
-    def calibrate(self, curve: Curve | None) -> None:
-        self.cfg["calibration"] = curve
+    def calibrate(self, curve: Curve | None, threshold: float = DEFAULT_THRESHOLD) -> None:
+        """threshold: on the calibrated scores, for the labels that the setting leaves out."""
+        self.cfg |= {"calibration": curve, "threshold": threshold}
 
     def initialize(
         self,
@@ -146,127 +176,112 @@ class ShactSpans(TrainablePipe):
     ) -> None:
         """Find the labels, load the encoder, and report the gold that cannot be learned."""
         validate_get_examples(get_examples, "ShactSpans.initialize")
-        if nlp is not None:
-            self._check_other_instances(nlp)
+        if nlp is not None and self.name in nlp.component_names:
+            keys = {name: p.spans_key for name, p in nlp.components if isinstance(p, ShactSpans)}
+            check_other_instances(nlp, self.name, keys)
         examples = list(get_examples())
-        self.cfg["gold_source"] = "auto"
-        self._settle_gold_source(examples)
-        self.cfg["gold_crosses_paragraphs"] = False
-        self._notice_paragraphs(examples)
-        counts = count_labels(examples, self.spans_key, self.gold_source)
-        for label in [*(labels or []), *sorted(counts)]:
+        self.cfg |= {**_SETTLED, "labels": self.cfg["labels"], "gold_overlaps": False}
+        golds = self._read_golds(examples)
+        marked = {label for gold in golds if gold for label in gold.labels}
+        for label in [*(labels or []), *sorted(marked)]:
             self.add_label(label)
-        keys = {key for example in examples for key in example.reference.spans}
-        lacks_key = self.gold_source == "spans" and keys and self.spans_key not in keys
-        if not self.labels or lacks_key:
-            raise ShactError(self._no_gold_message(keys, examples))
+        check_gold(self.name, examples, self.spans_key, self.gold_source, bool(self.labels))
         label_thresholds(self.threshold, self.labels)
-        self.calibrate(None)
-        self._rehearsal = None
         self.model.build(self.labels, self.vocab.vectors_length)
-        references = (example.reference for example in examples)
-        if self.gold_source == "spans" and any(
-            read_fragments(d, self.spans_key) for d in references
-        ):
-            self.model.expect_gaps()
-        report = report_unlearnable(examples, self.model, self.spans_key, self.gold_source, counts)
-        if report:
+        self._expects_new_corpus = True
+        self._take_in(examples, golds, is_whole_corpus=True)
+        if report := report_unlearnable(examples, golds, self.model, self.spans_key):
             logger.warning("[%s] %s", self.name, report)
 
-    def _settle_gold_source(self, examples: list[Example]) -> None:
+    def adapt(self, examples: Iterable[Example]) -> None:
+        """Prepare a trained model for fine-tuning on a corpus, as `initialize` does a new one."""
+        examples = list(examples)
+        golds = self._read_golds(examples)
+        for label in sorted({label for gold in golds if gold for label in gold.labels}):
+            if self.add_label(label):
+                logger.info("[%s] Added the label %r", self.name, label)
+        self._expects_new_corpus = True
+        self._take_in(examples, golds, is_whole_corpus=True)
+
+    def _read_golds(self, examples: list[Example]) -> list[Annotation | None]:
         if self.gold_source == "auto":
             self.cfg["gold_source"] = choose_source(example.reference for example in examples)
             places = {"ents": "doc.ents", "spans": f"doc.spans[{self.spans_key!r}]"}
             if self.gold_source in places:
                 logger.info("[%s] Reading gold from %s", self.name, places[self.gold_source])
+        return [gold_of(e.reference, self.spans_key, self.gold_source) for e in examples]
+
+    def _take_in(
+        self, examples: list[Example], read: list[Annotation | None], *, is_whole_corpus: bool
+    ) -> None:
+        """Make room for each kind of annotation that this gold is the first to have.
+
+        `update` needs this too: a stream, or a user's own loop, shows its gold only there.
+        """
+        golds = [gold for gold in read if gold is not None]
+        if self._expects_new_corpus:
+            self._expects_new_corpus, self._rehearsal = False, None
+            if self.model.traits().is_trained:
+                self._rehearsal = Rehearsal(self.model, self.schema, not self.cfg["gold_overlaps"])
+        if self._rehearsal is not None:
+            self._rehearsal.notice(golds)
+            self._rehearsal = self._rehearsal if self._rehearsal.is_needed else None
+        # A teacher's overlaps count only where there is no other gold.
+        shaping = [gold for gold in golds if not gold.is_taught] or golds * is_whole_corpus
+        if not self.cfg["gold_overlaps"]:
+            self.cfg["gold_overlaps"] = any(have_overlaps(gold.mentions) for gold in shaping)
+        if not self.cfg["gold_crosses_paragraphs"]:
+            self._notice_paragraphs(examples)
+        if not all(mention.is_continuous for gold in golds for mention in gold.mentions):
+            self.model.expect_discontinuous()
+        if (schema := self.schema.extended(golds)) != self.schema:
+            self.cfg["attribute_types"] = list(map(list, schema.attribute_types))
+            self.cfg["relation_types"] = list(map(list, schema.relation_types))
+            self.model.expect_details(len(schema.attribute_values), len(schema.relation_labels))
 
     def _notice_paragraphs(self, examples: list[Example]) -> None:
-        if self.cfg.get("gold_crosses_paragraphs"):
-            return
         groups = (reference_spans(e.reference, self.spans_key, self.gold_source) for e in examples)
         span = first_across_paragraphs(span for group in groups for span in group or [])
-        if span is not None:
-            self.cfg["gold_crosses_paragraphs"] = True
-            if self.cross_paragraphs is None:
-                logger.warning(
-                    "[%s] The gold span %r crosses a blank line or a page break, so results may "
-                    "too. To keep paragraphs apart, set cross_paragraphs = false.",
-                    self.name,
-                    span.text[:80],
-                )
-
-    @property
-    def _crosses_paragraphs(self) -> bool:
-        if self.cross_paragraphs is None:
-            return self.cfg.get("gold_crosses_paragraphs", False)
-        return self.cross_paragraphs
-
-    def _no_gold_message(self, keys: set[str], examples: list[Example]) -> str:
-        place = "in doc.ents" if self.gold_source == "ents" else f"under {self.spans_key!r}"
-        cures = []
-        if keys - {self.spans_key} or (keys and self.gold_source == "ents"):
-            cures.append("set spans_key to one of these keys, with gold_source 'auto' or 'spans'")
-        if self.gold_source != "ents" and any(example.reference.ents for example in examples):
-            cures.append("set gold_source to 'ents' to learn from doc.ents")
-        cure = ", or ".join(cures) or "give it annotated examples, or call add_label() first"
-        return (
-            f"'{self.name}' has no labels to learn: no training Doc has spans {place}. "
-            f"Span keys in the data: {sorted(keys)}. To train it, {cure}."
-        )
-
-    def _check_other_instances(self, nlp: Language) -> None:
-        """All instances write `shact_*`, and the last one, frozen or not, would win."""
-        instances = [pipe for _, pipe in nlp.components if isinstance(pipe, ShactSpans)]
-        if self not in instances:
-            return
-        rivals = [
-            pipe
-            for i, pipe in enumerate(instances)
-            if pipe is not self and (pipe.name in nlp.pipe_names or i > instances.index(self))
-        ]
-        for pipe in rivals:
-            if pipe.spans_key == self.spans_key:
-                raise ShactError(
-                    f"'{self.name}' and '{pipe.name}' both write doc.spans[{self.spans_key!r}]. "
-                    "Give each its own spans_key."
-                )
-        weights = nlp.config["training"]["score_weights"]
-        if rivals and any(weights.get(f"shact_{name}") for name in "prf"):
-            keys = " and ".join(f"spans_{pipe.spans_key}_f" for pipe in [self, *rivals])
-            raise ShactError(
-                "With several shact_spans components, shact_f, shact_p and shact_r do not say "
-                f"whose score they are. In [training.score_weights], set them to null, and put "
-                f"the weight on {keys}."
+        self.cfg["gold_crosses_paragraphs"] = span is not None
+        if span is not None and self.cross_paragraphs is None:
+            logger.warning(
+                "[%s] The gold span %r crosses a blank line or a page break, so results may "
+                "too. To keep paragraphs apart, set cross_paragraphs = false.",
+                self.name,
+                span.text[:80],
             )
 
-    def predict(self, docs: Iterable[Doc]) -> list[Found]:
+    def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
         """Run the model without changing the Docs."""
-        floor = label_thresholds(self.threshold, self.labels).min(initial=SCORE_FLOOR)
-        return find_candidates(
+        decoder = Decoder(
+            self.schema,
+            self.thresholds,
+            is_flat=not self.cfg["gold_overlaps"],
+            adjust=lambda scores: temper(bend(scores, self.cfg["calibration"]), self.temperature),
+        )
+        return predict(
             list(docs),
             self.model,
-            self.vocab,
+            decoder,
             precision=self.precision,
-            adjust=lambda scores: temper(
-                bend(scores, self.cfg.get("calibration")), self.temperature
-            ),
-            floor=floor,
             cross_paragraphs=self._crosses_paragraphs,
         )
 
-    def set_annotations(self, docs: Iterable[Doc], scores: list[Found]) -> None:
-        labels = self.labels
-        thresholds = label_thresholds(self.threshold, labels)
+    def set_annotations(self, docs: Iterable[Doc], scores: list[Prediction]) -> None:
+        key, label_ids = self.spans_key, self.schema.label_ids
         for doc, found in zip(docs, scores, strict=True):
-            with nullcontext() if self.overwrite else keeping_earlier_spans(doc, self.spans_key):
-                write_spans(doc, self.spans_key, found, labels, thresholds)
-                write_fragments(doc, self.spans_key, found, labels, thresholds)
+            keeps = (key in doc.spans or fragments_key(key) in doc.spans) and (
+                not self.overwrite or self._upstream.may_have_written(doc, self, key)
+            )
+            keeping = keeping_earlier_spans(doc, key, with_our_own=not self.overwrite)
+            with keeping if keeps else nullcontext():
+                write_results(doc, key, found)
                 if self.set_ents:
-                    add_entities(doc, doc.spans[self.spans_key])
+                    add_entities(doc, doc.spans[key])
             if self.set_candidates:
-                write_record(doc, self.spans_key, found, labels, thresholds)
+                write_candidates(doc, key, found, label_ids)
             else:
-                doc.spans.pop(candidates_key(self.spans_key), None)  # another run's tree
+                doc.spans.pop(candidates_key(key), None)  # another run's tree
 
     def update(
         self,
@@ -280,17 +295,24 @@ class ShactSpans(TrainablePipe):
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
         validate_examples(examples, "ShactSpans.update")
-        self._settle_gold_source(examples)
-        self._notice_paragraphs(examples)
-        docs = [example.predicted for example in examples]
-        crosses = self._crosses_paragraphs
-        words = [read_words(doc, self.model, cross_paragraphs=crosses) for doc in docs]
-        golds = [
-            read_gold(example, doc_words, self.spans_key, self.gold_source)
-            for example, doc_words in zip(examples, words, strict=True)
-        ]
-        seen = {label for gold in golds if gold for label in gold.labels}
-        if unknown := sorted(seen - set(self.labels)):
+        self.model.traits()  # refuses if there are no weights
+        golds = self._read_golds(examples)
+        self._check_labels({label for gold in golds if gold for label in gold.labels})
+        self._take_in(examples, golds, is_whole_corpus=False)
+        self.calibrate(None)  # it was fitted to the weights as they are now
+        docs, crosses = [example.predicted for example in examples], self._crosses_paragraphs
+        with prepare(docs, self.model, golds, crosses, is_train=True) as (prepared, shared_states):
+            if self._rehearsal is not None:
+                self._rehearsal.complete(docs, prepared, crosses)
+            losses[self.name] += add_gradients(
+                prepared, shared_states, self.model, self.schema, self.vocab, drop
+            )
+        if sgd:
+            self.finish_update(sgd)
+        return losses
+
+    def _check_labels(self, marked: set[str]) -> None:
+        if unknown := sorted(marked - set(self.labels)):
             raise ShactError(
                 f"'{self.name}' met the labels {unknown}, but has only {list(self.labels)}. Call "
                 "add_label() first. To teach a trained pipeline new labels with `spacy train`, "
@@ -298,41 +320,32 @@ class ShactSpans(TrainablePipe):
                 "streamed corpus, list all labels under "
                 f"[initialize.components.{self.name}]; `spacy init labels` finds them."
             )
-        self.expect_labels(seen)
-        if self._rehearsal is not None:
-            golds = self._rehearsal.complete(docs, words, golds, self.vocab)
-        if any(gold and gold.gapped for gold in golds):
-            self.model.expect_gaps()
-        self.calibrate(None)  # it was fitted to the weights as they are now
-        losses[self.name] += add_gradients(
-            docs, words, golds, self.model, self.vocab, self.labels, drop
-        )
-        if sgd:
-            self.finish_update(sgd)
-        return losses
 
     def finish_update(self, sgd: Optimizer) -> None:
         super().finish_update(sgd)
         if self.on_update is not None:
             self.on_update(sgd)
 
+    def unjudged_labels(self, examples: Iterable[Example]) -> set[str]:
+        """The labels that are being rehearsed, and that these examples do not mark either."""
+        if self._rehearsal is None or not self._rehearsal.labels:
+            return set()
+        return self._rehearsal.labels - set(
+            count_labels(examples, self.spans_key, self.gold_source)
+        )
+
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        examples, unmarked = list(examples), self._rehearsal.unmarked if self._rehearsal else set()
-        if unmarked:  # data for a new label need not mark the old ones
-            unmarked = unmarked - set(count_labels(examples, self.spans_key, self.gold_source))
-        if self.cfg.get("calibration") is None:
-            outcomes = list_outcomes(examples, self.spans_key, self.gold_source, unmarked)
-            scores = temper(numpy.array([score for score, _ in outcomes]), 1 / self.temperature)
-            self.outcomes = [(float(s), o[1]) for s, o in zip(scores, outcomes, strict=True)]
         if self.scorer is None:
             return {}
+        examples = list(examples)
         settings = {
             "spans_key": self.spans_key,
             "gold_source": self.gold_source,
             "set_ents": self.set_ents,
-            **({"unjudged": unmarked} if unmarked else {}),
+            "labels": self.labels,
+            **({"unjudged": unjudged} if (unjudged := self.unjudged_labels(examples)) else {}),
         }
-        return self.scorer(examples, **{**settings, "labels": self.labels, **kwargs})
+        return self.scorer(examples, **settings | kwargs)
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "ShactSpans":
         with self._loading("its bytes"):
@@ -355,10 +368,8 @@ class ShactSpans(TrainablePipe):
                 f"The model of '{self.name}' in {place} is damaged: {error}. Copy or download "
                 "the pipeline again."
             ) from error
-        if self.cfg["format_version"] == 1 and self._on_format_1 is not None:
-            self._on_format_1()
         self.cfg["format_version"] = FORMAT_VERSION  # as it will be saved
-        self._rehearsal = None
+        self._rehearsal, self._expects_new_corpus = None, True
 
     def _check_saved(self, cfg: Any) -> None:
         if cfg["format_version"] > FORMAT_VERSION:
@@ -368,3 +379,4 @@ class ShactSpans(TrainablePipe):
             )
         if cfg["labels"]:
             label_thresholds(self.threshold, tuple(cfg["labels"]))
+        self.cfg |= _SETTLED  # spaCy adds the saved keys to these

@@ -1,23 +1,23 @@
-"""The `shact_spans` factory and its defaults."""
+"""The factories and their defaults, and the registration of all that runs without torch."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from thinc.api import Model
+from spacy.util import registry
 
 from ..batching.protocol import SpanFinder
+from ..batching.schema import Schema
 from ..constants import DEFAULT_ENCODER
 from ..errors import ShactError
-from ..models import architectures  # noqa: F401  (registers the names below)
-from ..text import sentencizer  # noqa: F401
-from ..text.tokenizer import wrap_tokenizer
-from . import scorer  # noqa: F401
-from .annotate import DEFAULT_THRESHOLD
+from ..spans.keys import DEFAULT_KEY
+from ..spans.tidy import make_shact_tidy
+from ..text import sentencizer, tokenizer
 from .component import ShactSpans
-from .predict import Found, find_candidates
+from .decode import Decoder, label_thresholds
+from .predict import Prediction, predict
+from .scorer import build_scorer_v1
 
 _DEFAULT_MODEL = {
     "@architectures": "spacy-shact.Shact.v2",
@@ -32,32 +32,10 @@ _DEFAULT_MODEL = {
 }
 
 
-def _run_plainly(model: SpanFinder, docs: list[Doc]) -> list[Found]:
-    return find_candidates(docs, model, docs[0].vocab) if docs else []
-
-
-@Language.factory(
-    "shact_spans",
-    assigns=["doc.spans", "doc.ents", "token.ent_iob", "token.ent_type"],
-    default_config={
-        "spans_key": "shact",
-        "gold_source": "auto",
-        "set_candidates": True,
-        "threshold": DEFAULT_THRESHOLD,
-        "temperature": 1.0,
-        "set_ents": True,
-        "overwrite": True,
-        "precision": "fp32",
-        "cross_paragraphs": None,
-        "scorer": {"@scorers": "spacy-shact.scorer.v1"},
-        "model": _DEFAULT_MODEL,
-    },
-    default_score_weights={"shact_f": 1.0, "shact_p": 0.0, "shact_r": 0.0},
-)
 def make_shact_spans(
     nlp: Language,
     name: str,
-    model: Model,
+    model: Any,
     spans_key: str,
     gold_source: str,
     set_candidates: bool,
@@ -67,16 +45,15 @@ def make_shact_spans(
     overwrite: bool,
     precision: str,
     cross_paragraphs: bool | None,
-    scorer: Callable | None,  # noqa: F811
+    scorer: Callable | None,
 ) -> ShactSpans:
-    if not isinstance(model, SpanFinder):
+    if not hasattr(model, "traits"):
         raise ShactError(
-            f"'{name}' cannot use the model {model.name!r}. Set model.@architectures to "
-            "spacy-shact.Shact.v2 or spacy-shact.Hitrans.v2."
+            f"'{name}' cannot use the model {getattr(model, 'name', model)!r}. Set "
+            "model.@architectures to spacy-shact.Shact.v2 or spacy-shact.Hitrans.v2."
         )
-    model.attach(nlp, _run_plainly)
-    return ShactSpans(
-        nlp.vocab,
+    pipe = ShactSpans(
+        nlp,
         model,
         name,
         spans_key=spans_key,
@@ -88,6 +65,53 @@ def make_shact_spans(
         overwrite=overwrite,
         precision=precision,
         cross_paragraphs=cross_paragraphs,
-        on_format_1=partial(wrap_tokenizer, nlp),
         scorer=scorer,
+    )
+    if isinstance(model, SpanFinder):
+        model.attach(nlp, _run_plainly)
+    return pipe
+
+
+def _run_plainly(model: SpanFinder, docs: list[Doc]) -> list[Prediction]:
+    """For Thinc's tools, which know no labels."""
+    labels = tuple(map(str, range(model.traits().n_known_labels)))
+    return predict(docs, model, Decoder(Schema(labels), label_thresholds({}, labels)))
+
+
+def register(prefix: str = "", default_model: dict[str, Any] = _DEFAULT_MODEL) -> None:
+    """prefix: for every name. An exported pipeline has its own, and so shares a process with any
+    other, and with any version of this package."""
+    scorer = f"{prefix}spacy-shact.scorer.v1"
+    registry.scorers(scorer, func=build_scorer_v1)
+    registry.tokenizers(prefix + tokenizer.NAME, func=tokenizer.build_tokenizer_v1)
+    Language.factory(
+        f"{prefix}shact_spans",
+        func=make_shact_spans,
+        assigns=["doc.spans", "doc.ents", "token.ent_iob", "token.ent_type"],
+        default_config={
+            "spans_key": DEFAULT_KEY,
+            "gold_source": "auto",
+            "set_candidates": True,
+            "threshold": {},
+            "temperature": 1.0,
+            "set_ents": True,
+            "overwrite": True,
+            "precision": "fp32",
+            "cross_paragraphs": None,
+            "scorer": {"@scorers": scorer},
+            "model": default_model,
+        },
+        default_score_weights={"shact_f": 1.0, "shact_p": 0.0, "shact_r": 0.0},
+    )
+    Language.factory(
+        f"{prefix}shact_tidy",
+        func=make_shact_tidy,
+        assigns=["doc.spans"],
+        default_config={"spans_key": DEFAULT_KEY},
+    )
+    Language.factory(
+        prefix + sentencizer.FACTORY,
+        func=sentencizer.make_sentencizer,
+        assigns=["token.is_sent_start", "doc.sents"],
+        default_config={"line_ends": False, "abbreviations": []},
     )

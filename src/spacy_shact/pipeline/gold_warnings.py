@@ -1,19 +1,18 @@
 """What `initialize` learns from the gold, and what it warns cannot be learned."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 
 from spacy.training import Example
 
-from ..batching.preprocess import read_words
-from ..batching.protocol import SpanFinder
+from ..batching.preprocess import PreparedDoc, read_words
+from ..batching.protocol import Predictor, Traits
 from ..batching.segments import training_segments
-from ..constants import MAX_FRAGMENTS, MULTILINGUAL_ENCODER, REACH, SURE
-from ..spans.discontinuous import Gapped, is_within_reach, pairs, read_fragments
-from ..spans.gold import WordSpan, read_gold, reference_spans, span_targets
+from ..constants import MAX_FRAGMENTS, MULTILINGUAL_ENCODER, REACH
+from ..spans.annotation import Annotation
+from ..spans.discontinuous import MentionKey, is_within_reach, pairs
 from ..spans.mentions import GAP
-from ..text.words import Words
+from ..text.letters import letters_before
 
 _FEW_EXAMPLES = 5
 _MOST_UNKNOWN = 0.1  # the share of pieces above which an encoder does not suit the text
@@ -31,13 +30,17 @@ _ADVICE = {
         "do not fit one window",
         "Raise model.encoder.max_pieces, with an encoder that allows it, or split them.",
     ),
-    "gaps": (
-        "have gaps, which this model does not learn",
+    "kind": (
+        "are discontinuous, or have attributes or relations, which this model does not learn",
         "Use spacy-shact.Shact.v2, or spacy-shact.Hitrans.v2 with its language model.",
     ),
     "spread": (
         f"have more than {MAX_FRAGMENTS} fragments, or a gap or a fragment above {REACH} words",
         "Annotate their parts as separate mentions.",
+    ),
+    "apart": (
+        "have a relation to a mention in another sentence, which is out of reach",
+        "Only relations within a sentence are learned and found.",
     ),
     "rare": (
         f"have a label with fewer than {_FEW_EXAMPLES} examples",
@@ -50,110 +53,96 @@ _ADVICE = {
 }
 
 
-def count_labels(examples: Iterable[Example], spans_key: str, source: str) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for example in examples:
-        spans = reference_spans(example.reference, spans_key, source)
-        targets = zip(spans or [], span_targets(spans or []), strict=False)
-        counts.update(span.label_ for span, target in targets if target >= SURE)
-        if spans is not None and source != "ents":
-            counts.update(chain[0].label_ for chain in read_fragments(example.reference, spans_key))
-    return counts
-
-
-@dataclass
-class _Findings:
-    counts: Counter[str] = field(default_factory=Counter)
-    first: dict[str, str] = field(default_factory=dict)
-
-    def add(self, kind: str, example: str) -> None:
-        self.counts[kind] += 1
-        self.first.setdefault(kind, example)
-
-
 def report_unlearnable(
-    examples: Iterable[Example],
-    model: SpanFinder,
+    examples: Sequence[Example],
+    golds: Sequence[Annotation | None],
+    model: Predictor,
     spans_key: str,
-    source: str,
-    labels: Counter[str],
 ) -> str | None:
     """RETURNS one report with a count, an example and the cure per cause, if there is any."""
-    findings, traits = _Findings(), model.traits()
+    traits = model.traits()
+    labels = Counter(mention.label for gold in golds if gold for mention in gold.mentions)
     rare = {label: n for label, n in labels.items() if n < _FEW_EXAMPLES}
+    found: dict[str, list[str]] = {kind: [] for kind in _ADVICE}
     n_pieces = n_unknown = 0
-    for example in examples:
-        words = read_words(example.predicted, model)
-        gold = read_gold(example, words, spans_key, source)
+    for example, gold in zip(examples, golds, strict=True):
         if gold is None:
             continue
-        for span in gold.unaligned:
-            around = example.predicted.char_span(
-                span.start_char, span.end_char, alignment_mode="expand"
-            )
-            place = f" in {around.text!r}" if around is not None else ""
-            findings.add("unaligned", f"{span.text!r} ({span.label_}){place}")
-        if gold.annotated_labels is not None:
-            for span in example.reference.spans[spans_key]:
-                if span.label_ not in gold.annotated_labels:
-                    findings.add("unlisted", f"{span.text!r} ({span.label_})")
-        if traits.has_tree:
-            for first, second in _crossing(gold.spans):
-                findings.add("crossing", f"{_quote(first, words)} and {_quote(second, words)}")
-        pieces = model.split(words.texts)
-        n_pieces, n_unknown = n_pieces + len(pieces.ids), n_unknown + pieces.n_unknown
-        cuts = training_segments(words, pieces.offsets, traits.capacity, gold)
-        for item in gold.spans:
-            if item[1] > cuts[cuts.searchsorted(item[0], side="right")]:
-                findings.add("long", _quote(item, words))
-            if item[2] in rare:
-                findings.add("rare", f"{_quote(item, words)}; labels and counts: {rare}")
-        for mention in gold.gapped_widened:
-            findings.add("unaligned" if traits.has_gaps else "gaps", _quote_gapped(mention, words))
-        for mention in gold.gapped:
-            if not traits.has_gaps:
-                findings.add("gaps", _quote_gapped(mention, words))
-            elif not is_within_reach(mention[0], [0, len(words)]):
-                findings.add("spread", _quote_gapped(mention, words))
-            elif not is_within_reach(mention[0], cuts.tolist()):
-                findings.add("long", _quote_gapped(mention, words))
+        words = read_words(example.predicted, model)
+        doc = PreparedDoc(words, model.split(words.texts), gold.in_words(words))
+        n_pieces, n_unknown = n_pieces + len(doc.pieces.ids), n_unknown + doc.pieces.n_unknown
+        for kind, quote in _problems(doc, example, traits, rare):
+            found[kind].append(quote)
+        for span in example.reference.spans.get(spans_key, []):
+            if not gold.looked_for(span.label_):
+                found["unlisted"].append(f"{span.text!r} ({span.label_})")
     lines = [
-        f"- {findings.counts[kind]} {problem}, such as {findings.first[kind]}. {cure}"
+        f"- {len(found[kind])} {problem}, such as {found[kind][0]}. {cure}"
         for kind, (problem, cure) in _ADVICE.items()
-        if kind in findings.counts
+        if found[kind]
     ]
     heading = f"Of {labels.total()} gold spans, some cannot be learned, or not well:"
     parts = [heading, *lines] if lines else []
     if n_unknown > _MOST_UNKNOWN * n_pieces:
         parts.append(
-            f"The encoder cannot read this text: {n_unknown / n_pieces:.0%} of the word pieces are "
+            f"The encoder cannot read this text: {n_unknown / n_pieces:.0%} of the wordpieces are "
             "unknown to it. Choose an encoder for the text's language, as in "
             f"`python -m spacy shact init cpu --encoder {MULTILINGUAL_ENCODER}`."
         )
     return "\n".join(parts) or None
 
 
-def _crossing(spans: list[WordSpan]) -> list[tuple[WordSpan, WordSpan]]:
-    """RETURNS each span that crosses another, once, with one that it crosses."""
-    partners: dict[WordSpan, WordSpan] = {}
-    open_spans: list[WordSpan] = []
+def _problems(
+    doc: PreparedDoc, example: Example, traits: Traits, rare: dict[str, int]
+) -> Iterator[tuple[str, str]]:
+    """Yield a key of `_ADVICE`, and the mention that it holds for."""
+    gold, texts = doc.gold, doc.words.texts
+    assert gold is not None
+
+    def quote(mention: MentionKey) -> str:
+        shown = GAP.join(" ".join(texts[start:end]) for start, end in pairs(mention.cuts)).split(
+            " "
+        )
+        if len(shown) > 12:
+            shown = [*shown[:6], "...", *shown[-3:]]
+        return f"{' '.join(shown)!r} ({mention.label})"
+
+    if gold.unaligned:
+        letters = letters_before(text := example.reference.text)
+        for widened, original in gold.unaligned:
+            start, end = letters.searchsorted([original.start + 1, original.end])
+            around = " ".join(texts[widened.start : widened.end])
+            yield "unaligned", f"{text[start - 1 : end]!r} ({original.label}) in {around!r}"
+    if traits.has_tree:
+        for first, second in _crossing([m for m in gold.mentions if m.is_continuous]).items():
+            yield "crossing", f"{quote(first)} and {quote(second)}"
+    cuts = training_segments(doc, traits.capacity)
+    for mention in gold.mentions:
+        if not mention.is_continuous and not traits.has_discontinuous:
+            yield "kind", quote(mention)
+        elif not mention.is_continuous and not is_within_reach(mention.cuts, [0, len(texts)]):
+            yield "spread", quote(mention)
+        elif mention.end > cuts[cuts.searchsorted(mention.start, side="right")]:
+            yield "long", quote(mention)
+        if mention.label in rare:
+            yield "rare", f"{quote(mention)}; labels and counts: {rare}"
+    if not traits.has_details:
+        described = {*(gold.attributes or ()), *(r.head for r in gold.relations or ())}
+        yield from (("kind", quote(mention)) for mention in sorted(described))
+    for head, tail, label in gold.relations or []:
+        if len(set(cuts.searchsorted([head.start, tail.start], side="right"))) > 1:
+            yield "apart", f"{quote(head)} {label} {quote(tail)}"
+
+
+def _crossing(spans: list[MentionKey]) -> dict[MentionKey, MentionKey]:
+    """RETURNS each span that crosses another, with one that it crosses."""
+    partners: dict[MentionKey, MentionKey] = {}
+    open_spans: list[MentionKey] = []
     for span in spans:
-        open_spans = [other for other in open_spans if other[1] > span[0]]
+        open_spans = [other for other in open_spans if other.end > span.start]
         for other in open_spans:
-            if other[0] < span[0] and other[1] < span[1]:
+            if other.start < span.start and other.end < span.end:
                 partners.setdefault(other, span)
                 partners.setdefault(span, other)
         open_spans.append(span)
-    return list(partners.items())
-
-
-def _quote(span: WordSpan, words: Words) -> str:
-    return _quote_gapped((span[:2], span[2]), words)
-
-
-def _quote_gapped(mention: Gapped, words: Words) -> str:
-    cuts, label = mention
-    shown = GAP.join(" ".join(words.texts[start:end]) for start, end in pairs(cuts)).split(" ")
-    if len(shown) > 12:
-        shown = [*shown[:6], "...", *shown[-3:]]
-    return f"{' '.join(shown)!r} ({label})"
+    return partners

@@ -6,7 +6,6 @@ import spacy
 from spacy.language import Language
 
 from ..errors import ShactError, came_through_us
-from ..text.tokenizer import wrap_tokenizer
 from .component import ShactSpans
 
 
@@ -51,7 +50,6 @@ def load_any_pipeline(model: str, *, gpu_id: int) -> Language:
             f"spaCy cannot load the pipeline {model!r}. Check that its files are whole, and that "
             f"its components are installed. {type(error).__name__}: {error}"
         ) from error
-    wrap_tokenizer(nlp)
     if not {"parser", "ner"} & {nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}:
         nlp.max_length = max(nlp.max_length, 10**8)  # the limit guards those two's memory
     return nlp

@@ -1,63 +1,103 @@
-"""Keeping a trained model's old labels while it learns new ones.
+"""Limiting catastrophic forgetting when a trained model is fine-tuned.
 
-Data for a new label often marks only that label. Read as it stands, it would teach the model
-that the old labels occur nowhere. So, until the gold shows that it marks an old label, the
-model as it was stands in for the annotators of that label.
+A new corpus often marks only some of what the model knows. Read as it stands, it would teach
+the model that the rest occurs nowhere. So, for each label or kind of annotation that the gold
+has not marked so far, the original model's predictions serve as pseudo-labels.
 """
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from spacy.tokens import Doc
-from spacy.vocab import Vocab
 
+from ..batching.preprocess import PreparedDoc
 from ..batching.protocol import SpanFinder
+from ..batching.schema import Schema
 from ..constants import SURE
-from ..spans.gold import Gold
-from ..text.words import Words
-from .predict import Found, find_candidates
+from ..spans.annotation import Annotation
+from .decode import Decoder
+from .predict import Prediction, predict
 
 
 class Rehearsal:
-    def __init__(self, model: SpanFinder, labels: tuple[str, ...]) -> None:
-        self._before = model.copy()
-        self._old = labels[: model.traits().n_known_labels]
-        self.unmarked = set(self._old)  # the old labels that no gold has had so far
+    def __init__(self, model: SpanFinder, schema: Schema, is_flat: bool) -> None:
+        traits = model.traits()
+        known = schema.labels[: traits.n_known_labels]
+        self._original = model.copy()
+        self._decoder = Decoder(schema, dict.fromkeys(known, SURE), is_flat)
+        # What no gold has marked so far.
+        self.labels = set(known)
+        self._attributes = {name for name, _ in schema.attribute_values}
+        self._relations = set(schema.relation_labels)
+        self._discontinuous = traits.has_discontinuous
 
-    def notice(self, marked: Iterable[str]) -> None:
-        self.unmarked.difference_update(marked)
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.labels or self._attributes or self._relations or self._discontinuous)
+
+    def notice(self, golds: Iterable[Annotation]) -> None:
+        for gold in golds:
+            self.labels -= gold.labels
+            self._attributes.difference_update(*(gold.attributes or {}).values())
+            self._relations -= {relation.label for relation in gold.relations or []}
+            self._discontinuous &= all(mention.is_continuous for mention in gold.mentions)
 
     def complete(
-        self, docs: list[Doc], words: list[Words], golds: list[Gold | None], vocab: Vocab
-    ) -> list[Gold | None]:
-        """RETURNS the gold, with the old model's scores for the old labels that it leaves out."""
-        rows = [i for i, gold in enumerate(golds) if gold and self._left_out(gold)]
-        results = find_candidates([docs[i] for i in rows], self._before, vocab)
-        completed = list(golds)
-        for i, found in zip(rows, results, strict=True):
-            completed[i] = self._add(golds[i], found, words[i])  # type: ignore[arg-type]
-        return completed
+        self, docs: list[Doc], prepared: list[PreparedDoc], cross_paragraphs: bool
+    ) -> None:
+        """Add the pseudo-labels to the gold of the prepared Docs."""
+        annotated = [
+            (doc, ready, ready.gold)
+            for doc, ready in zip(docs, prepared, strict=True)
+            if ready.gold
+        ]
+        results = predict(
+            [doc for doc, _, _ in annotated],
+            self._original,
+            self._decoder,
+            cross_paragraphs=cross_paragraphs,
+            also_describe=[gold for _, _, gold in annotated],
+        )
+        for (_, ready, gold), found in zip(annotated, results, strict=True):
+            ready.gold = self._add(gold, found)
 
-    def _left_out(self, gold: Gold) -> set[str]:
-        listed = gold.annotated_labels
-        return self.unmarked if listed is None else set(self._old) - listed
-
-    def _add(self, gold: Gold, found: Found, words: Words) -> Gold:
-        left_out, listed = self._left_out(gold), gold.annotated_labels
-        offsets = words.tokens.searchsorted(found.spans[found.score_spans]).tolist()
-        labels = [self._old[label] for label in found.score_labels]
+    def _add(self, gold: Annotation, found: Prediction) -> Annotation:
+        # A Doc that lists a label says that its annotators looked for it.
+        listed, own = gold.annotated_labels, set(gold.mentions)
+        labels = self.labels - (listed or set())
         scores = {
-            (start, end, label): score
-            for (start, end), label, score in zip(offsets, labels, found.scores, strict=True)
-            if label in left_out
+            # A mention that lost to an overlapping one must not become gold.
+            mention: score if mention in found.accepted else min(score, SURE - 0.01)
+            for mention, score in found.scores.items()
+            if mention.label in labels or (self._discontinuous and not mention.is_continuous)
         }
-        gold = gold.with_targets(scores)
-        if found.trails is not None:
-            gapped = [
-                (tuple(words.tokens.searchsorted(cuts).tolist()), self._old[label])
-                for cuts, by_label in found.trails
-                for label, score in by_label.items()
-                if score >= SURE and self._old[label] in left_out
+        gold = gold.with_scores(scores)
+        if listed is not None:
+            gold = replace(gold, annotated_labels=listed | labels)
+        if self._discontinuous:
+            gold = replace(gold, knows_discontinuous=True)
+        mentions = set(gold.mentions)
+
+        if found.attributes is not None:
+            attributes = {
+                mention: dict(values) for mention, values in (gold.attributes or {}).items()
+            }
+            for mention in mentions & found.attributes.keys():
+                is_silent = gold.attributes is None or mention not in own
+                for name, value in found.attributes[mention].items():
+                    if is_silent or name in self._attributes:
+                        attributes.setdefault(mention, {})[name] = value
+            gold = replace(gold, attributes=attributes)
+        if found.relations is not None:
+            added = [
+                relation
+                for relation in found.relations
+                if {*relation[:2]} <= mentions
+                and (
+                    gold.relations is None
+                    or relation.label in self._relations
+                    or not {*relation[:2]} <= own
+                )
             ]
-            gold = replace(gold, gapped=sorted({*gold.gapped, *gapped}), knows_gaps=True)
-        return gold if listed is None else replace(gold, annotated_labels=listed | left_out)
+            gold = replace(gold, relations=[*(gold.relations or []), *added])
+        return gold

@@ -1,4 +1,4 @@
-"""Precision, recall, F and tree recall."""
+"""Precision, recall and F of mentions and of what is on them, and tree recall."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Set
@@ -7,40 +7,57 @@ from statistics import fmean
 from typing import Any
 
 from spacy.scorer import PRFScore, get_ner_prf
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.util import registry
 
-from ..spans.candidates import candidates_key, holds_tree, record_attrs
-from ..spans.discontinuous import join, read_fragments
-from ..spans.gold import Gold, WordSpan, choose_source, read_gold
-from ..spans.tidy import as_read
-from ..text.words import Words
+from ..spans.annotation import Annotation
+from ..spans.candidates import record_attrs
+from ..spans.discontinuous import Cuts, MentionKey
+from ..spans.gold import choose_source, gold_of, results_of
+from ..spans.matching import Match, match_attributes, match_ids, match_mentions, match_relations
+from ..text.letters import letters_before
 from .calibration import Outcome
 
 
-@registry.scorers("spacy-shact.scorer.v1")
 def build_scorer_v1() -> Callable[..., dict[str, Any]]:
     return score_spans
 
 
-def _in_words(spans: Iterable[Span], words: Words) -> list[WordSpan]:
-    spans = list(spans)
-    offsets = words.tokens.searchsorted([(span.start, span.end) for span in spans]).tolist()
-    return [(start, end, span.label_) for (start, end), span in zip(offsets, spans, strict=True)]
-
-
-def _judge(
+def _golds(
     examples: list[Example], spans_key: str, source: str, unjudged: Set[str]
-) -> Iterator[tuple[Doc, Words, Gold | None]]:
-    """Yield each predicted Doc, in the tokens that the model read, with its words and gold."""
+) -> Iterator[Annotation | None]:
     if source == "auto":
         source = choose_source(example.reference for example in examples)
     for example in examples:
-        doc = as_read(example.predicted, spans_key)
-        words = Words.of(doc)
-        gold = read_gold(example, words, spans_key, source)
-        yield doc, words, gold and replace(gold, unjudged=frozenset(unjudged))
+        gold = gold_of(example.reference, spans_key, source)
+        yield gold and replace(gold, unjudged=frozenset(unjudged))
+
+
+def _nodes(doc: Doc, attrs: dict[str, Any]) -> list[Cuts]:
+    """RETURNS the candidates, in letters."""
+    letters = letters_before(doc.text)
+    starts, ends = (letters[attrs[name]].tolist() for name in ("start_chars", "end_chars"))
+    return list(zip(starts, ends, strict=True))
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.by_type: dict[str, PRFScore] = defaultdict(PRFScore)
+
+    def add(self, match: Match, type_of: Callable[[Any], str | None]) -> None:
+        """type_of: None for an item that does not count here."""
+        for name in {type_of(item) for item in (*match.right, *match.false, *match.missed)}:
+            if name is not None:
+                self.by_type[name] += match.counts(lambda x, name=name: type_of(x) == name)  # type: ignore[misc]
+
+    @property
+    def total(self) -> PRFScore:
+        return sum(self.by_type.values(), PRFScore())
+
+    def scores(self, prefix: str, is_scored: bool) -> dict[str, Any]:
+        per_type = {name: self.by_type[name].to_dict() for name in sorted(self.by_type)}
+        scores = {**self.total.to_dict(), "per_type": per_type}
+        return {f"{prefix}_{name}": value if is_scored else None for name, value in scores.items()}
 
 
 def score_spans(
@@ -51,63 +68,54 @@ def score_spans(
     unjudged: Set[str] = frozenset(),
     **kwargs: Any,
 ) -> dict[str, Any]:
-    """Gold that is off the pipeline's token boundaries counts as missed.
+    """Mentions are compared by their letters, so gold that is off the tokens counts as missed.
 
     unjudged: labels that nobody looked for in these examples.
     """
     examples = list(examples)
-    by_label: dict[str, PRFScore] = defaultdict(PRFScore)
-    in_tree, gaps = PRFScore(), PRFScore()
+    continuous, discontinuous, attributes, relations = (_Tally() for _ in range(4))
+    in_tree, ids = PRFScore(), PRFScore()
     flat_examples, any_gold = [], False
-    judged = _judge(examples, spans_key, gold_source, unjudged)
-    for example, (doc, words, gold) in zip(examples, judged, strict=True):
+    golds = _golds(examples, spans_key, gold_source, unjudged)
+    for example, gold in zip(examples, golds, strict=True):
         flat_examples.append(_without_unannotated_entities(example, gold))
         if gold is None:
             continue
-        any_gold = True
-        found = {
-            span for span in _in_words(doc.spans.get(spans_key, []), words) if gold.judges(*span)
-        }
-        expected = set(gold.spans)
-        for label in {label for _, _, label in found | expected}:
-            sets = ({span for span in side if span[2] == label} for side in (found, expected))
-            by_label[label].score_set(*sets)
-        for span in gold.unaligned:
-            by_label[span.label_].fn += 1
-        if holds_tree(candidates := doc.spans.get(candidates_key(spans_key))):
-            nodes = {(start, end) for start, end, _ in _in_words(candidates or [], words)}
-            n_built = sum((start, end) in nodes for start, end, _ in expected)
-            in_tree += PRFScore(tp=n_built, fn=len(expected) + len(gold.unaligned) - n_built)
-        gaps += _score_gaps(doc, spans_key, words, gold)
+        any_gold, doc = True, example.predicted
+        found = results_of(doc, spans_key)
+        match = match_mentions(found.mentions, gold)
+        continuous.add(match, lambda m: m.label if m.is_continuous else None)
+        discontinuous.add(match, lambda m: None if m.is_continuous else m.label)
+        attributes.add(match_attributes(found, gold), lambda item: item[1])
+        relations.add(match_relations(found, gold), lambda relation: relation.label)
+        ids += match_ids(found, gold).counts()
+        if (attrs := record_attrs(doc, spans_key)) and attrs["distances"] is not None:
+            nodes = set(_nodes(doc, attrs))
+            is_built = [m.cuts in nodes for m in gold.mentions if m.is_continuous]
+            in_tree += PRFScore(tp=sum(is_built), fn=is_built.count(False))
 
-    prefix, continuous = f"spans_{spans_key}", sum(by_label.values(), PRFScore())
-    scores: dict[str, Any] = {}
-    for name, value in continuous.to_dict().items():
-        scores[f"{prefix}_{name}"] = scores[f"shact_{name}"] = value if any_gold else None
-        scores[f"{prefix}_gaps_{name}"] = gaps.to_dict()[name] if len(gaps) else None
-        scores[f"{prefix}_all_{name}"] = (continuous + gaps).to_dict()[name] if any_gold else None
-    scores["shact_gaps_f"] = scores[f"{prefix}_gaps_f"]  # short enough for spaCy's table
-    per_type = {label: by_label[label].to_dict() for label in sorted(by_label)}
-    scores[f"{prefix}_per_type"] = per_type if any_gold else None
-    mean = fmean(score.fscore for score in by_label.values()) if by_label else 0.0
+    prefix = f"spans_{spans_key}"
+    scores = continuous.scores(prefix, any_gold)
+    for name, tally in [
+        ("gaps", discontinuous),
+        ("attributes", attributes),
+        ("relations", relations),
+    ]:
+        scores |= tally.scores(f"{prefix}_{name}", bool(tally.by_type))
+        scores[f"shact_{name}_f"] = scores[f"{prefix}_{name}_f"]  # short enough for spaCy's table
+    for name, value in (continuous.total + discontinuous.total).to_dict().items():
+        scores[f"{prefix}_all_{name}"] = value if any_gold else None
+        scores[f"shact_{name}"] = scores[f"{prefix}_{name}"]
+    mean = fmean([score.fscore for score in continuous.by_type.values()] or [0.0])
     scores[f"{prefix}_macro_f"] = mean if any_gold else None
     scores[f"{prefix}_tree_recall"] = in_tree.recall if len(in_tree) else None
+    scores[f"{prefix}_id_acc"] = ids.recall if len(ids) else None
     if kwargs.get("set_ents", True) and any(example.reference.ents for example in examples):
         scores.update(get_ner_prf(flat_examples))
     return scores
 
 
-def _score_gaps(doc: Doc, spans_key: str, words: Words, gold: Gold) -> PRFScore:
-    found = {
-        (join(span[:2] for span in _in_words(chain, words)), chain[0].label_)
-        for chain in read_fragments(doc, spans_key)
-    }
-    score = PRFScore(fn=len(gold.gapped_widened))
-    score.score_set({m for m in found if m[0] and gold.judges_cuts(*m)}, set(gold.gapped))
-    return score
-
-
-def _without_unannotated_entities(example: Example, gold: Gold | None) -> Example:
+def _without_unannotated_entities(example: Example, gold: Annotation | None) -> Example:
     if gold is None or (gold.annotated_labels is None and not gold.unjudged):
         return example
     # Span groups that retokenising has left behind cannot be copied.
@@ -116,26 +124,25 @@ def _without_unannotated_entities(example: Example, gold: Gold | None) -> Exampl
         for doc in (example.predicted, example.reference)
     ]
     for doc in docs:
-        others = [span for span in doc.ents if not gold.judges(0, 0, span.label_)]
+        others = [span for span in doc.ents if not gold.looked_for(span.label_)]
         doc.set_ents([], outside=others, default="unmodified")
     return Example(*docs)
 
 
 def list_outcomes(
-    examples: list[Example], spans_key: str, source: str, unjudged: Set[str]
+    examples: list[Example], spans_key: str, source: str, unjudged: Set[str] = frozenset()
 ) -> list[Outcome]:
     """RETURNS each score of a continuous span that the Docs keep and the gold can judge."""
     outcomes = []
-    for doc, words, gold in _judge(examples, spans_key, source, unjudged):
-        if gold is None or spans_key not in doc.spans:
+    for example, gold in zip(examples, _golds(examples, spans_key, source, unjudged), strict=True):
+        if gold is None:
             continue
-        if attrs := record_attrs(doc, spans_key):
-            nodes = _in_words(doc.spans[candidates_key(spans_key)], words)
-            rows = attrs["label_scores"]
-            scored = [((*nodes[i][:2], attrs["labels"][label]), s) for i, label, s, _ in rows]
+        if attrs := record_attrs(example.predicted, spans_key):
+            nodes, labels = _nodes(example.predicted, attrs), attrs["labels"]
+            scores = {MentionKey(nodes[i], labels[n]): s for i, n, s, _ in attrs["label_scores"]}
         else:
-            group = doc.spans[spans_key]
-            scored = list(zip(_in_words(group, words), group.attrs.get("scores", []), strict=False))
-        expected = set(gold.spans)
-        outcomes += [(score, span in expected) for span, score in scored if gold.judges(*span)]
+            scores = results_of(example.predicted, spans_key).scores
+        expected = set(gold.mentions)
+        judged = (m for m in scores if m.is_continuous and gold.judges(m))
+        outcomes += [(scores[mention], mention in expected) for mention in judged]
     return outcomes

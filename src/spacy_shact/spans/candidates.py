@@ -9,22 +9,18 @@ stand in preorder. Its `attrs` hold plain lists, which survive `DocBin`:
     scored                  the candidates that were not pruned
     labels                  the model's labels
     label_scores            [candidate, label, score, is_accepted] for each kept score
-    trails                  [cuts, [[label, score, is_accepted], ...]] for each mention with gaps
-                            that was scored, or followed part of the way; absent if the model
-                            knows no gaps
+    trails                  [cuts, [[label, score, is_accepted], ...]] for each discontinuous
+                            mention that was scored, or followed part of the way; absent if the
+                            model has learned none
 """
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy
-from spacy.attrs import IDX, LENGTH
-from spacy.tokens import Doc, Span, SpanGroup
+from spacy.tokens import Doc, SpanGroup
 
 from ..errors import ShactError
-
-if TYPE_CHECKING:  # gold, which inference needs, is read with the help of this module
-    from ..pipeline.predict import Found
+from .keys import candidates_key
 
 FORMAT_VERSION = 1
 
@@ -54,43 +50,8 @@ class Record:
     trails: list[Trail] | None
 
 
-def candidates_key(spans_key: str) -> str:
-    return f"{spans_key}_candidates"
-
-
 def holds_tree(group: SpanGroup | None) -> bool:
     return group is not None and group.attrs.get("distances") is not None
-
-
-def write_record(
-    doc: Doc, spans_key: str, found: "Found", labels: tuple[str, ...], thresholds: numpy.ndarray
-) -> None:
-    """thresholds (n_labels,)."""
-    accepted = found.accepted(thresholds)
-    start_chars, end_chars = _char_offsets(doc, found.spans)
-    columns = (found.score_spans, found.score_labels, found.scores, accepted)
-    attrs = {
-        "format_version": FORMAT_VERSION,
-        "start_chars": start_chars,
-        "end_chars": end_chars,
-        "distances": None if found.distances is None else found.distances.tolist(),
-        "scored": numpy.flatnonzero(~found.pruned).tolist(),
-        "labels": list(labels),
-        "label_scores": [list(row) for row in zip(*(c.tolist() for c in columns), strict=True)],
-    }
-    if found.trails is not None:
-        attrs["trails"] = [
-            [
-                [_cut_char(doc, cut, is_end=i % 2 == 1) for i, cut in enumerate(cuts)],
-                [[label, s, bool(s >= thresholds[label])] for label, s in scores.items()],
-            ]
-            for cuts, scores in found.trails
-        ]
-    group = SpanGroup(doc, name=candidates_key(spans_key))
-    group.attrs = attrs
-    for start, end in zip(*found.spans.T.tolist(), strict=True):
-        group.append(Span(doc, start, end))
-    doc.spans[group.name] = group
 
 
 def read_record(doc: Doc, spans_key: str) -> Record:
@@ -157,12 +118,3 @@ def accepted_scores(doc: Doc, spans_key: str) -> dict[tuple[int, ...], float] | 
         for row, label, score, is_accepted in attrs["label_scores"]
         if is_accepted
     }
-
-
-def _cut_char(doc: Doc, cut: int, *, is_end: bool) -> int:
-    return doc[cut - 1].idx + len(doc[cut - 1]) if is_end else doc[cut].idx
-
-
-def _char_offsets(doc: Doc, spans: numpy.ndarray) -> tuple[list[int], list[int]]:
-    starts, lengths = doc.to_array([IDX, LENGTH]).reshape(-1, 2).T
-    return starts[spans[:, 0]].tolist(), (starts + lengths)[spans[:, 1] - 1].tolist()

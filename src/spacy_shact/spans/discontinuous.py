@@ -1,17 +1,38 @@
-"""A mention with gaps as its cuts: the start and the end of each fragment, in order."""
+"""A mention as its cuts: the start and the end of each fragment, in order.
+
+A continuous span is a mention of one fragment.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-
-from spacy.tokens import Doc, Span
+from typing import NamedTuple
 
 from ..constants import MAX_FRAGMENTS, REACH
-from .char_spans import TokenOffsets
-from .groups import read_chains
 
 Cuts = tuple[int, ...]
-Gapped = tuple[Cuts, str]  # in words, and the label
+
+
+class MentionKey(NamedTuple):
+    """What makes two mentions the same. The cuts count characters, letters, tokens or words."""
+
+    cuts: Cuts
+    label: str
+
+    @property
+    def start(self) -> int:
+        return self.cuts[0]
+
+    @property
+    def end(self) -> int:
+        return self.cuts[-1]
+
+    @property
+    def is_continuous(self) -> bool:
+        return len(self.cuts) == 2
+
+    def moved(self, by: int) -> "MentionKey":
+        return MentionKey(tuple(cut + by for cut in self.cuts), self.label)
 
 
 def pairs(cuts: Sequence[int]) -> list[tuple[int, int]]:
@@ -29,18 +50,16 @@ def join(fragments: Iterable[Sequence[int]]) -> Cuts:
     return tuple(cuts)
 
 
+def have_overlaps(mentions: Iterable[MentionKey]) -> bool:
+    """Whether any two of these distinct mentions share a word."""
+    fragments = sorted(pair for mention in mentions for pair in pairs(mention.cuts))
+    return any(start < end for (_, end), (start, _) in pairwise(fragments))
+
+
 def is_within_reach(cuts: Cuts, boundaries: Sequence[int]) -> bool:
-    """Whether a model can return it. boundaries: of the segments."""
+    """Whether a model can return a discontinuous mention. boundaries: of the segments."""
     return (
         len(cuts) <= 2 * MAX_FRAGMENTS
         and all(after - before <= REACH for before, after in pairwise(cuts))
         and cuts[-1] <= boundaries[bisect_right(boundaries, cuts[0])]
     )
-
-
-def read_fragments(doc: Doc, spans_key: str) -> list[list[Span]]:
-    """RETURNS the fragments of each mention."""
-    if not (chains := read_chains(doc, spans_key)):
-        return []
-    tokens = TokenOffsets(doc)
-    return [[tokens.span(entry.span) for entry in chain] for chain in chains]

@@ -1,69 +1,24 @@
-"""An Example's gold spans, in terms of the words that the model sees."""
+"""Reading an `Annotation` from a Doc: its gold, or a pipeline's results."""
 
-from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import repeat
+from dataclasses import replace
 
 import numpy
-from spacy.attrs import ENT_IOB
+from spacy.attrs import ENT_IOB, IDX, LENGTH
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..constants import SURE
 from ..errors import ShactError
+from ..text.letters import letters_before
 from ..text.words import Words
-from .discontinuous import Cuts, Gapped, join, pairs, read_fragments
-from .groups import fragments_key
-
-WordSpan = tuple[int, int, str]  # start, end, label
-
-
-@dataclass
-class Gold:
-    spans: list[WordSpan]  # distinct and sorted
-    unaligned: list[Span]  # of the reference: they start or end inside a word, or are blank
-    widened: list[WordSpan]  # the same spans, each as the whole words that it touches
-    annotated_labels: frozenset[str] | None  # None: all labels were looked for
-    unknown: numpy.ndarray  # (n_words,): True for a word that has no annotation
-    # A teacher's scores, sorted. Those of `SURE` or more belong to spans in `spans`.
-    soft: list[tuple[WordSpan, float]] = field(default_factory=list)
-    gapped: list[Gapped] = field(default_factory=list)  # distinct and sorted
-    gapped_widened: list[Gapped] = field(default_factory=list)  # as `widened`
-    knows_gaps: bool = False  # whether a mention with gaps that is not listed is wrong
-    unjudged: frozenset[str] = frozenset()  # labels that the whole data set leaves out
-    source_id: str | int | None = None  # what the Doc was called in the annotation tool
-
-    @property
-    def extents(self) -> list[tuple[int, int]]:
-        """What no segment should end in: each mention, from its first word to its last."""
-        return [span[:2] for span in self.spans] + [(c[0], c[-1]) for c, _ in self.gapped]
-
-    @property
-    def labels(self) -> set[str]:
-        return {span[2] for span in self.spans} | {label for _, label in self.gapped}
-
-    def with_targets(self, scores: dict[WordSpan, float]) -> "Gold":
-        sure = {span for span, score in scores.items() if score >= SURE}
-        soft = sorted({**dict(self.soft), **scores}.items())
-        return replace(self, spans=sorted({*self.spans, *sure}), soft=soft)
-
-    def targets_within(self, start: int, end: int) -> list[tuple[WordSpan, float]]:
-        low, high = (bisect_left(self.soft, ((word,),)) for word in (start, end))
-        soft = {span: score for span, score in self.soft[low:high] if span[1] <= end}
-        return list((dict.fromkeys(self.within(start, end), 1.0) | soft).items())
-
-    def within(self, start: int, end: int) -> list[WordSpan]:
-        low, high = (bisect_left(self.spans, (word,)) for word in (start, end))
-        return [span for span in self.spans[low:high] if span[1] <= end]
-
-    def judges(self, start: int, end: int, label: str) -> bool:
-        """Whether the gold can say that a span is wrong."""
-        is_annotated = self.annotated_labels is None or label in self.annotated_labels
-        return is_annotated and label not in self.unjudged and not self.unknown[start:end].any()
-
-    def judges_cuts(self, cuts: Cuts, label: str) -> bool:
-        return self.judges(cuts[0], cuts[-1], label)
+from .annotation import Annotation
+from .char_spans import CharSpan
+from .details import read_attributes, read_relations
+from .discontinuous import MentionKey, join, pairs
+from .groups import Entry, chain_key, read_chains, read_entries, read_results
+from .keys import ENTS, fragments_key
 
 
 def choose_source(references: Iterable[Doc]) -> str:
@@ -73,119 +28,104 @@ def choose_source(references: Iterable[Doc]) -> str:
         if len(doc.spans):
             return "spans"
         if doc.has_annotation("ENT_IOB") and len(doc):
-            source = "ents"
+            source = ENTS
     return source
 
 
 def reference_spans(doc: Doc, spans_key: str, source: str) -> Iterable[Span] | None:
     """RETURNS the gold as it stands in the reference, or None if the Doc has none."""
-    if source == "ents":
+    if source == ENTS:
         return doc.ents if doc.has_annotation("ENT_IOB") else None
     return doc.spans.get(spans_key)
 
 
-def read_gold(example: Example, words: Words, spans_key: str, source: str) -> Gold | None:
-    """words: those of `example.predicted`. RETURNS None for a Doc that was not annotated."""
-    return gold_of(example.reference, words, spans_key, source)
+def count_labels(examples: Iterable[Example], spans_key: str, source: str) -> Counter[str]:
+    golds = (gold_of(example.reference, spans_key, source) for example in examples)
+    return Counter(mention.label for gold in golds if gold for mention in gold.mentions)
 
 
-def gold_of(reference: Doc, words: Words, spans_key: str, source: str) -> Gold | None:
-    given = reference_spans(reference, spans_key, source)
-    if given is None:
+def read_gold(example: Example, words: Words, spans_key: str, source: str) -> Annotation | None:
+    """words: those of `example.predicted`. RETURNS the gold in them, if there is any."""
+    gold = gold_of(example.reference, spans_key, source)
+    return gold and gold.in_words(words)
+
+
+def gold_of(reference: Doc, spans_key: str, source: str) -> Annotation | None:
+    """RETURNS the gold in letters, or None for a Doc that was not annotated."""
+    if reference_spans(reference, spans_key, source) is None:
         return None
-    if source == "ents":
-        return align_gold(given, reference, words, are_ents=True)
-    chains = read_fragments(reference, spans_key)
-    gold = align_gold(given, reference, words, are_ents=False, chains=chains)
-    # A Doc with no fragments group has no such mentions, unless its gold is partial or a teacher's.
-    is_complete = (
-        gold.annotated_labels is None and "targets" not in reference.spans[spans_key].attrs
+    if source == ENTS:
+        return annotation_of(reference, reference.ents, has_unknown=True)
+    group = reference.spans[spans_key]
+    labels, targets = _annotated_labels(group.attrs), group.attrs.get("targets")
+    if targets is not None and len(targets) != len(group):
+        raise ShactError(
+            f"attrs['targets'] has {len(targets)} scores for {len(group)} spans. Give it one for "
+            "each span, or remove it."
+        )
+    soft = dict(enumerate(targets if targets is not None else []))
+    chains = [[Entry(entry.span, soft.get(i))] for i, entry in enumerate(read_entries(group))]
+    chains += [[Entry(e.span, None) for e in chain] for chain in read_chains(reference, spans_key)]
+    if labels is not None:
+        strings = reference.vocab.strings
+        chains = [chain for chain in chains if strings[chain[0].span.label] in labels]
+    gold = _in_letters(reference, chains, spans_key)
+    # A Doc with no fragments has no such mentions, unless its gold is partial or a teacher's.
+    is_complete = labels is None and targets is None
+    return replace(
+        gold,
+        mentions=[mention for mention in gold.mentions if gold.scores.get(mention, 1) >= SURE],
+        scores={mention: score for mention, score in gold.scores.items() if score < 1},
+        annotated_labels=labels,
+        knows_discontinuous=is_complete or fragments_key(spans_key) in reference.spans,
+        is_taught=targets is not None,
     )
-    gold.knows_gaps = is_complete or fragments_key(spans_key) in reference.spans
-    return gold
 
 
-def align_gold(
-    given: Iterable[Span],
-    reference: Doc,
-    words: Words,
-    *,
-    are_ents: bool,
-    chains: Sequence[list[Span]] = (),
-) -> Gold:
-    """are_ents: the spans are `reference.ents`, whose tokens can be marked as missing.
-    chains: the fragments of each mention with gaps."""
-    annotated_labels = _annotated_labels(given)
-    theirs = Words.of(reference)
-    ours, offsets = words.letter_offsets(), theirs.letter_offsets()
-    if ours[-1] != offsets[-1]:
-        raise ShactError(
-            f"The gold belongs to another text: {reference.text[:60]!r}, and not "
-            f"{' '.join(words.texts[:12])!r}. Make both Docs from the same text."
-        )
-    letters_before = offsets[theirs.tokens.searchsorted(numpy.arange(len(reference) + 1))].tolist()
-    word_at = {offset: word for word, offset in enumerate(ours.tolist())}
+def results_of(doc: Doc, spans_key: str) -> Annotation:
+    """RETURNS what any pipeline has written under a key, or in `doc.ents`, in letters."""
+    if spans_key == ENTS and ENTS not in doc.spans:
+        return annotation_of(doc, doc.ents)
+    continuous = read_results(doc, spans_key) if spans_key in doc.spans else []
+    chains = [*([entry] for entry in continuous), *read_chains(doc, spans_key)]
+    return _in_letters(doc, chains, spans_key)
 
-    spans, soft, unaligned = set(), {}, {}
-    for span, target in zip(given, span_targets(given), strict=False):
-        if annotated_labels is not None and span.label_ not in annotated_labels:
-            continue
-        first, last = letters_before[span.start], letters_before[span.end]
-        if first in word_at and last in word_at and first < last:
-            if target < 1:
-                soft[word_at[first], word_at[last], span.label_] = target
-            else:
-                spans.add((word_at[first], word_at[last], span.label_))
-        elif target >= SURE:
-            unaligned[first, last, span.label_] = span
 
-    def widen(first: int, last: int) -> tuple[int, int]:
-        return int(ours.searchsorted(first, side="right")) - 1, int(ours.searchsorted(last))
+def annotation_of(doc: Doc, spans: Iterable[Span], *, has_unknown: bool = False) -> Annotation:
+    """RETURNS these spans in letters. has_unknown: tokens with no entity tag say nothing."""
+    chains = [[Entry(CharSpan(s.start_char, s.end_char, s.label, s.kb_id), None)] for s in spans]
+    return _in_letters(doc, chains, None, has_unknown)
 
-    gapped, gapped_widened = set(), {}
+
+def _in_letters(
+    doc: Doc, chains: Sequence[list[Entry]], spans_key: str | None, has_unknown: bool = False
+) -> Annotation:
+    letters, strings = letters_before(doc.text), doc.vocab.strings
+    unknown = numpy.zeros(letters[-1], dtype=bool)
+    if has_unknown:
+        for start, length, tag in doc.to_array([IDX, LENGTH, ENT_IOB]).reshape(-1, 3).tolist():
+            unknown[letters[start] : letters[start + length]] = tag == 0
+    found = Annotation([], unknown, source_id=doc.user_data.get("id"))
     for chain in chains:
-        label = chain[0].label_
-        if annotated_labels is not None and label not in annotated_labels:
-            continue
-        letters = join((letters_before[part.start], letters_before[part.end]) for part in chain)
-        is_aligned = all(letter in word_at for letter in letters)
-        if len(letters) > 2 and is_aligned:
-            gapped.add((tuple(word_at[letter] for letter in letters), label))
-        elif len(letters) > 2:
-            cuts = join(widen(*fragment) for fragment in pairs(letters))
-            gapped_widened[letters, label] = cuts, label
-        elif letters and is_aligned:  # nothing but whitespace lies between its fragments
-            spans.add((word_at[letters[0]], word_at[letters[1]], label))
-        elif letters:
-            whole = Span(reference, chain[0].start, chain[-1].end, label)
-            unaligned[letters[0], letters[1], label] = whole
+        found.mentions.append(key := chain_key(chain, strings))
+        if chain[0].score is not None:
+            found.scores.setdefault(key, float(chain[0].score))
+        if kb_id := chain[0].span.kb_id:
+            found.kb_ids.setdefault(key, strings[kb_id])
+    if spans_key is not None:
+        relations = read_relations(doc, spans_key)
+        found.attributes = read_attributes(doc, spans_key)
+        found.relations = None if relations is None else list(relations)
 
-    unknown = numpy.zeros(len(words), dtype=bool)
-    if are_ents and len(words):
-        is_missing = reference.to_array(ENT_IOB)[theirs.tokens] == 0
-        unknown = is_missing[offsets.searchsorted(ours[:-1], side="right") - 1]
-    widened = [(*widen(first, last), label) for first, last, label in unaligned]
-    gold = Gold(sorted(spans), list(unaligned.values()), widened, annotated_labels, unknown)
-    gold.gapped, gold.gapped_widened = sorted(gapped), list(gapped_widened.values())
-    gold.source_id = reference.user_data.get("id")
-    return gold.with_targets(soft) if soft else gold
+    def convert(mention: MentionKey) -> MentionKey:
+        cuts = letters[list(mention.cuts)].tolist()
+        return MentionKey(join(pairs(cuts)) or (cuts[0], cuts[0]), mention.label)
+
+    return found.converted(convert)
 
 
-def span_targets(group: Iterable[Span]) -> Iterable[float]:
-    """A teacher's group has a score from 0 to 1 for each span, in attrs["targets"]."""
-    targets = getattr(group, "attrs", {}).get("targets")
-    if targets is None:
-        return repeat(1.0)
-    if len(targets) != len(list(group)):
-        raise ShactError(
-            f"attrs['targets'] has {len(targets)} scores for {len(list(group))} spans. Give it "
-            "one for each span, or remove it."
-        )
-    return targets
-
-
-def _annotated_labels(group: Iterable[Span]) -> frozenset[str] | None:
-    labels = getattr(group, "attrs", {}).get("annotated_labels")
+def _annotated_labels(attrs: dict) -> frozenset[str] | None:
+    labels = attrs.get("annotated_labels")
     if labels is None:
         return None
     if not isinstance(labels, list | tuple | set) or not all(isinstance(x, str) for x in labels):

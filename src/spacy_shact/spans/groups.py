@@ -1,8 +1,8 @@
 """The groups that hold results and gold, whatever has happened to them since.
 
     doc.spans[key]              continuous spans; attrs["scores"] has one score for each
-    doc.spans[key_fragments]    one span for each fragment of a mention with gaps, with the
-                                mention's label, id and score
+    doc.spans[key_fragments]    one span for each fragment of a discontinuous mention, with
+                                the mention's label, id, concept id and score
 
 A span that merged tokens can no longer show leaves its group when the Doc is tidied, and is
 kept in attrs["inside_tokens"] as [start_char, end_char, label, kb_id, id, score].
@@ -11,11 +11,14 @@ kept in attrs["inside_tokens"] as [start_char, end_char, label, kb_id, id, score
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from spacy.strings import StringStore
 from spacy.tokens import Doc, SpanGroup
 
 from ..errors import ShactError
 from .candidates import accepted_scores
 from .char_spans import CharSpan, TokenOffsets, place
+from .discontinuous import MentionKey
+from .keys import fragments_key
 
 # Of a span that a component without scores has added, such as a ruler.
 RULE_SCORE = 1.0
@@ -25,10 +28,6 @@ INSIDE_TOKENS = "inside_tokens"
 class Entry(NamedTuple):
     span: CharSpan
     score: float | None
-
-
-def fragments_key(spans_key: str) -> str:
-    return f"{spans_key}_fragments"
 
 
 def read_entries(group: SpanGroup) -> list[Entry]:
@@ -73,31 +72,34 @@ def write_entries(group: SpanGroup, entries: list[Entry], tokens: TokenOffsets) 
 
 
 def read_results(doc: Doc, spans_key: str) -> list[Entry]:
-    """RETURNS each span and label once. The scores are None only if no model's are left."""
+    """RETURNS each span and label once. The scores are None only if no model's are left.
+
+    The truth about the model's own scores is in the candidates, which go by characters.
+    attrs["scores"] goes by position, and serves for other spans, or if there are no candidates.
+    """
     group = doc.spans[spans_key]
     entries, recorded = read_entries(group), accepted_scores(doc, spans_key)
-    has_scores = "scores" in group.attrs and len(group.attrs["scores"]) <= len(group)
-    if recorded is not None:
-        ours = [recorded.get(entry.span[:3]) for entry in entries]
-        is_shuffled = any(
-            None not in (score, entry.score) and score != entry.score
-            for score, entry in zip(ours, entries, strict=True)
-        )
-        entries = [
-            Entry(entry.span, entry.score if score is None and not is_shuffled else score)
-            for score, entry in zip(ours, entries, strict=True)
-        ]
-    return distinct(entries, RULE_SCORE if has_scores or recorded is not None else None)
+    if recorded is None:
+        has_scores = "scores" in group.attrs and len(group.attrs["scores"]) <= len(group)
+        return distinct(entries, RULE_SCORE if has_scores else None)
+    taken = set(recorded.values())
+    scored = (
+        Entry(span, recorded.get(span[:3], None if score in taken else score))
+        for span, score in entries
+    )
+    return distinct(scored, RULE_SCORE)
 
 
 def distinct(entries: Iterable[Entry], default_score: float | None) -> list[Entry]:
-    """Of equal spans, the first score counts, and the first ids."""
+    """Of equal spans, the first score counts. Among results, a rule's pattern id is a concept id,
+    and overrules the model's."""
     merged: dict[tuple[int, ...], Entry] = {}
-    for entry in entries:
-        span, score = merged.get(entry.span[:3], entry)
+    for new, new_score in entries:
+        span, score = merged.get(new[:3], (new, new_score))
+        is_named = default_score is not None and new.id >= 2**32  # a string's hash, not a number
+        kb_id = (new.kb_id or new.id) if is_named else span.kb_id or new.kb_id
         merged[span[:3]] = Entry(
-            span._replace(kb_id=span.kb_id or entry.span.kb_id, id=span.id or entry.span.id),
-            entry.score if score is None else score,
+            span._replace(kb_id=kb_id, id=span.id or new.id), new_score if score is None else score
         )
     return [
         Entry(span, default_score if score is None else score) for span, score in merged.values()
@@ -105,7 +107,7 @@ def distinct(entries: Iterable[Entry], default_score: float | None) -> list[Entr
 
 
 def read_chains(doc: Doc, spans_key: str) -> list[list[Entry]]:
-    """RETURNS the fragments of each mention with gaps, in reading order."""
+    """RETURNS the fragments of each discontinuous mention, in reading order."""
     key = fragments_key(spans_key)
     entries = read_entries(doc.spans[key]) if key in doc.spans else []
     for span, _ in entries:
@@ -116,6 +118,12 @@ def read_chains(doc: Doc, spans_key: str) -> list[list[Entry]]:
                 "Span(doc, 0, 1, 'Condition', span_id='T1')."
             )
     return _chains(entries)
+
+
+def chain_key(chain: list[Entry], strings: StringStore) -> MentionKey:
+    """RETURNS the mention that has these fragments, in characters."""
+    cuts = tuple(cut for span, _ in chain for cut in span[:2])
+    return MentionKey(cuts, strings[chain[0].span.label])
 
 
 def distinct_chains(entries: Iterable[Entry], default_score: float) -> list[Entry]:

@@ -1,22 +1,30 @@
-"""`mentions`: a Doc's results, with their scores and their nesting."""
+"""`mentions` and `relations`: a Doc's results as objects, and writing such objects to a Doc."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, Span, SpanGroup
 
 from ..errors import ShactError
 from .char_spans import TokenOffsets
-from .groups import fragments_key, read_chains, read_results
+from .details import Attributes, RelationKey, read_attributes, read_relations, write_details
+from .discontinuous import MentionKey
+from .groups import chain_key, read_chains, read_results
+from .keys import DEFAULT_KEY, fragments_key, relations_key
 
 GAP = " ... "
 
 
 @dataclass(eq=False, repr=False)
 class Mention:
+    """A labelled span, or several spans that are one discontinuous mention."""
+
     label: str
     score: float | None  # None where the Doc has no scores, as in gold
-    fragments: list[Span]  # one, unless the mention has gaps
+    fragments: list[Span]  # one, unless the mention is discontinuous
+    kb_id: str | None = None  # of its concept
+    attributes: Attributes = field(default_factory=dict)
     parent: "Mention | None" = None
     children: list["Mention"] = field(default_factory=list)
 
@@ -47,6 +55,8 @@ class Mention:
             "depth": depth,
             "parent_text": self.parent and self.parent.text,
             "parent_label": self.parent and self.parent.label,
+            "kb_id": self.kb_id,
+            "attributes": dict(self.attributes),
         }
 
     def __repr__(self) -> str:
@@ -54,27 +64,127 @@ class Mention:
         return f"Mention({self.text!r}, {self.label!r}{score})"
 
 
-def mentions(doc: Doc, *, spans_key: str = "shact") -> list[Mention]:
+@dataclass(eq=False, repr=False)
+class Relation:
+    """A directed, labelled link between two mentions."""
+
+    head: Mention
+    tail: Mention
+    label: str
+    score: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values: a row for pandas or JSON."""
+        row: dict[str, Any] = {"label": self.label, "score": self.score}
+        for side, mention in (("head", self.head), ("tail", self.tail)):
+            values = mention.to_dict()
+            names = ("text", "label", "start_char", "end_char", "fragments", "kb_id")
+            row |= {f"{side}_{name}": values[name] for name in names}
+        return row
+
+    def __repr__(self) -> str:
+        score = "" if self.score is None else f", {self.score:.2f}"
+        return f"Relation({self.head.text!r}, {self.label!r}, {self.tail.text!r}{score})"
+
+
+def mention_key(mention: Mention) -> MentionKey:
+    """In characters."""
+    cuts = (cut for part in mention.fragments for cut in (part.start_char, part.end_char))
+    return MentionKey(tuple(cuts), mention.label)
+
+
+def mentions(doc: Doc, *, spans_key: str = DEFAULT_KEY) -> list[Mention]:
     """Return each result once, in reading order, outer mentions before those inside them."""
     if not isinstance(doc, Doc):
-        raise ShactError(f"mentions() takes a Doc, such as nlp(text); got a {type(doc).__name__}.")
+        raise ShactError(f"This takes a Doc, such as nlp(text); got a {type(doc).__name__}.")
     if spans_key not in doc.spans and fragments_key(spans_key) not in doc.spans:
         raise ShactError(
             f"The Doc has no span group {spans_key!r}; it has {sorted(doc.spans)}. Run a "
             "pipeline with a shact_spans component on it, and pass that component's spans_key."
         )
     continuous = read_results(doc, spans_key) if spans_key in doc.spans else []
-    tokens = TokenOffsets(doc)
-    found: dict[tuple, Mention] = {}
+    tokens, attributes = TokenOffsets(doc), read_attributes(doc, spans_key) or {}
+    # An `entity_linker` after us writes its ids to `doc.ents` alone.
+    linked = {((e.start_char, e.end_char), e.label_): e.kb_id_ for e in doc.ents if e.kb_id}
+    found: dict[MentionKey, Mention] = {}
     for chain in [*([entry] for entry in continuous), *read_chains(doc, spans_key)]:
-        fragments = [tokens.span(entry.span) for entry in chain]
-        mention = Mention(fragments[0].label_, chain[0].score, fragments)
-        found.setdefault(tuple(entry.span[:3] for entry in chain), mention)
+        key, fragments = chain_key(chain, doc.vocab.strings), [tokens.span(e.span) for e in chain]
+        kb_id = linked[key] if linked.get(key, "NIL") != "NIL" else fragments[0].kb_id_ or None
+        mention = Mention(key.label, chain[0].score, fragments, kb_id, attributes.get(key, {}))
+        found.setdefault(key, mention)
     ordered = sorted(
         found.values(), key=lambda m: (m.start_char, -m.end_char, -_size(m), -(m.score or 0))
     )
     _nest(ordered)
     return ordered
+
+
+def relations(doc: Doc, *, spans_key: str = DEFAULT_KEY) -> list[Relation]:
+    """Return the relations between the Doc's mentions, in the reading order of their heads."""
+    by_key = {mention_key(mention): mention for mention in mentions(doc, spans_key=spans_key)}
+    rows = read_relations(doc, spans_key)
+    if rows is None and relations_key(spans_key) in doc.spans:
+        raise ShactError(
+            "The Doc has lost its relations, which Doc.from_docs() drops. Read them from each "
+            "part, or run the pipeline on this Doc again."
+        )
+    return [
+        Relation(by_key[head], by_key[tail], label, score)
+        for (head, tail, label), score in sorted((rows or {}).items(), key=lambda row: row[0])
+        if head in by_key and tail in by_key
+    ]
+
+
+def write_mentions(
+    doc: Doc,
+    spans_key: str,
+    found: Sequence[Mention],
+    links: Sequence[Relation] | None = None,
+    *,
+    has_fragments: bool = False,
+    has_attributes: bool = False,
+    attrs: dict[str, Any] | None = None,
+) -> None:
+    """Replace the Doc's groups. Continuous spans keep their order, as lists in `attrs` need.
+
+    links, has_fragments, has_attributes: a kind that the Doc was annotated for gets its group
+        even if that is empty.
+    """
+    continuous = [m for m in found if len(m.fragments) == 1]
+    discontinuous = [m for m in found if len(m.fragments) > 1]
+    doc.spans[spans_key] = _group(doc, spans_key, continuous, attrs or {})
+    doc.spans.pop(key := fragments_key(spans_key), None)
+    if has_fragments or discontinuous:
+        scored = {"scores": []} if "scores" in doc.spans[spans_key].attrs else {}
+        doc.spans[key] = _group(doc, key, discontinuous, scored)
+    attributes = {mention_key(m): m.attributes for m in found if m.attributes}
+    rows = {
+        RelationKey(mention_key(link.head), mention_key(link.tail), link.label): link.score
+        for link in links or []
+    }
+    write_details(
+        doc,
+        spans_key,
+        attributes if attributes or has_attributes else None,
+        None if links is None else rows,
+    )
+
+
+def _group(doc: Doc, key: str, found: list[Mention], attrs: dict[str, Any]) -> SpanGroup:
+    spans, scores = [], []
+    for mention in found:
+        label, parts = mention.label, mention.fragments
+        name = parts[0].id_
+        if len(parts) > 1:  # made of its characters, so that ids stay apart when Docs are joined
+            name = f"{label} " + ";".join(f"{part.start_char} {part.end_char}" for part in parts)
+        kb_id = mention.kb_id or ""
+        spans += [
+            Span(doc, part.start, part.end, label, kb_id=kb_id, span_id=name) for part in parts
+        ]
+        scores += [mention.score] * len(parts)
+    if None not in scores and (scores or "scores" in attrs):
+        attrs = {**attrs, "scores": scores}
+    return SpanGroup(doc, name=key, attrs=attrs, spans=spans)
 
 
 def _size(mention: Mention) -> int:

@@ -9,20 +9,19 @@ from spacy.language import Language
 from spacy.tokens import Doc, SpanGroup
 
 from ..text.words import Words
-from .candidates import candidates_key, record_attrs
+from .candidates import record_attrs
 from .char_spans import CharSpan, TokenOffsets
 from .groups import (
     INSIDE_TOKENS,
     Entry,
-    fragments_key,
     read_chains,
     read_entries,
     read_results,
     write_entries,
 )
+from .keys import candidates_key, companion_keys
 
 
-@Language.factory("shact_tidy", assigns=["doc.spans"], default_config={"spans_key": "shact"})
 def make_shact_tidy(nlp: Language, name: str, spans_key: str) -> Callable[[Doc], Doc]:
     return partial(tidy, spans_key=spans_key)
 
@@ -86,7 +85,7 @@ def as_read(doc: Doc, spans_key: str) -> Doc:
         [False] * len(pieces),
         sent_starts=[start in sentences for start, _ in pieces],
     )
-    for key in (spans_key, fragments_key(spans_key), candidates_key(spans_key)):
+    for key in (spans_key, *companion_keys(spans_key)):
         if key in doc.spans:
             other.spans[key] = SpanGroup(other).from_bytes(doc.spans[key].to_bytes())
     return tidy(other, spans_key=spans_key)

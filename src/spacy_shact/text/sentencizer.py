@@ -24,11 +24,6 @@ def mark_sentences(doc: Doc, is_start: numpy.ndarray) -> None:
     doc.from_array([SENT_START], marks)
 
 
-@Language.factory(
-    FACTORY,
-    assigns=["token.is_sent_start", "doc.sents"],
-    default_config={"line_ends": False, "abbreviations": []},
-)
 def make_sentencizer(
     nlp: Language, name: str, line_ends: bool, abbreviations: list[str]
 ) -> "SentenceRules":

@@ -32,7 +32,6 @@ _ATTRS: list[Any] = [NORM, LEMMA, TAG, POS, MORPH]
 Bounds = list[tuple[int, int]]  # of tokens, in characters
 
 
-@registry.tokenizers(NAME)
 def build_tokenizer_v1(*, splits: Sequence[str] = ()) -> Callable[[Language], Any]:
     """splits: regular expressions. A token is also cut at both ends of each match."""
 
@@ -41,17 +40,6 @@ def build_tokenizer_v1(*, splits: Sequence[str] = ()) -> Callable[[Language], An
         return Tokenizer(registry.resolve(block)["tokenizer"](nlp), splits)
 
     return create
-
-
-def wrap_tokenizer(nlp: Language) -> None:
-    """Wrap spaCy's rule-based tokenizer, if that is what the pipeline has.
-
-    Its rules stay, and so do its tokens on plain text.
-    """
-    if type(nlp.tokenizer) is RuleTokenizer:
-        nlp.tokenizer = Tokenizer(nlp.tokenizer)
-        if nlp.config["nlp"]["tokenizer"] == nlp.default_config["nlp"]["tokenizer"]:
-            nlp.config["nlp"]["tokenizer"] = {"@tokenizers": NAME, "splits": []}  # for saving
 
 
 class Tokenizer:

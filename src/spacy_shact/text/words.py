@@ -8,6 +8,7 @@ import numpy
 from spacy.attrs import IDX, LENGTH, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc
 
+from .letters import letters_before
 from .line_breaks import HYPHENS, SOFT_HYPHEN, WORD_BREAK, ends_line, ends_paragraph
 from .normalize import INVISIBLE, Edited, plain_edits
 
@@ -21,16 +22,16 @@ class Words:
     starts_sentence: numpy.ndarray  # (n_words,)
     ends: numpy.ndarray  # (n_words,): the index after its last token
     whitespace_before: list[str]  # of each word, after a soft hyphen if there is one
-    n_letters: numpy.ndarray  # (n_words,): its visible characters in the Doc's text
+    letter_offsets: numpy.ndarray  # (n_words + 1,): see `letters_before`
 
     @classmethod
     def of(cls, doc: Doc) -> "Words":
         """Each word is one token. `join_broken_words` makes words of several."""
-        orths, spaces, marks = doc.to_array([ORTH, SPACY, SENT_START]).reshape(-1, 3).T
+        table = doc.to_array([ORTH, SPACY, SENT_START, IDX]).reshape(-1, 4)
+        orths, spaces, marks, start_chars = table.T
         # Each distinct token is looked at once.
         kinds, kind_of = numpy.unique(orths, return_inverse=True)
         originals = numpy.array([doc.vocab.strings[orth] for orth in kinds.tolist()], dtype=object)
-        n_letters = numpy.array([_count_letters(word) for word in originals], dtype=int)[kind_of]
         is_word = numpy.array([not word.isspace() for word in originals], dtype=bool)[kind_of]
         texts = originals = originals[kind_of]
         after = numpy.array(["", " "], dtype=object)[spaces.astype(int)]
@@ -53,7 +54,7 @@ class Words:
             starts_sentence=numpy.diff(sentence, prepend=-1) > 0,
             ends=tokens + 1,
             whitespace_before=[_plain_gap(gap) for gap in gaps] if edits else gaps,
-            n_letters=n_letters[tokens],
+            letter_offsets=letters_before(text)[[*start_chars[tokens].tolist(), len(text)]],
         )
 
     def joined(self, joins: list[tuple[int, int, str]]) -> "Words":
@@ -68,18 +69,11 @@ class Words:
             starts_sentence=self.starts_sentence[kept],
             ends=ends[kept],
             whitespace_before=[self.whitespace_before[i] for i in kept],
-            n_letters=numpy.diff(self.letter_offsets()[[*kept, len(self)]]),
+            letter_offsets=self.letter_offsets[[*kept, len(self)]],
         )
 
     def __len__(self) -> int:
         return len(self.texts)
-
-    def letter_offsets(self) -> numpy.ndarray:
-        """RETURNS (n_words + 1,): how many visible characters precede each word.
-
-        Two tokenisations of one text agree on these even if their spaces differ.
-        """
-        return numpy.concatenate([[0], numpy.cumsum(self.n_letters)])
 
     def token_spans(self, spans: numpy.ndarray) -> numpy.ndarray:
         """spans (n_spans, 2): in words. RETURNS them in tokens."""
@@ -122,10 +116,6 @@ class Words:
             return False
         is_small = self.texts[first].rstrip(HYPHENS)[-1:].islower() and self.texts[i][0].islower()
         return is_small or self.whitespace_before[i].startswith(SOFT_HYPHEN)
-
-
-def _count_letters(token: str) -> int:
-    return len(token if token.isalnum() else "".join(INVISIBLE.sub("", token).split()))
 
 
 def _plain_tokens(doc: Doc, originals: numpy.ndarray, plain: Edited) -> numpy.ndarray:

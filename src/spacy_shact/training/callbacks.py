@@ -8,8 +8,7 @@ from spacy.util import load_model, registry, resolve_dot_names
 
 from ..pipeline.calibration import fit_curve
 from ..pipeline.component import ShactSpans
-from ..pipeline.gold_warnings import count_labels
-from ..spans.gold import choose_source
+from ..pipeline.scorer import list_outcomes
 
 logger = logging.getLogger("spacy")
 
@@ -51,14 +50,7 @@ def show_labels(nlp: Language, pipe: ShactSpans) -> None:
     if config["training"]["max_epochs"] < 0 or not pipe.labels:  # a stream may have no end
         return
     (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
-    examples, source = list(corpus(nlp)), pipe.gold_source
-    if source == "auto":
-        source = choose_source(example.reference for example in examples)
-    marked = count_labels(examples, pipe.spans_key, source)
-    for label in sorted(marked):
-        if pipe.add_label(label):
-            logger.info("[%s] Added the label %r", pipe.name, label)
-    pipe.expect_labels(marked)
+    pipe.adapt(corpus(nlp))
 
 
 def has_new_labels(pipe: ShactSpans) -> bool:
@@ -72,7 +64,14 @@ def build_calibrate_v1() -> Callable[[Language], Language]:
 
 def calibrate(nlp: Language) -> Language:
     """Fit the scores to how often they were right in the evaluation that has just run."""
+    config = nlp.config.interpolate()
+    (corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
     for pipe in learners(nlp):
-        if pipe.outcomes:
-            pipe.calibrate(fit_curve(pipe.outcomes))
+        pipe.calibrate(None)
+        examples = list(corpus(nlp))
+        for example, doc in zip(examples, nlp.pipe(e.predicted for e in examples), strict=True):
+            example.predicted = doc
+        unjudged = pipe.unjudged_labels(examples)
+        if outcomes := list_outcomes(examples, pipe.spans_key, pipe.gold_source, unjudged):
+            pipe.calibrate(fit_curve(outcomes))
     return nlp

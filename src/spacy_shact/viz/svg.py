@@ -8,8 +8,9 @@ from spacy.tokens import Doc, Span, SpanGroup
 
 from ..errors import ShactError
 from ..evaluation.analyzed_doc import Case
+from ..spans.annotation import Annotation as Gold
 from ..spans.char_spans import TokenOffsets
-from ..spans.gold import Gold, align_gold, choose_source, gold_of
+from ..spans.gold import annotation_of, choose_source, gold_of
 from .colors import INK
 from .dendrogram import Dendrogram
 from .pyramid import Pyramid
@@ -45,17 +46,17 @@ def render(
 
 def _read_gold(gold: Doc | Iterable[Span], case: Case, spans_key: str) -> Gold:
     if isinstance(gold, Doc):
-        found = gold_of(gold, case.words, spans_key, choose_source([gold]))
+        found = gold_of(gold, spans_key, choose_source([gold]))
         if found is None:
             raise ShactError(
                 f"The gold Doc has no spans under {spans_key!r}; it has {sorted(gold.spans)}. "
                 "Pass the spans themselves, as gold=doc.spans[key] or gold=doc.ents."
             )
-        return found
+        return found.in_words(case.words)
     spans = gold if isinstance(gold, SpanGroup) else list(gold)
     if not all(isinstance(span, Span) for span in spans):
         raise ShactError("gold must be a Doc, or Spans such as Span(doc, 0, 2, 'PER').")
-    return align_gold(spans, spans[0].doc if len(spans) else case.doc, case.words, are_ents=False)
+    return annotation_of(spans[0].doc if len(spans) else case.doc, spans).in_words(case.words)
 
 
 def draw(case: Case, start: int, end: int) -> str:

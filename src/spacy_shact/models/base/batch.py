@@ -1,4 +1,4 @@
-"""What passes between the component and any architecture.
+"""A batch and its gold as tensors.
 
 Pieces and words are each numbered in one run through the batch. Spans are
 `(start, end)` in those word numbers, end exclusive.
@@ -10,16 +10,17 @@ import numpy
 import torch
 from torch import Tensor
 
+from ...batching.arrays import BatchArrays, Candidates, DetailTargets
 from ...constants import SURE
 from .ragged import Ragged
 
 
 @dataclass
-class GapTargets:
+class DiscontinuousTargets:
     # (n_gold, 2 * MAX_FRAGMENTS): the start and the end of each fragment, padded with -1.
     cuts: Tensor
     labels: Tensor  # (n_gold,)
-    known: Tensor  # (n_segments,): False where nobody looked for mentions with gaps
+    known: Tensor  # (n_segments,): False where nobody looked for discontinuous mentions
 
 
 @dataclass
@@ -29,7 +30,8 @@ class Targets:
     scores: Tensor  # (n_gold,): 1 for gold, or a teacher's score
     annotated: Tensor  # (n_segments, n_labels): False where a label was not looked for
     unknown: Tensor  # (n_words,): True for a word that has no annotation
-    gaps: GapTargets | None = None  # if the model has learned gaps
+    discontinuous: DiscontinuousTargets
+    details: DetailTargets | None = None
 
     def sure(self) -> "Targets":
         rows = self.scores >= SURE
@@ -50,6 +52,31 @@ class Batch:
     word_vectors: Tensor | None = None  # (n_words, vector_width): spaCy's static vectors
     shared_states: Tensor | None = None  # a listener's table, which `piece_ids` index
     targets: Targets | None = None
+
+    @classmethod
+    def from_arrays(cls, arrays: BatchArrays, device: torch.device) -> "Batch":
+        def tensor(array: numpy.ndarray) -> Tensor:
+            return torch.as_tensor(array, device=device)
+
+        batch = cls(
+            piece_ids=tensor(arrays.piece_ids),
+            piece_cases=tensor(arrays.piece_cases),
+            windows=Ragged(tensor(arrays.window_lengths)),
+            segments=Ragged(tensor(arrays.segment_lengths)),
+            first_pieces=tensor(arrays.first_pieces),
+            last_pieces=tensor(arrays.last_pieces),
+            words=arrays.words,
+            word_vectors=None if arrays.word_vectors is None else tensor(arrays.word_vectors),
+            shared_states=arrays.shared_states,
+        )
+        if gold := arrays.targets:
+            trails = gold.discontinuous_cuts, gold.discontinuous_labels, gold.knows_discontinuous
+            batch.targets = Targets(
+                *map(tensor, (gold.spans, gold.labels, gold.scores, gold.annotated, gold.unknown)),
+                discontinuous=DiscontinuousTargets(*map(tensor, trails)),
+                details=gold.details,
+            )
+        return batch
 
     def span_keys(self, spans: Tensor) -> Tensor:
         """spans (n_spans, 2) -> (n_spans,): one sortable number per span."""
@@ -83,35 +110,16 @@ class Batch:
         return truth, known & (n_unknown[:, :1] == n_unknown[:, 1:])
 
 
-@dataclass
-class Trails:
-    """The mentions with gaps that a model considered, and their beginnings, on the host."""
-
-    cuts: numpy.ndarray  # (n_trails, 2 * MAX_FRAGMENTS), padded with -1
-    scores: numpy.ndarray  # (n_trails, n_labels): zero for a mere beginning
-
-
-@dataclass
-class Candidates:
-    """The spans that a model considered, on the host."""
-
-    spans: numpy.ndarray  # (n_spans, 2)
-    scores: numpy.ndarray  # (n_spans, n_labels): zero for a pruned span
-    pruned: numpy.ndarray  # (n_spans,)
-    distances: numpy.ndarray | None  # (n_spans,), if the spans are the nodes of trees
-    trails: Trails | None = None  # if the model has learned gaps
-
-    @classmethod
-    def from_device(
-        cls, spans: Tensor, scores: Tensor, pruned: Tensor, distances: Tensor | None
-    ) -> "Candidates":
-        """Fetch everything in one copy. A batch's word numbers are exact in float32."""
-        heights = pruned if distances is None else distances
-        columns = [spans, pruned[:, None], heights[:, None], scores]
-        table = torch.cat([column.float() for column in columns], dim=1).cpu().numpy()
-        return cls(
-            spans=table[:, :2].astype(numpy.int64),
-            scores=table[:, 4:],
-            pruned=table[:, 2] > 0,
-            distances=None if distances is None else table[:, 3],
-        )
+def fetch_candidates(
+    spans: Tensor, scores: Tensor, pruned: Tensor, distances: Tensor | None
+) -> Candidates:
+    """In one copy to the host. A batch's word numbers are exact in float32."""
+    heights = pruned if distances is None else distances
+    columns = [spans, pruned[:, None], heights[:, None], scores]
+    table = torch.cat([column.float() for column in columns], dim=1).cpu().numpy()
+    return Candidates(
+        spans=table[:, :2].astype(numpy.int64),
+        scores=table[:, 4:],
+        pruned=table[:, 2] > 0,
+        distances=None if distances is None else table[:, 3],
+    )

@@ -1,4 +1,4 @@
-"""Mentions with gaps, found by walking from each cut between words to the next.
+"""Discontinuous mentions, found by walking from each cut between words to the next.
 
     | renal | or hepatic | failure |        the trail (0, 1, 3, 4), then a label
     0       1            3         4
@@ -16,8 +16,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, gelu, logsigmoid, pad
 
+from ...batching.arrays import Trails
 from ...constants import MAX_FRAGMENTS, REACH
-from ..base.batch import Batch, Trails
+from ..base.batch import Batch
 from ..base.label_layer import LabelLayer
 from ..base.ragged import Ragged
 
@@ -120,8 +121,8 @@ class DiscontinuousHead(nn.Module):
     def loss(self, pieces: Tensor, batch: Batch) -> Tensor:
         """Gold trails always go on, and so do the likely wrong ones, to be corrected later."""
         targets = batch.targets
-        assert targets is not None and targets.gaps is not None
-        gold, segments = targets.gaps, batch.segments
+        assert targets is not None
+        gold, segments = targets.discontinuous, batch.segments
         words, sums = self._read(pieces, batch)
         level, loss = self._open(words), pieces.new_zeros((), dtype=torch.float32)
         # The gold mentions that have cuts left, and the trail that each of them is on.

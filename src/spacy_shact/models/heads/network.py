@@ -2,9 +2,11 @@
 
 from torch import Tensor, nn
 
-from ..base.batch import Batch, Candidates
+from ...batching.arrays import Candidates
+from ..base.batch import Batch
 from ..base.label_layer import LabelLayer
 from ..encoders.base import Encoded, Encoder
+from .details import DetailsHead
 from .discontinuous import DiscontinuousHead
 
 
@@ -21,13 +23,17 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.gap_finder: DiscontinuousHead | None = None  # only once the gold has had gaps
+        # Each only once the gold has had its kind. The names are those of saved weights.
+        self.gap_finder: DiscontinuousHead | None = None
+        self.details: DetailsHead | None = None
 
     def predict(self, batch: Batch) -> Candidates:
         encoded = self.encode(batch, None)
         found = self.find_spans(encoded, batch)
         if self.gap_finder is not None:
             found.trails = self.gap_finder.predict(encoded.layers[-1], batch)
+        if self.details is not None:
+            found.word_states = self.details.word_states(encoded.layers[-1], batch)
         return found
 
     def loss(self, batch: Batch, step: int) -> Tensor:
@@ -37,6 +43,8 @@ class Network(nn.Module):
         if self.gap_finder is not None:
             # Through the encoder, this loss costs the continuous spans more than it gains.
             loss = loss + self.gap_finder.loss(encoded.layers[-1].detach(), batch)
+        if self.details is not None and batch.targets and batch.targets.details:
+            loss = loss + self.details.loss(encoded.layers[-1], batch, batch.targets.details)
         return loss
 
     def encode(self, batch: Batch, step: int | None) -> Encoded:

@@ -7,8 +7,9 @@ thresholds, partly labelled data and `add_label` then work the same in both.
 import torch
 from torch import Tensor, nn
 
+from ...batching.arrays import Candidates
 from ...constants import SCORE_FLOOR
-from ..base.batch import Batch, Candidates
+from ..base.batch import Batch, fetch_candidates
 from ..base.label_layer import LabelLayer
 from ..encoders.base import Encoded, Encoder
 from ..heads.network import Network
@@ -72,7 +73,7 @@ class Hitrans(Network):
             spans = torch.cat([spans[:n_lower], long_spans])
             scores = torch.cat([scores[:n_lower], long_scores])
         kept = scores.amax(dim=1) >= SCORE_FLOOR
-        return Candidates.from_device(spans[kept], scores[kept], ~kept[kept], None)
+        return fetch_candidates(spans[kept], scores[kept], ~kept[kept], None)
 
     def span_loss(self, encoded: Encoded, batch: Batch, step: int) -> Tensor:
         spans, states, top = self._read(encoded, batch)

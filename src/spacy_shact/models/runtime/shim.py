@@ -5,18 +5,21 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
 
+import numpy
 import srsly
 import torch
 from thinc.api import Optimizer, Shim, get_torch_default_device
 from torch import nn
 
+from ...batching.arrays import BatchArrays, Candidates, MentionArrays
 from ...errors import ShactError
-from ..base.batch import Batch, Candidates
+from ..base.batch import Batch
 from ..base.fast_cpu_layers import use_fast_layers
 from ..base.label_layer import LabelLayer
 from ..encoders.base import Encoder
 from ..encoders.listener import Listener
 from ..encoders.loading import EncoderSettings
+from ..heads.details import DetailsHead
 from ..heads.discontinuous import DiscontinuousHead
 from ..heads.network import Network
 from .optimizer import Key, Learner, step, swapped
@@ -61,6 +64,10 @@ class NetworkShim(Shim):
         return self._model
 
     @property
+    def is_trained(self) -> bool:
+        return self._step > 0
+
+    @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
@@ -76,6 +83,19 @@ class NetworkShim(Shim):
         self.network.gap_finder = finder
         self.resize(self._n_labels)
 
+    def grow_details(self, n_attribute_values: int, n_relation_labels: int) -> None:
+        if self.network.details is None:
+            self.network.details = DetailsHead(self.network.encoder.width).to(self.device).eval()
+            use_fast_layers(self.network.details)
+        self.network.details.grow(n_attribute_values, n_relation_labels)
+        self._converted = {}
+
+    def describe(self, states: Any, mentions: MentionArrays) -> tuple[numpy.ndarray, numpy.ndarray]:
+        assert self.network.details is not None
+        with torch.inference_mode():
+            attributes, relations = self.network.details.describe(states, mentions)
+        return attributes.cpu().numpy(), relations.cpu().numpy()
+
     def take_weights(self, other: "NetworkShim") -> None:
         self._model = deepcopy(other._model)
         self._step, self._n_labels = other._step, other._n_labels
@@ -85,16 +105,18 @@ class NetworkShim(Shim):
         self.network.resize(n_labels, self.n_known_labels)
         self._n_labels, self._converted = n_labels, {}
 
-    def infer(self, batch: Batch, precision: str) -> Candidates:
+    def infer(self, arrays: BatchArrays, precision: str) -> Candidates:
+        batch = Batch.from_arrays(arrays, self.device)
         converted = self._converted
         if precision not in converted:
             converted[precision] = convert(self.network, precision)
         with torch.inference_mode(), running_in(precision, self.device):
             return converted[precision].predict(batch)
 
-    def add_gradient(self, batch: Batch, weight: float, dropout: float) -> float:
+    def add_gradient(self, arrays: BatchArrays, weight: float, dropout: float) -> float:
         """RETURNS the batch's loss times `weight`."""
         network, device = self.network, self.device
+        batch = Batch.from_arrays(arrays, device)
         for module in network.modules():
             if isinstance(module, nn.Dropout):
                 module.p = dropout
@@ -170,7 +192,10 @@ class NetworkShim(Shim):
             step=self._step,
             weights=dict(network.named_parameters()),
             kept_weights=network.kept_weights(),
-            extras={"has_gaps": network.gap_finder is not None},
+            extras={
+                "has_gaps": network.gap_finder is not None,
+                "details": network.details and network.details.sizes,
+            },
         ).to_bytes()
 
     def from_bytes(self, data: bytes) -> "NetworkShim":
@@ -180,6 +205,8 @@ class NetworkShim(Shim):
             self.resize(saved.n_labels)
             if saved.extras.get("has_gaps"):
                 self.add_gap_finder()
+            if sizes := saved.extras.get("details"):
+                self.grow_details(*sizes)
             load_weights(self.network, saved.weights)
             self.network.restore_kept_weights(saved.kept_weights)
         return self

@@ -10,9 +10,9 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from thinc.api import Model
 
+from ...batching.arrays import BatchArrays, Candidates, MentionArrays
 from ...batching.protocol import Reading, SpanFinder, Traits
 from ...batching.wordpieces import Pieces
-from ..base.batch import Batch, Candidates
 from ..encoders.base import Encoder
 from ..encoders.listener import Listener, own_layer
 from ..encoders.loading import EncoderSettings
@@ -64,14 +64,16 @@ class SpanModel(Model):
     def traits(self) -> Traits:
         network, encoder = self.network, self.network.encoder
         return Traits(
-            device=self.shim.device,
+            pass_pieces=16384 if self.shim.device.type == "cuda" else 2048,
             capacity=encoder.capacity,
             context=self._context,
             prefix=encoder.prefix,
             suffix=encoder.suffix,
             vector_width=network.vector_width,
             has_tree=network.has_tree,
-            has_gaps=network.gap_finder is not None,
+            has_discontinuous=network.gap_finder is not None,
+            has_details=network.details is not None,
+            is_trained=self.shim.is_trained,
             n_known_labels=self.shim.n_known_labels,
         )
 
@@ -87,9 +89,18 @@ class SpanModel(Model):
         if self.shim.is_built:
             self.shim.resize(len(labels))
 
-    def expect_gaps(self) -> None:
+    def expect_discontinuous(self) -> None:
         if self._learns_gaps and self.network.gap_finder is None:
             self.shim.add_gap_finder()
+
+    def expect_details(self, n_attribute_values: int, n_relation_labels: int) -> None:
+        if self._learns_gaps:
+            self.shim.grow_details(n_attribute_values, n_relation_labels)
+
+    def describe(
+        self, word_states: Any, mentions: MentionArrays
+    ) -> tuple[numpy.ndarray, numpy.ndarray]:
+        return run_safely(lambda: self.shim.describe(word_states, mentions))
 
     def split(self, words: list[str], first_row: int = 0) -> Pieces:
         """first_row: where these words start in a listener's table."""
@@ -115,12 +126,12 @@ class SpanModel(Model):
         else:
             yield reading
 
-    def find(self, batches: Iterable[Batch], precision: str) -> Iterator[Candidates]:
+    def find(self, batches: Iterable[BatchArrays], precision: str) -> Iterator[Candidates]:
         precision = settle_precision(precision, self.shim.device)
         results = (self.shim.infer(batch, precision) for batch in batches)
         return iter(lambda: run_safely(lambda: next(results, None)), None)
 
-    def learn(self, batches: Iterable[Batch], *, weight: float, dropout: float) -> float:
+    def learn(self, batches: Iterable[BatchArrays], *, weight: float, dropout: float) -> float:
         losses = (self.shim.add_gradient(batch, weight, dropout) for batch in batches)
         return run_safely(lambda: sum(losses, 0.0))
 

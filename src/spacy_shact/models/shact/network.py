@@ -6,9 +6,10 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
+from ...batching.arrays import Candidates
 from ...constants import SURE
 from ...tree.nodes import list_nodes
-from ..base.batch import Batch, Candidates
+from ..base.batch import Batch, fetch_candidates
 from ..encoders.base import Encoded, Encoder
 from ..heads.network import Network
 from ..heads.outputs import Sigmoid
@@ -55,7 +56,7 @@ class Shact(Network):
         scores = distances.new_zeros(len(spans), verdict.logits.shape[1])
         scores[verdict.rows] = self.output.scores(verdict.logits)
         pruned[verdict.rows] = False
-        return Candidates.from_device(spans, scores, pruned, distances)
+        return fetch_candidates(spans, scores, pruned, distances)
 
     def span_loss(self, encoded: Encoded, batch: Batch, step: int) -> Tensor:
         assert batch.targets is not None

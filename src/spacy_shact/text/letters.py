@@ -1,0 +1,21 @@
+"""Offsets in letters: the visible characters of a text.
+
+Two Docs of one text agree on these, whatever their tokens and their whitespace.
+"""
+
+import re
+
+import numpy
+
+from .normalize import INVISIBLE
+
+_BLANK = re.compile(rf"(?:\s|{INVISIBLE.pattern})+")
+
+
+def letters_before(text: str) -> numpy.ndarray:
+    """RETURNS (n_chars + 1,): how many letters precede each character offset."""
+    is_letter = numpy.ones(len(text) + 1, dtype=int)
+    is_letter[0] = 0
+    for blank in _BLANK.finditer(text):
+        is_letter[blank.start() + 1 : blank.end() + 1] = 0
+    return is_letter.cumsum()
