@@ -1,6 +1,7 @@
 """What can be checked of every page with no download."""
 
 import re
+import runpy
 import shlex
 import shutil
 from functools import partial
@@ -78,3 +79,10 @@ def test_the_commands_that_pages_show_have_those_flags():
             flags = {w.split("=")[0] for w in shlex.split(rest, comments=True) if w[:2] == "--"}
             unknown += [(page.name, name, flag) for flag in flags - known - {"--help"}]
     assert unknown == []
+
+
+def test_the_page_of_commands_is_current():
+    script = runpy.run_path(str(ROOT / "scripts" / "command_reference.py"))
+    assert script["PAGE"].read_text("utf8") == script["page"](), (
+        "Run `python scripts/command_reference.py`."
+    )
