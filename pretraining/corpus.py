@@ -1,0 +1,76 @@
+"""The pretraining corpus: four public corpora, each annotated for its own labels only."""
+
+import hashlib
+import random
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from spacy.tokens import Doc, DocBin, Span
+from spacy.vocab import Vocab
+
+from .readers import Sentence, read_bio, read_bionlp, read_gum
+
+KEY = "shact"
+# Sentences that are also in a corpus of docs/benchmarks.md, by `fingerprint`.
+EXCLUDED = Path(__file__).with_name("excluded.txt")
+_DEV_SENTENCES = 50  # of each source
+# A third of Few-NERD's mentions have this label. A sentence with no other teaches little.
+_COMMONEST = "location_GPE"
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # comes before each of its labels
+    file: str
+    read: Callable[[Path], Iterator[Sentence]]
+    copies: int = 1
+
+
+# Wikipedia alone makes the model worse on biomedical text, so the small corpora count for more.
+SOURCES = [
+    Source("fewnerd", "fewnerd-dev.txt.gz", read_bio),
+    Source("fewnerd", "fewnerd-test.txt.gz", read_bio),
+    Source("fewnerd", "fewnerd-big_test.txt.gz", read_bio),
+    Source("multiconer", "multiconer2.conll.gz", read_bio),
+    Source("gum", "gum.zip", read_gum, copies=2),
+    Source("cg", "bionlp13-cg.zip", read_bionlp, copies=3),
+]
+
+
+def plain_words(text: str) -> list[str]:
+    """What is left of a text whatever its tokenizer and case."""
+    return re.findall(r"[a-z0-9]+", text.lower())
+
+
+def fingerprint(sentence: Sentence) -> str:
+    words = plain_words(" ".join(sentence.words))
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:12]
+
+
+def write_corpus(folder: Path, output: Path) -> None:
+    """Write train.spacy and dev.spacy, with one sentence to a Doc."""
+    excluded, vocab = set(EXCLUDED.read_text().split()), Vocab()
+    train, dev = (DocBin(attrs=["ORTH", "SENT_START"]) for _ in range(2))
+    for source in SOURCES:
+        sentences = list(source.read(folder / source.file))
+        labels = sorted({span[2] for sentence in sentences for span in sentence.spans})
+        kept = [
+            sentence
+            for sentence in sentences
+            if {span[2] for span in sentence.spans} != {_COMMONEST}
+            and fingerprint(sentence) not in excluded
+        ]
+        random.Random(0).shuffle(kept)
+        for i, (words, spans) in enumerate(kept):
+            doc = Doc(vocab, words, sent_starts=[True] + [False] * (len(words) - 1))
+            doc.spans[KEY] = [Span(doc, a, b, f"{source.name}:{label}") for a, b, label in spans]
+            doc.spans[KEY].attrs["annotated_labels"] = [f"{source.name}:{x}" for x in labels]
+            for part in [dev] if i < _DEV_SENTENCES else [train] * source.copies:
+                part.add(doc)
+        n_words, n_spans = (sum(len(sentence[i]) for sentence in kept) for i in (0, 1))
+        print(f"{source.file}: {len(kept):,} sentences, {n_words:,} words, {n_spans:,} mentions")
+    output.mkdir(parents=True, exist_ok=True)
+    train.to_disk(output / "train.spacy")
+    dev.to_disk(output / "dev.spacy")
