@@ -1,0 +1,1 @@
+"""Rebuilds the adapter in src/spacy_shact/models/adapter, whose README.md has the method."""

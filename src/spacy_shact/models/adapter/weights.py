@@ -1,0 +1,92 @@
+"""An adapter's file: a low-rank change to one encoder, and the heads that were trained with it.
+
+NAME                         a head's weights, or the change to a vector of the encoder
+NAME/left, NAME/right        two factors of the change to a matrix of the encoder
+NAME/scale                   beside each matrix, which is in int8: one factor for each row
+"""
+
+import hashlib
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from ..base.label_layer import LabelLayer
+from ..heads.network import Network
+
+PATH = Path(__file__).with_name("adapter.safetensors")
+_ENCODER = "encoder.model."
+_HEADS = ("projection", "classifier")
+
+
+def start_from_adapter(network: Network, path: Path | None = None) -> bool:
+    """Change a new network's weights in place. RETURNS False, with no change, if its encoder is
+    not the adapter's. A head of another kind or size stays as it is."""
+    if not (path or PATH).exists():
+        return False
+    with safe_open(path or PATH, "pt") as file:
+        if file.metadata()["encoder"] != _fingerprint(network):
+            return False
+        saved = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    for name in [name.removesuffix("/scale") for name in saved if name.endswith("/scale")]:
+        saved[name] = saved[name] * saved.pop(f"{name}/scale")
+    for name in [name.removesuffix("/left") for name in saved if name.endswith("/left")]:
+        saved[name] = saved.pop(f"{name}/left").T @ saved.pop(f"{name}/right")
+
+    weights = _weights(network)
+    for part in ("encoder", *_HEADS):
+        ours, theirs = (
+            {name: tensor.shape for name, tensor in side.items() if name.startswith(f"{part}.")}
+            for side in (weights, saved)
+        )
+        if part == "encoder" or ours == theirs:
+            for name in theirs:
+                base = weights[name] if name.startswith(_ENCODER) else 0
+                weights[name].copy_(base + saved[name].to(weights[name]))
+    return True
+
+
+def write_adapter(trained: Network, untrained: Network, path: Path, *, rank: int) -> None:
+    """untrained: the same architecture, with the encoder as it was published."""
+    before, tensors = _weights(untrained), {}
+    for name, weight in _weights(trained).items():
+        if name.startswith(_ENCODER):
+            weight = weight - before[name]
+            if not weight.any():
+                continue
+        if name.startswith(_ENCODER) and weight.ndim == 2 and min(weight.shape) > rank:
+            left, sizes, right = torch.linalg.svd(weight, full_matrices=False)
+            tensors[f"{name}/left"], tensors[f"{name}/right"] = (
+                (left * sizes).T[:rank],
+                right[:rank],
+            )
+        else:
+            tensors[name] = weight
+    for name, tensor in list(tensors.items()):
+        if tensor.ndim == 2:
+            scale = tensor.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
+            tensors[f"{name}/scale"] = scale
+            tensors[name] = (tensor / scale).round().to(torch.int8).contiguous()
+    save_file(tensors, path, metadata={"encoder": _fingerprint(untrained)})
+
+
+def _weights(network: Network) -> dict[str, Tensor]:
+    """All but the label layers', which belong to one set of labels."""
+    return {
+        f"{path}.{name}": weight.detach()
+        for path, module in network.named_modules()
+        if not isinstance(module, LabelLayer)
+        for name, weight in module.named_parameters(recurse=False)
+    }
+
+
+def _fingerprint(network: Network) -> str:
+    """Of the encoder's weights and not its name, so that a copy in a folder counts, and a new
+    revision under the same name does not. Any training changes the rows that this reads."""
+    digest = hashlib.sha256()
+    for name, weight in sorted(network.state_dict().items()):
+        if name.startswith(_ENCODER) and name.endswith(".weight") and "pooler" not in name:
+            digest.update(weight[:1].cpu().numpy().tobytes())
+    return digest.hexdigest()
