@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spacy_shact.convert.converter import Converter
-from spacy_shact.formats.base.offset_units import tidy
+from spacy_shact.formats.base.offset_units import trim
 from spacy_shact.formats.writers import WRITERS, ExportDoc, ExportSpan, write
 
 from .reading import NLP
@@ -24,7 +24,7 @@ def annotated(draw):
     mentions = {
         (label, fragments)
         for label, cuts in draw(st.lists(st.tuples(st.sampled_from(["PER", "Ort_ß"]), edges)))
-        if (fragments := tidy(text, zip(cuts[::2], cuts[1::2], strict=False)))
+        if (fragments := trim(text, zip(cuts[::2], cuts[1::2], strict=False)))
     }
     tokens = [(token.idx, token.idx + len(token)) for token in NLP.tokenizer(text)]
     found = [ExportSpan(label, fragments, 0.5) for label, fragments in sorted(mentions)]

@@ -1,37 +1,37 @@
 """`spacy shact convert`."""
 
-import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-import spacy
-from spacy.tokens import DocBin
 from typer import Argument, Option
 
 from ..atomic import replacing
-from ..convert.agreement import Agreement
 from ..convert.converter import Converter
-from ..convert.train_dev_split import split_docs
-from ..errors import ShactError, check_choice
-from ..formats.base.offset_units import UNITS
-from ..formats.base.options import split_names
-from ..formats.readers import FORMATS
-from ..formats.writers import write
-from .convert_output import describe_agreement, describe_log, describe_parts
+from ..convert.corpus_file import EarlierCorpus, write_corpus
+from ..convert.disputed import is_unreviewed, write_disputed
+from ..convert.read import blank_pipeline
+from ..convert.train_dev_split import Split, SplitBy
+from ..convert.unfinished import Empty
+from ..errors import ShactError
+from ..formats.base.options import Ends, Unit, split_names
+from ..formats.readers import Format
+from ..outputs import Output, check_outputs
+from ..spans.keys import DEFAULT_KEY, fragments_key
+from .convert_output import describe_agreement, describe_parts
 from .options import Encoding
 from .terminal import escaped
+
+_SPLIT, _SHAPE, _DOUBT = "Splitting", "Shaping the corpus", "Where a file leaves doubt"
+_FLAGS = ("--output", "--dev-output", "--test-output")  # by side
 
 
 def _option(text: str, panel: str, *names: str) -> object:
     return Option(*names, help=text, rich_help_panel=panel)
 
 
-_SPLIT, _SHAPE, _DOUBT = "Splitting", "Shaping the corpus", "Where a file leaves doubt"
-
-
 def convert(
-    inputs: Annotated[list[Path], Argument(help="Annotation files, folders or zip files")],
+    inputs: Annotated[list[Path], Argument(help="Annotation files, folders or archives")],
     output: Annotated[Path, Option("--output", "-o", help="The .spacy file to write")],
     dev_output: Annotated[Path | None, _option("Split off a dev set, to this file", _SPLIT)] = None,
     dev_share: Annotated[float, _option("The share of documents for --dev-output", _SPLIT)] = 0.1,
@@ -40,133 +40,118 @@ def convert(
     group: Annotated[
         str | None, _option("A regex: documents whose ids match alike stay on one side", _SPLIT)
     ] = None,
+    split_by: Annotated[
+        SplitBy,
+        _option("hash keeps a text's side when the corpus grows; order gives exact shares", _SPLIT),
+    ] = "hash",
     labels: Annotated[
-        str | None, _option("Labels to keep or rename, as in PER,GPE=LOC; * for the rest", _SHAPE)
+        str | None,
+        _option("Labels to keep or rename, as in PER,GPE=LOC; * or *=NEW for the rest", _SHAPE),
     ] = None,
     annotated_labels: Annotated[
         str | None, _option("The only labels that the annotators looked for", _SHAPE)
     ] = None,
-    empty: Annotated[str, _option("Texts with no spans: keep or skip", _SHAPE)] = "keep",
+    leave_out: Annotated[
+        str | None,
+        _option("What not to learn: ids, attributes, relations, or some by their names", _SHAPE),
+    ] = None,
+    empty: Annotated[
+        Empty | None,
+        _option(
+            "Texts with no spans: keep all, skip all, or trim long runs of them. By default they "
+            "are kept, unless the export looks unfinished",
+            _SHAPE,
+        ),
+    ] = None,
+    unfinished: Annotated[
+        bool,
+        _option(
+            "Also read suggestions that nobody changed, and INCEpTION's unfinished documents",
+            _SHAPE,
+            "--unfinished",
+        ),
+    ] = False,
     disputed: Annotated[
         Path | None, _option("Write the texts on which annotators differ, for review", _SHAPE)
     ] = None,
-    file_format: Annotated[str | None, _option(", ".join(FORMATS), _DOUBT, "--format")] = None,
+    file_format: Annotated[Format | None, _option("The input's format", _DOUBT, "--format")] = None,
     columns: Annotated[
-        str, _option("Tag columns, by number from 1 or by heading, such as 2,3", _DOUBT)
-    ] = "",
+        str | None, _option("Tag columns, by number from 1 or by heading, such as 2,3", _DOUBT)
+    ] = None,
     text_key: Annotated[str | None, _option("The field or column with the text", _DOUBT)] = None,
     source_key: Annotated[
         str | None, _option("The field, layer or span group with the gold, or 'ents'", _DOUBT)
     ] = None,
     tag_names: Annotated[
-        str, _option("The names of integer tags, in order: O,B-PER,I-PER", _DOUBT)
-    ] = "",
-    offsets: Annotated[
-        str | None, _option(f"What offsets count: {', '.join(UNITS)}", _DOUBT)
+        str | None, _option("The names of integer tags, in order: O,B-PER,I-PER", _DOUBT)
     ] = None,
-    spans_key: Annotated[str, Option(help="The span group to put the gold in")] = "shact",
+    offsets: Annotated[Unit | None, _option("What offsets count", _DOUBT)] = None,
+    ends: Annotated[
+        Ends | None, _option("Whether the end of a span in JSON is its last position", _DOUBT)
+    ] = None,
+    spans_key: Annotated[str, Option(help="The span group to put the gold in")] = DEFAULT_KEY,
     lang: Annotated[str, Option(help="The language whose tokenizer splits raw text")] = "en",
     encoding: Encoding = "utf-8",
     verbose: Annotated[bool, Option("--verbose", help="List every skipped item")] = False,
 ) -> None:
-    """Convert annotated files to .spacy, keeping nested spans."""
-    if file_format is not None:
-        check_choice("--format", file_format, FORMATS)
-    if offsets is not None:
-        check_choice("--offsets", offsets, list(UNITS))
-    check_choice("--empty", empty, ["keep", "skip"])
-    held_out = _held_out(dev=(dev_output, dev_share), test=(test_output, test_share))
-    pattern = _group_pattern(group, is_split=bool(held_out))
-    outputs = [output, *(path for path, _ in held_out)]
+    """Convert annotated files to .spacy: spans, concept ids, attributes and relations."""
+    for flag, share in [("--dev-share", dev_share), ("--test-share", test_share)]:
+        if not 0 < share < 1:
+            raise ShactError(f"{flag} is {share}. Use a share between 0 and 1, such as 0.1.")
+    split = Split(dev_share * bool(dev_output), test_share * bool(test_output), group, split_by)
+    paths = {side: path for side, path in enumerate([output, dev_output, test_output]) if path}
+    earlier = {side: old for side, path in paths.items() if (old := EarlierCorpus.at(path))}
+    outputs = [Output(_FLAGS[s], path, lambda _, s=s: s in earlier) for s, path in paths.items()]
+    if disputed:
+        outputs.append(Output("--disputed", disputed, is_unreviewed))
+        if _lies_in(disputed, inputs):
+            raise ShactError("--disputed lies in an input folder. Name a place outside.")
+    check_outputs(outputs, inputs)
+
     converter = Converter(
-        spacy.blank(lang),
+        blank_pipeline(lang),
         labels=labels,
         annotated_labels=split_names(annotated_labels) or None,
-        keeps_empty=empty == "keep",
-        ignored=_check_paths(inputs, outputs, disputed),
+        leave_out=split_names(leave_out),
+        empty=empty,
+        unfinished=unfinished,
+        ignored={path.resolve() for path in paths.values()},
         file_format=file_format,
-        encoding=encoding,
-        spans_key=spans_key,
         columns=split_names(columns),
-        source_key=source_key,
         text_key=text_key,
+        source_key=source_key,
         tag_names=split_names(tag_names),
         offsets=offsets,
+        ends=ends,
+        spans_key=spans_key,
+        encoding=encoding,
     )
-    log = converter.log
     docs = converter.read(inputs)
-    has_spans = any(
-        doc.spans.get(key) for doc in docs for key in (spans_key, f"{spans_key}_fragments")
-    )
-    if not docs or (not has_spans and log.unread):
-        print(*describe_log(log, verbose), sep="\n")
-        cause = "found no annotated document. Check the path and --format."
-        if log.unread:
-            cause = f"read no span, though there are annotations. Skipped: {log.unread[0]}."
-        raise ShactError(f"{', '.join(map(str, inputs))}: {cause}")
-
-    parts = split_docs(docs, [share for _, share in held_out], pattern, log) if held_out else [docs]
+    for side, old in earlier.items():
+        if not old.gives_way_to(docs, is_among_inputs=_lies_in(paths[side], inputs)):
+            raise ShactError(
+                f"{_FLAGS[side]} '{paths[side]}' has annotations that the inputs lack, which "
+                "would be lost. Name another place to write, or delete it first."
+            )
+    sides = {side: old.docs for side, old in earlier.items() if old.stamp in (None, repr(split))}
+    parts = split.apply(docs, sides, converter.log)
     with ExitStack() as stack:
-        for file, part in zip(outputs, parts, strict=True):
-            DocBin(docs=part, store_user_data=True).to_disk(stack.enter_context(replacing(file)))
-        review = _write_disputed(converter.agreement, disputed) if disputed else []
-    print(describe_parts([(f.name, p) for f, p in zip(outputs, parts, strict=True)], spans_key))
+        for side, path in paths.items():
+            write_corpus(parts[side], stack.enter_context(replacing(path)), repr(split))
+        review = write_disputed(converter.agreement, disputed) if disputed else None
+
+    print(describe_parts([(path.name, parts[side]) for side, path in paths.items()], spans_key))
     if converter.agreement.n_texts:
         print(describe_agreement(converter.agreement))
-    print(*describe_log(log, verbose), *review, sep="\n")
-    if not has_spans:
+    print(*converter.log.describe(verbose), sep="\n")
+    if review:
+        n_texts, (tool, left_out) = len(converter.agreement.disputed), review
+        print(f"Disputed texts: {n_texts:,}, written to {escaped(disputed)} for {tool}")
+        for reason, n in left_out.items():
+            print(f"Left out there: {n:,} x {reason}")
+    if not any(doc.spans.get(k) for doc in docs for k in (spans_key, fragments_key(spans_key))):
         print("Warning: no document has a span, so there is nothing to learn. Check the input.")
 
 
-def _held_out(**parts: tuple[Path | None, float]) -> list[tuple[Path, float]]:
-    for name, (_, share) in parts.items():
-        if not 0 < share < 1:
-            raise ShactError(
-                f"--{name}-share is {share}. Use a share between 0 and 1, such as 0.1."
-            )
-    wanted = [(path, share) for path, share in parts.values() if path is not None]
-    if sum(share for _, share in wanted) >= 1:
-        raise ShactError("--dev-share and --test-share leave nothing to train on. Lower them.")
-    return wanted
-
-
-def _group_pattern(group: str | None, *, is_split: bool) -> re.Pattern[str] | None:
-    if group is not None and not is_split:
-        raise ShactError("--group shapes a split. Add --dev-output or --test-output.")
-    try:
-        return None if group is None else re.compile(group)
-    except re.error as error:
-        raise ShactError(f"--group {group!r} is not a regular expression: {error}.") from None
-
-
-def _check_paths(inputs: list[Path], outputs: list[Path], disputed: Path | None) -> set[Path]:
-    """RETURNS the outputs' full paths."""
-    for path in inputs:
-        if not path.exists():
-            raise ShactError(f"'{path}' does not exist. Name an annotation file or a folder.")
-        if disputed and path.resolve() in disputed.resolve().parents:
-            raise ShactError(
-                f"--disputed lies in '{path}', where it would pass for an annotator's work. Name "
-                "a place outside."
-            )
-    written = [path.resolve() for path in [*outputs, disputed] if path]
-    if len({*written}) < len(written) or {*written} & {path.resolve() for path in inputs}:
-        raise ShactError("The inputs, --output and the other outputs must be different files.")
-    return {*written}
-
-
-def _write_disputed(agreement: Agreement, path: Path) -> list[str]:
-    """RETURNS lines for the summary."""
-    tool = agreement.tool_for(path)
-    if tool != "brat":
-        with replacing(path) as draft:
-            left_out = write(tool, agreement.disputed, draft)
-    elif path.exists() and (path.is_file() or any(path.iterdir())):
-        # brat edits its files in place, so these may be a reviewer's work.
-        raise ShactError(f"--disputed '{path}' is not an empty folder. Name a new one.")
-    else:
-        left_out = write(tool, agreement.disputed, path)
-    return [
-        f"Disputed texts: {len(agreement.disputed):,}, written to {escaped(path)} for {tool}",
-        *(f"Left out there: {n:,} x {reason}" for reason, n in left_out.items()),
-    ]
+def _lies_in(path: Path, folders: list[Path]) -> bool:
+    return any(folder.resolve() in path.resolve().parents for folder in folders)

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from ..formats.base.document import DISPUTED, Document, ExportDoc, ExportSpan, RawMention
-from ..formats.writers import WRITERS
+from ..formats.base.document import DISPUTED, Document, RawMention
+from ..formats.base.export import ExportDoc, ExportSpan
 
 
 @dataclass
@@ -52,9 +51,3 @@ class Agreement:
         ]
         meta = {DISPUTED: differences}
         self.disputed.append(ExportDoc(document.id, document.text, found, document.tokens, meta))
-
-    def tool_for(self, path: Path) -> str:
-        """The tool that the texts came from, or else the one that the file's suffix suggests."""
-        by_suffix = {".json": "label-studio", ".jsonl": "doccano"}.get(path.suffix.lower(), "brat")
-        tools = [tool for tool, _ in self.tools.most_common() if tool in WRITERS]
-        return tools[0] if tools and tools[0] != "brat" else by_suffix

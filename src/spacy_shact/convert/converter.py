@@ -1,62 +1,73 @@
 """Files, folders and archives of annotations, in any format, to Docs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from pathlib import Path
+from typing import get_args
 
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 
+from ..errors import ShactError, check_choice
 from ..formats.base.document import Document, Provenance, check_size
 from ..formats.base.input_file import BrokenFile
-from ..formats.base.offset_units import tidy
-from ..formats.base.options import Options
-from ..formats.raw_text import plain_texts
-from ..formats.readers import read_source
+from ..formats.base.offset_units import UNITS, trim
+from ..formats.base.options import Ends, Options
+from ..formats.base.suggestions import is_unchanged, is_untouched
+from ..formats.readers import FORMATS, read_source
 from ..formats.tools.inception import choose_layers
 from .agreement import Agreement
 from .archives import Unpacker
+from .details import choose_details
 from .label_map import LabelChoice
 from .merge_annotators import Merger
-from .to_doc import make_doc
+from .raw_texts import read_texts
+from .to_doc import make_docs
+from .unfinished import Empty, finished
 
 
 @dataclass
 class Converter(Options):
     nlp: Language
-    labels: str | None = None
+    labels: str | Iterable[str] | None = None
     annotated_labels: list[str] | None = None
-    keeps_empty: bool = True
-    ignored: set[Path] = field(default_factory=set)  # files of a folder that are no input
+    leave_out: Collection[str] = ()
+    empty: Empty | None = None
+    ignored: Collection[Path] = ()  # files of a folder that are no input
     agreement: Agreement = field(default_factory=Agreement)
+
+    def __post_init__(self) -> None:
+        for flag, value, choices in [
+            ("--format", self.file_format, FORMATS),
+            ("--offsets", self.offsets, list(UNITS)),
+            ("--ends", self.ends, get_args(Ends)),
+            ("--empty", self.empty, get_args(Empty)),
+        ]:
+            if value is not None:
+                check_choice(flag, value, choices)
 
     def read(self, paths: Sequence[Path], *, in_folder: bool = False) -> list[Doc]:
         """in_folder: read each file as one of a folder, where one without marks is one document."""
-        choice = LabelChoice.parse(self.labels)
-        documents = _read_documents(paths, self, in_folder, self.ignored)
-        merger = Merger(documents, self.log, self.agreement)
-        choice.apply(documents, self.log)
-        documents = [document for document in merger.merge() if self._is_kept(document)]
-        if self.annotated_labels is not None:
-            for document in documents:
-                self._limit_labels(document, self.annotated_labels)
-        has_gaps = any(len(m.fragments) > 1 for d in documents for m in d.mentions)
-        docs = [
-            make_doc(d, self.nlp, self.spans_key, self.log, has_gaps=has_gaps) for d in documents
-        ]
-        self._set_ents(docs, documents, choice)
-        return docs
-
-    def _is_kept(self, document: Document) -> bool:
-        if not document.mentions and not self.keeps_empty:
-            self.log.skip("text without spans", document.place)
-            return False
-        if not document.mentions and not document.is_confirmed:
-            reason = "text without spans, kept as a negative example (--empty skip drops it)"
-            self.log.note(reason, document.place)
-        return True
+        choice, log = LabelChoice.parse(self.labels), self.log
+        documents = _settled(read_documents(paths, self, self.ignored, in_folder), self)
+        merger = Merger(documents, log, self.agreement)
+        choice.apply(documents, log)
+        choose_details(documents, self.leave_out, log)
+        documents = finished(merger.merge(), self.empty, log)
+        if not documents or (log.unread and not any(d.mentions for d in documents)):
+            cause = "found no annotated document. Check the path and --format."
+            if reason := next(iter(log.unread or log.skipped), None):
+                kind = (
+                    "read no span, though there are annotations"
+                    if log.unread
+                    else "found no annotated document"
+                )
+                cause = f"{kind}. Skipped: {reason}."
+            raise ShactError(f"{', '.join(map(str, paths))}: {cause}")
+        for document in documents if self.annotated_labels is not None else []:
+            self._limit_labels(document, self.annotated_labels or [])
+        return make_docs(documents, self.nlp, self.spans_key, choice, log)
 
     def _limit_labels(self, document: Document, labels: list[str]) -> None:
         known = document.annotated_labels
@@ -66,53 +77,34 @@ class Converter(Options):
                 reason = "span that will not be learned, as --annotated-labels lacks its label"
                 self.log.note(reason, mention.place, mention.label)
 
-    def _set_ents(self, docs: list[Doc], documents: list[Document], choice: LabelChoice) -> None:
-        """Flat data serves spaCy's ner too, and gets `ents_f` in training."""
-        if any(doc.has_annotation("ENT_IOB") for doc in docs):  # they came with a .spacy file
-            for doc in (doc for doc in docs if choice.names and doc.ents):
-                renamed = [(e.start, e.end, choice.rename(e.label_)) for e in doc.ents]
-                kept = [Span(doc, start, end, label) for start, end, label in renamed if label]
-                outside = [doc[start:end] for start, end, label in renamed if not label]
-                doc.set_ents(kept, outside=outside, default="unmodified")
-            return
-        groups = [list(doc.spans.get(self.spans_key, [])) for doc in docs]
-        if all(a.end <= b.start for group in groups for a, b in pairwise(group)):
-            for doc, document, group in zip(docs, documents, groups, strict=True):
-                if document.has_gold:
-                    doc.set_ents(group, default="missing" if document.is_partial else "outside")
 
+def finished_documents(
+    paths: Sequence[Path],
+    *,
+    encoding: str = "utf-8",
+    text_key: str | None = None,
+    empty: Empty | None = None,
+    ignored: Collection[Path] = (),
+) -> list[Document]:
+    """RETURNS the texts that an annotator has dealt with, rejected ones too.
 
-def annotated_texts(
-    paths: Sequence[Path], *, encoding: str = "utf-8", text_key: str | None = None
-) -> Iterator[str]:
-    """Yield every text that an annotator has dealt with, and its sentences where it has them.
-
-    If the files have no annotations at all, yield all of their texts.
+    It takes no flag to say what their spans mean, so only the texts and sentences are sure.
     """
     options = Options(encoding=encoding, text_key=text_key, reads_only_texts=True)
-    fault = None
-    try:
-        documents = [d for d in _read_documents(paths, options, False, set()) if d.has_gold]
-    except BrokenFile as error:
-        documents, fault = [], error
-    for document in documents:
-        yield document.text
-        if len(starts := document.sentence_starts) > 1:
-            yield from (document.text[a:b] for a, b in pairwise([*starts, len(document.text)]))
-    for path in [] if documents else paths:
-        for source in Unpacker(options).open(path, in_folder=False, ignored=set()):
-            texts = plain_texts(source, options)
-            if fault and not texts:
-                raise fault
-            yield from texts
+    documents = _settled(read_documents(paths, options, ignored), options)
+    documents = Merger([d for d in documents if d.has_gold], options.log).merge()
+    return finished(documents, empty, options.log)
 
 
-def _read_documents(
-    paths: Sequence[Path], options: Options, in_folder: bool, ignored: set[Path]
+def read_documents(
+    paths: Sequence[Path], options: Options, ignored: Collection[Path] = (), in_folder: bool = False
 ) -> list[Document]:
+    """RETURNS every version of every text."""
     documents: list[Document] = []
     seen: set[str] = set()
     for path in paths:
+        if not path.exists():
+            raise ShactError(f"'{path}' does not exist. Name an annotation file or a folder.")
         for source in Unpacker(options).open(path, in_folder=in_folder, ignored=ignored):
             found = list(read_source(source, options))
             if found and found[0].place in seen:  # such as both files of brat's pair
@@ -120,43 +112,60 @@ def _read_documents(
             seen.update(document.place for document in found[:1])
             _pair_copies(found, source.place)
             documents += found
-    if not options.reads_only_texts:
-        choose_layers(documents, options)
+    choose_layers(documents, options)
     return [document for document in documents if _check(document, options)]
+
+
+def _settled(documents: list[Document], options: Options) -> list[Document]:
+    """Drop the suggestions that nobody has touched, and confirm what shows a person's work."""
+    kept = []
+    for document in documents:
+        if is_untouched(document) and not options.unfinished:
+            reason = "suggestion that nobody has changed (--unfinished reads it)"
+            options.log.skip(reason, document.place)
+            continue
+        is_edited = document.mentions or (document.mark and not document.was_in_tool)
+        is_review = document.provenance and document.provenance.is_final
+        if is_edited and (options.unfinished or is_review or not is_unchanged(document)):
+            document.is_confirmed = True
+        kept.append(document)
+    return kept
 
 
 def _pair_copies(documents: list[Document], place: str) -> None:
     """A corpus may repeat a sentence. But two files with all the same texts are two annotators'."""
     key = hash(tuple(document.text for document in documents))
     for i, document in enumerate(documents):
-        if document.work is None and document.doc is None:
-            document.work = Provenance((key, i, document.text), place)
+        if document.provenance is None and document.doc is None:
+            document.provenance = Provenance((key, i, document.text), place)
 
 
 def _check(document: Document, options: Options) -> bool:
-    text = document.text
+    text, log = document.text, options.log
     if match := re.search("[\ud800-\udfff]", text):
         cause = f"the text has half of an emoji at character {match.start()}. Remove it."
         raise BrokenFile(document.place, cause)
     if not text:
-        options.log.skip("empty document", document.place)
+        log.skip("empty document", document.place)
         return False
-    if document.has_lost_all and not options.reads_only_texts:
-        options.log.skip(
-            "text none of whose spans fit, which is no negative example", document.place
-        )
-        return False
+    if document.has_lost_all:
+        log.skip("text none of whose spans fit, which is no negative example", document.place)
+        document.is_confirmed = True
+        return options.reads_only_texts
     check_size(text, document.mentions, document.place)
-    if document.doc is None:
-        mentions = []
-        for mention in document.mentions:
-            if fragments := tidy(text, mention.fragments):
-                mentions.append(
-                    replace(mention, fragments=fragments)
-                    if fragments != mention.fragments
-                    else mention
-                )
-            else:
-                options.log.lose("empty span", mention.place, mention.label)
-        document.mentions = mentions
+    given, document.mentions = document.mentions, []
+    for mention in given:
+        if (
+            document.doc is not None
+            or (fragments := trim(text, mention.fragments)) == mention.fragments
+        ):
+            document.mentions.append(mention)
+        elif fragments:
+            document.mentions.append(replace(mention, fragments=fragments))
+        else:
+            log.lose("empty span", mention.place, mention.label)
     return True
+
+
+def annotated_texts(paths: Sequence[Path], *, encoding: str = "utf-8") -> list[str]:
+    return [text.text for path in paths for text in read_texts(path, encoding=encoding)]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import ShactError
@@ -33,7 +33,7 @@ class LabelChoice:
     keeps_others: bool = True
 
     @classmethod
-    def parse(cls, value: str | None) -> "LabelChoice":
+    def parse(cls, value: str | Iterable[str] | None) -> "LabelChoice":
         items = split_names(value)
         names: dict[str, str] = {}
         for item in (item for item in items if item != "*"):
@@ -46,15 +46,16 @@ class LabelChoice:
         return cls(names, keeps_others=not items or "*" in items)
 
     def rename(self, label: str) -> str | None:
-        return self.names.get(label, label if self.keeps_others else None)
+        return self.names.get(label, self.names.get("*", label if self.keeps_others else None))
 
     def apply(self, documents: Sequence[Document], log: SkipLog) -> None:
         found: dict[str, str] = {}
         for mention in (mention for document in documents for mention in document.mentions):
             found.setdefault(mention.label, mention.place)
         kept = {label: place for label, place in found.items() if self.rename(label)}
-        _check(kept, self.names, log)
-        for label in sorted(self.names.keys() - found.keys()):
+        listed = dict.fromkeys(kept, self.names["*"]) if "*" in self.names else {}
+        _check(kept, listed | self.names, log)
+        for label in sorted(self.names.keys() - {*found, "*"}):
             log.note("label of --labels that the input does not have", label)
         if not self.names:
             return
@@ -63,8 +64,8 @@ class LabelChoice:
                 if mention.label not in kept:
                     log.lose("span whose label --labels leaves out", mention.place, mention.label)
             document.mentions = self._renamed(document.mentions)
-            if document.work and document.work.rejected:
-                document.work.rejected = self._renamed(document.work.rejected)
+            if document.provenance and document.provenance.rejected:
+                document.provenance.rejected = self._renamed(document.provenance.rejected)
             if document.annotated_labels is not None:
                 renamed = map(self.rename, document.annotated_labels)
                 document.annotated_labels = sorted(set(filter(None, renamed)))

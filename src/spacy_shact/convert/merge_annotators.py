@@ -21,6 +21,7 @@ class _Version:
     team: str
     is_final: bool
     mentions: dict[RawMention, None]  # a set that keeps its order
+    passes: list[Document]
 
 
 @dataclass
@@ -34,14 +35,12 @@ class Merger:
     def __post_init__(self) -> None:
         self.agreement.tools.update(document.tool for document in self.documents)
         self._teams = _find_teams(self.documents)
-        # doccano and brat give every annotator every text, so an empty one was just passed over.
-        self._passed_over = {id(d) for d in self.documents if not (d.mentions or d.is_confirmed)}
         self._covered: list[tuple[Document, set[str]]] = []
 
     def merge(self) -> list[Document]:
         groups: dict[Hashable, list[Document]] = {}
         for document in self.documents:
-            key = document.work.key if document.work else id(document)
+            key = document.provenance.key if document.provenance else id(document)
             groups.setdefault(key, []).append(document)
         merged = [document for group in groups.values() for document in self._merge(group)]
         self._mark_missing_passes()
@@ -49,12 +48,19 @@ class Merger:
 
     def _merge(self, group: list[Document]) -> Iterator[Document]:
         first = group[0]
-        if first.work is None:
+        if first.provenance is None:
             yield first
             return
-        questions = [d for d in group if _work(d).rejected is not None]
-        answers = [d for d in group if _work(d).rejected is None]
-        versions = self._versions([d for d in answers if id(d) not in self._passed_over])
+        questions = [d for d in group if _provenance(d).rejected is not None]
+        answers = [d for d in group if _provenance(d).rejected is None]
+        # doccano and brat give every annotator every text, so a blank one was just passed over.
+        done = [d for d in answers if d.is_confirmed]
+        suggested = [d for d in answers if d.mentions and not (done or questions)]
+        if suggested and len(suggested) < len(answers):
+            reason = "text that is an unchanged suggestion in one file, and has no spans in another"
+            self.log.skip(reason, first.place)
+            return
+        versions = self._versions(done or suggested[:1])
         by_team: dict[str, list[_Version]] = {}
         for version in sorted(versions, key=lambda version: not version.is_final):
             by_team.setdefault(version.team, []).append(version)
@@ -66,8 +72,12 @@ class Merger:
             mentions = first.mentions  # with its repeats, which are counted later
         elif len(group) > 1:
             self.log.note("text with several versions, read as one document", first.place)
-        is_confirmed = bool(versions or questions)
-        document = replace(first, mentions=mentions, is_confirmed=is_confirmed)
+        document = replace(first, mentions=mentions, is_confirmed=bool(done or questions))
+        document.kinds = {kind for d in done or group for kind in d.kinds}
+        document.versions = [
+            [*(d for team in teams for d in team[0].passes), *questions],
+            *(version.passes for team in teams for version in team[1:]),
+        ]
         if questions:
             document.mentions = self._add_answers(document, questions)
             document.is_partial = not versions
@@ -86,22 +96,23 @@ class Merger:
         """An annotator's passes over a text are one version, unless a later one corrects it."""
         versions: dict[tuple[str, str], _Version] = {}
         for i, document in enumerate(documents):
-            work, mentions = _work(document), dict.fromkeys(document.mentions)
+            work, mentions = _provenance(document), dict.fromkeys(document.mentions)
             # In a project, each annotation is a whole answer, even the same person's second.
             key = (work.annotator, str(i) if work.project or work.is_final else "")
+            team = self._team(document)
             new = _Version(
-                work.annotator, document.place, self._team(document), work.is_final, mentions
+                work.annotator, document.place, team, work.is_final, mentions, [document]
             )
-            if (
-                old := versions.setdefault(key, new)
-            ) is new or mentions.keys() <= old.mentions.keys():
+            if (old := versions.setdefault(key, new)) is new:
                 continue
             # Each comparison reads all spans so far, and nobody corrects a text a hundred times.
-            if len(documents) < 100 and _corrects(old.mentions, mentions):
+            is_new = not mentions.keys() <= old.mentions.keys()
+            if is_new and len(documents) < 100 and _corrects(old.mentions, mentions):
                 self.log.skip("version that its annotator corrected", old.place, f"at {new.place}")
                 versions[key] = new
             else:
                 old.mentions |= mentions
+                old.passes.append(document)
         return list(versions.values())
 
     def _choose(self, team: list[_Version], document: Document) -> list[RawMention]:
@@ -127,7 +138,7 @@ class Merger:
 
     def _add_answers(self, document: Document, questions: list[Document]) -> list[RawMention]:
         accepted = dict.fromkeys([*document.mentions, *(m for d in questions for m in d.mentions)])
-        rejected = {m for d in questions for m in _work(d).rejected or []}
+        rejected = {m for d in questions for m in _provenance(d).rejected or []}
         kept = [mention for mention in accepted if mention not in rejected]
         for mention in accepted:
             if mention in rejected:
@@ -142,7 +153,7 @@ class Merger:
         sharing = {team for _, teams in self._covered if len(teams) > 1 for team in teams}
         labels: dict[str, set[str]] = {team: set() for team in sharing}
         for document in self.documents:
-            if document.work and self._team(document) in sharing:
+            if document.provenance and self._team(document) in sharing:
                 labels[self._team(document)].update(m.label for m in document.mentions)
         everything = set().union(*labels.values())
         for document, teams in self._covered:
@@ -154,13 +165,13 @@ class Merger:
                     self.log.note(reason, document.place)
 
 
-def _work(document: Document) -> Provenance:
-    assert document.work is not None
-    return document.work
+def _provenance(document: Document) -> Provenance:
+    assert document.provenance is not None
+    return document.provenance
 
 
 def _job(document: Document) -> str:
-    work = _work(document)
+    work = _provenance(document)
     return work.project or work.annotator
 
 
@@ -175,7 +186,7 @@ def _find_teams(documents: Iterable[Document]) -> dict[str, str]:
         return job
 
     first_user: dict[str, str] = {}
-    for document in (d for d in documents if d.work):
+    for document in (d for d in documents if d.provenance):
         root(_job(document))
         for label in {mention.label for mention in document.mentions}:
             other = root(first_user.setdefault(label, _job(document)))

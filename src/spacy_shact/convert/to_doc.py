@@ -4,62 +4,97 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
-from spacy.tokens import Doc, Span, SpanGroup
+from spacy.tokens import Doc, Span
 
 from ..formats.base.document import Document, Extent, RawMention, locate
 from ..formats.base.skip_log import SkipLog
+from ..spans.keys import companion_keys
+from ..spans.mentions import Mention, Relation, write_mentions
 from ..text.sentencizer import mark_sentences
+from .details import gather_details
+from .label_map import LabelChoice
 
 _RUNS = re.compile(r"\S+")
 _LONG_RUN = re.compile(r"(?<!\S)\S{500,}|(?<!\s)\s{500,}")
 
 
-def make_doc(
-    document: Document, nlp: Language, spans_key: str, log: SkipLog, *, has_gaps: bool
-) -> Doc:
-    """has_gaps: whether any document of the corpus has a mention with gaps."""
-    doc = document.doc if document.doc is not None else _tokenise(document, nlp, log)
-    starts = doc.to_array("IDX").tolist()
-    if document.sentence_starts and len(doc):
-        firsts = [
-            0,
-            *(bisect_left(starts, start) for start in sorted(document.sentence_starts)[1:]),
-        ]
-        mark_sentences(doc, numpy.isin(numpy.arange(len(doc)), firsts))
-    doc.user_data["id"] = _storable(document.id)
-    fragments_key = f"{spans_key}_fragments"
-    doc.spans.pop(spans_key, None)
-    doc.spans.pop(fragments_key, None)
-    if not document.has_gold:
-        return doc
+def make_docs(
+    documents: list[Document], nlp: Language, spans_key: str, labels: LabelChoice, log: SkipLog
+) -> list[Doc]:
+    has_fragments = any(len(m.fragments) > 1 for d in documents for m in d.mentions)
+    docs = [_tokenise(d, nlp, log) if d.doc is None else d.doc for d in documents]
+    for doc, document in zip(docs, documents, strict=True):
+        starts = doc.to_array("IDX").tolist()
+        if document.sentence_starts and len(doc):
+            firsts = [bisect_left(starts, start) for start in sorted(document.sentence_starts)[1:]]
+            mark_sentences(doc, numpy.isin(numpy.arange(len(doc)), [0, *firsts]))
+        doc.user_data["id"] = _storable(document.id)
+        for key in [spans_key, *companion_keys(spans_key)]:
+            doc.spans.pop(key, None)
+        if document.has_gold:
+            _write_gold(doc, document, spans_key, has_fragments, log)
+    _set_ents(docs, documents, spans_key, labels)
+    return docs
 
-    spans, fragments, n_with_gaps = [], [], 0
-    for mention in _distinct(document, log):
-        extents = [
-            (bisect_right(starts, s) - 1, bisect_left(starts, e)) for s, e in mention.fragments
+
+def _write_gold(
+    doc: Doc, document: Document, spans_key: str, has_fragments: bool, log: SkipLog
+) -> None:
+    starts, tables = doc.to_array("IDX").tolist(), gather_details(document, log)
+    mentions: dict[RawMention, Mention] = {}
+    for raw in _distinct(document, log):
+        parts = [
+            doc[bisect_right(starts, s) - 1 : bisect_left(starts, e)] for s, e in raw.fragments
         ]
-        if len(extents) == 1:
-            spans.append(Span(doc, *extents[0], mention.label))
-        else:
-            n_with_gaps += 1
-            fragments += [Span(doc, *e, mention.label, span_id=n_with_gaps) for e in extents]
+        mentions[raw] = Mention(raw.label, None, parts, _storable(tables.ids.get(raw)))
+    for (raw, name), value in tables.attributes.items():
+        mentions[raw].attributes[_storable(name)] = _storable(value)
+    links = [Relation(mentions[h], mentions[t], _storable(x)) for h, t, x in tables.relations]
     attrs = dict(document.attrs)
     if document.annotated_labels is not None:
         attrs["annotated_labels"] = document.annotated_labels
-    doc.spans[spans_key] = SpanGroup(doc, name=spans_key, attrs=attrs, spans=spans)
-    if has_gaps:
-        doc.spans[fragments_key] = fragments
-    return doc
+    if "targets" in attrs:
+        attrs["targets"] = [raw.details.target for raw in mentions if len(raw.fragments) == 1]
+    write_mentions(
+        doc,
+        spans_key,
+        list(mentions.values()),
+        links if links or "relations" in document.kinds else None,
+        has_fragments=has_fragments,
+        has_attributes="attributes" in document.kinds,
+        attrs=attrs,
+    )
 
 
-def _storable(id: object) -> object:
-    if isinstance(id, str):
-        return id.encode(errors="backslashreplace").decode()
-    return str(id) if isinstance(id, int) and abs(id) >= 2**63 else id
+def _set_ents(
+    docs: list[Doc], documents: list[Document], spans_key: str, labels: LabelChoice
+) -> None:
+    """Flat data serves spaCy's ner too, and gets `ents_f` in training."""
+    if any(doc.has_annotation("ENT_IOB") for doc in docs):  # they came with a .spacy file
+        for doc in (doc for doc in docs if labels.names and doc.ents):
+            renamed = [(ent, labels.rename(ent.label_)) for ent in doc.ents]
+            kept = [
+                Span(doc, e.start, e.end, label, kb_id=e.kb_id) for e, label in renamed if label
+            ]
+            outside = [ent for ent, label in renamed if not label]
+            doc.set_ents(kept, outside=outside, default="unmodified")
+        return
+    groups = [list(doc.spans.get(spans_key, [])) for doc in docs]
+    if all(a.end <= b.start for group in groups for a, b in pairwise(group)):
+        for doc, document, group in zip(docs, documents, groups, strict=True):
+            if document.has_gold and "targets" not in document.attrs:
+                doc.set_ents(group, default="missing" if document.is_partial else "outside")
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    return str(value) if isinstance(value, int) and abs(value) >= 2**63 else value
 
 
 def _distinct(document: Document, log: SkipLog) -> list[RawMention]:

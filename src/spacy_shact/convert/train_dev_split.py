@@ -2,64 +2,97 @@
 
 import random
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from spacy.tokens import Doc
 
 from ..errors import ShactError
 from ..formats.base.skip_log import SkipLog
+from ..training.dev_split import assign_sides, text_key
+
+SplitBy = Literal["hash", "order"]
 
 
-def split_docs(
-    docs: Sequence[Doc], shares: Sequence[float], group: re.Pattern[str] | None, log: SkipLog
-) -> list[list[Doc]]:
-    """shares: of each held-out part. RETURNS the rest, and then those parts."""
-    texts = ["".join(doc.text.split()) for doc in docs]
-    keys: Sequence[Hashable] = texts if group is None else _group_names(docs, group, log)
-    units = list(dict.fromkeys(keys)) if group is None else sorted(set(keys))  # type: ignore[type-var]
-    if len(units) <= len(shares):
-        kind = "groups of documents" if group else "different documents"
-        raise ShactError(
-            f"A split needs {len(shares) + 1} {kind}, and the input has only {len(units)}. Mark "
-            "its documents, or put them in files of their own."
-        )
-    sides = dict.fromkeys(units, 0)
-    generator, rest = random.Random(0), units
-    # Groups are dealt in order, the last part first: of ten, the tenth and then the ninth.
-    parts = list(enumerate(shares, start=1))[:: -1 if group else 1]
-    for n_done, (side, share) in enumerate(parts):
-        n = min(max(round(share * len(units)), 1), len(rest) - len(shares) + n_done)
-        if group:
-            chosen = [-(-i * len(rest) // n) - 1 for i in range(1, n + 1)]
-        else:
-            chosen = generator.sample(range(len(rest)), n)
-        sides.update((rest[i], side) for i in chosen)
-        rest = [unit for unit in rest if not sides[unit]]
+@dataclass(frozen=True)
+class Split:
+    """Its sides are 0 (train), 1 (dev) and 2 (test). One that is not wanted has no share."""
 
-    last_side: dict[str, int] = {}
-    for text, key in zip(texts, keys, strict=True):
-        last_side[text] = max(last_side.get(text, 0), sides[key])
-    split: list[list[Doc]] = [[] for _ in range(len(shares) + 1)]
-    for doc, text, key in zip(docs, texts, keys, strict=True):
-        if sides[key] == last_side[text]:
-            split[sides[key]].append(doc)
-        else:
-            log.skip("copy of a text that is held out with another group", doc.user_data["id"])
-    if not all(split):
-        raise ShactError("With this --group, one side has only copies of the texts of another.")
-    return split
+    dev_share: float = 0.0
+    test_share: float = 0.0
+    group: str | None = None
+    by: SplitBy = "hash"
+
+    def __post_init__(self) -> None:
+        if self.dev_share + self.test_share >= 1:
+            raise ShactError("--dev-share and --test-share leave nothing to train on. Lower them.")
+        if self.group is not None and not self.shares:
+            raise ShactError("--group shapes a split. Add --dev-output or --test-output.")
+        try:
+            re.compile(self.group or "")
+        except re.error as error:
+            cause = f"--group {self.group!r} is not a regular expression: {error}."
+            raise ShactError(cause) from None
+
+    @property
+    def shares(self) -> dict[int, float]:
+        return {side: x for side, x in [(1, self.dev_share), (2, self.test_share)] if x}
+
+    def apply(
+        self, docs: list[Doc], earlier: Mapping[int, Sequence[Doc]], log: SkipLog
+    ) -> dict[int, list[Doc]]:
+        """earlier: the sides of this split before the corpus grew. Their texts stay there."""
+        if not self.shares:
+            return {0: docs}
+        texts = [text_key(doc.text) for doc in docs]
+        units = texts if self.group is None else _group_names(docs, self.group, log)
+        sides = assign_sides(units, self.dev_share, self.test_share)
+        if self.by == "order":
+            sides = self._in_order(units)
+        elif earlier.keys() - {0}:
+            was = {text_key(doc.text): side for side in sorted(earlier) for doc in earlier[side]}
+            known = sorted((was[t], unit) for t, unit in zip(texts, units, strict=True) if t in was)
+            kept = sides | {unit: side for side, unit in known}
+            sides = kept if set(kept.values()) == set(sides.values()) else sides
+
+        last_side: dict[str, int] = {}
+        for text, unit in zip(texts, units, strict=True):
+            last_side[text] = max(last_side.get(text, 0), sides[unit])
+        parts: dict[int, list[Doc]] = {side: [] for side in [0, *self.shares]}
+        for doc, text, unit in zip(docs, texts, units, strict=True):
+            if sides[unit] == last_side[text]:
+                parts[sides[unit]].append(doc)
+            else:
+                log.skip("copy of a text that is held out with another group", doc.user_data["id"])
+        if not all(parts.values()):
+            raise ShactError("With this --group, one side has only copies of the texts of another.")
+        return parts
+
+    def _in_order(self, given: list[str]) -> dict[str, int]:
+        """Groups are dealt by name, the last side first: of ten, the tenth and then the ninth.
+        Single texts are drawn by their place in the corpus."""
+        units = sorted(set(given)) if self.group else list(dict.fromkeys(given))
+        sides, generator, rest = dict.fromkeys(units, 0), random.Random(0), units
+        for n_done, (side, share) in enumerate(
+            sorted(self.shares.items(), reverse=bool(self.group))
+        ):
+            n = min(max(round(share * len(units)), 1), len(rest) - len(self.shares) + n_done)
+            dealt = [-(-i * len(rest) // n) - 1 for i in range(1, n + 1)]
+            chosen = dealt if self.group else generator.sample(range(len(rest)), n)
+            sides.update((rest[i], side) for i in chosen)
+            rest = [unit for unit in rest if not sides[unit]]
+        return sides
 
 
-def _group_names(
-    docs: Sequence[Doc], pattern: re.Pattern[str], log: SkipLog
-) -> list[tuple[str, ...]]:
+def _group_names(docs: Sequence[Doc], pattern: str, log: SkipLog) -> list[str]:
     ids = [str(doc.user_data["id"]) for doc in docs]
-    matches = [pattern.search(id) for id in ids]
+    matches = [re.search(pattern, id) for id in ids]
     if not any(matches):
-        raise ShactError(f"--group {pattern.pattern!r} matches no id. The first is {ids[0]!r:.80}.")
+        raise ShactError(f"--group {pattern!r} matches no id. The first is {ids[0]!r:.80}.")
     names = []
     for id, match in zip(ids, matches, strict=True):
         if match is None:
             log.note("id that --group does not match, which is a group of its own", id)
-        names.append((match.groups("") or (match[0],)) if match else (id, "unmatched"))
+        names.append("\0".join((match.groups("") or [match[0]]) if match else [id, "unmatched"]))
     return names

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from .base.document import Document
@@ -20,7 +21,7 @@ from .records import (
 from .records.json_reader import Record
 from .records.span_fields import SPAN_KEYS
 from .spacy_files import doc_json, docbin, iob
-from .standoff import bioc, bionlp, brat, pubtator
+from .standoff import bioc, brat, i2b2, pubtator
 from .tools import doccano, inception_tsv, inception_uima, label_studio, label_studio_conll, prodigy
 
 
@@ -42,9 +43,10 @@ class RecordFormat(NamedTuple):
 _BY_NAME_OR_BYTES = [
     FileFormat("spacy", docbin.recognises, docbin.read),
     FileFormat("brat", brat.recognises, brat.read),
-    FileFormat("bionlp", bionlp.recognises, bionlp.read),
+    FileFormat("bionlp", brat.recognises_bionlp, brat.read_bionlp),
     FileFormat("uima", inception_uima.recognises, inception_uima.read),
     FileFormat("bioc", bioc.recognises, bioc.read_xml),
+    FileFormat("i2b2", i2b2.recognises, i2b2.read),
 ]
 _BY_TEXT = [
     FileFormat("webanno", inception_tsv.recognises, inception_tsv.read),
@@ -69,25 +71,38 @@ _LAYOUTS = [
 _UNSIGNED = RecordFormat("", lambda fields: None, text_and_offsets.read)
 _RECORD_FORMATS = {entry.name: entry for entry in _TOOLS + _LAYOUTS}
 FORMATS = sorted({"columns", *_RECORD_FORMATS, *(f.name for f in _BY_NAME_OR_BYTES + _BY_TEXT)})
+Format = StrEnum("Format", {name: name for name in FORMATS})  # type: ignore[misc]
 
 
 def read_source(source: InputFile, options: Options) -> Iterator[Document]:
     asked = options.file_format
-    entry = _file_format(source, asked, _BY_NAME_OR_BYTES)
-    if entry is None and parquet_reader.recognises(source):
-        return _read_records(parquet_reader.read_records(source, options), options)
-    if entry is None:
-        _check_is_text(source)
-        if asked in (None, *_RECORD_FORMATS) and json_reader.recognises(source):
-            return _read_records(json_reader.read_records(source), options)
-        entry = _file_format(source, asked, _BY_TEXT)
+    if (records := find_records(source, options)) is not None:
+        return read_records(records, options)
+    entry = _file_format(source, asked, _BY_NAME_OR_BYTES) or _file_format(source, asked, _BY_TEXT)
     if entry is None and asked in (None, "columns", *_RECORD_FORMATS):
         if csv_reader.recognises(source):
             return _read_table(source, options)
         if asked in _RECORD_FORMATS:
-            return _read_records(json_reader.read_records(source), options)
+            return read_records(json_reader.read_records(source), options)
     name, read = (entry.name, entry.read) if entry else ("columns", columns.read)
-    return _signed(read(source, options), name)
+    return _signed(read(source, options), name, source)
+
+
+def find_records(source: InputFile, options: Options) -> Iterable[Record] | None:
+    """RETURNS None unless the file is JSON or Parquet."""
+    if _file_format(source, options.file_format, _BY_NAME_OR_BYTES):
+        return None
+    if parquet_reader.recognises(source):
+        return parquet_reader.read_records(source, options)
+    _check_is_text(source)
+    is_json = options.file_format in (None, *_RECORD_FORMATS) and json_reader.recognises(source)
+    return json_reader.read_records(source) if is_json else None
+
+
+def has_signature(source: InputFile) -> bool:
+    """Whether the text itself shows that it is in one of the formats."""
+    is_known = any(entry.recognises(source) for entry in _BY_NAME_OR_BYTES + _BY_TEXT)
+    return is_known or json_reader.recognises(source) or csv_reader.recognises(source)
 
 
 def _file_format(
@@ -111,7 +126,9 @@ def _check_is_text(source: InputFile) -> None:
             "--encoding, such as utf-16-le.",
         )
     if source.head and source.head[0].startswith("<?xml"):
-        raise BrokenFile(source.place, "this XML is neither BioC nor UIMA XMI. Export it as one.")
+        raise BrokenFile(
+            source.place, "this XML is not BioC, UIMA XMI or i2b2's. Export it as one."
+        )
 
 
 def _read_table(source: InputFile, options: Options) -> Iterator[Document]:
@@ -121,10 +138,10 @@ def _read_table(source: InputFile, options: Options) -> Iterator[Document]:
         options = replace(options, file_format="tokens", columns=layers, text_key=None)
     elif options.file_format == "columns":
         options = replace(options, file_format=None)
-    return _read_records(records, options)
+    return read_records(records, options)
 
 
-def _read_records(records: Iterable[Record], options: Options) -> Iterator[Document]:
+def read_records(records: Iterable[Record], options: Options) -> Iterator[Document]:
     groups: dict[RecordFormat, list[Record]] = {}
     signed = [(record, _record_format(record, options)) for record in records]
     usual = next((entry for _, entry in signed if entry is not _UNSIGNED), _UNSIGNED)
@@ -137,7 +154,7 @@ def _read_records(records: Iterable[Record], options: Options) -> Iterator[Docum
         joins = is_bare or (entry is _UNSIGNED and usual in _TOOLS[:2])
         groups.setdefault(usual if joins else entry, []).append(record)
     for entry, group in groups.items():
-        yield from _signed(entry.read(group, options), entry.name)
+        yield from _signed(entry.read(group, options), entry.name, group[0].source)
 
 
 def _record_format(record: Record, options: Options) -> RecordFormat:
@@ -162,7 +179,7 @@ def _record_format(record: Record, options: Options) -> RecordFormat:
     return next((layout for layout in _LAYOUTS if layout.signature(fields)), _UNSIGNED)
 
 
-def _signed(documents: Iterable[Document], tool: str) -> Iterator[Document]:
+def _signed(documents: Iterable[Document], tool: str, source: InputFile) -> Iterator[Document]:
     for document in documents:
-        document.tool = tool
+        document.tool, document.origin = tool, document.origin or source.place
         yield document

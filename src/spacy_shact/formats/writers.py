@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from .base.document import ExportDoc, ExportSpan
-from .standoff import brat
-from .tools import doccano, label_studio, prodigy
+from .base.export import ExportDoc, ExportRelation, ExportSpan
+from .standoff import brat_writer, pubtator
+from .tools import doccano, label_studio_writer, prodigy
 
-__all__ = ["WRITERS", "ExportDoc", "ExportSpan", "write"]
+__all__ = ["WRITERS", "ExportDoc", "ExportRelation", "ExportSpan", "write"]
 
 
 class Writer(NamedTuple):
@@ -18,10 +18,11 @@ class Writer(NamedTuple):
 
 
 WRITERS = {
-    "brat": Writer("", brat.write),
+    "brat": Writer("", brat_writer.write),
     "doccano": Writer(".jsonl", doccano.write),
-    "label-studio": Writer(".json", label_studio.write),
+    "label-studio": Writer(".json", label_studio_writer.write),
     "prodigy": Writer(".jsonl", prodigy.write),
+    "pubtator": Writer(".pubtator", pubtator.write),
 }
 
 

@@ -11,6 +11,7 @@ from .input_file import BrokenFile
 UNNAMED = "ENTITY"  # the label for a bare B or I
 _OUTSIDE = frozenset({"O", "o"})
 _BLANK = frozenset({"_", "-"})
+_OTHER_OUTSIDE = re.compile("other|out|outside|none|null|nil|no[ _-]?(tag|entity)", re.IGNORECASE)
 _PREFIXED = re.compile(r"([BIESLUM])[-_](\S.*)", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(\S+)[-_]([BIES])")
 _SURELY_PREFIXED = re.compile("[BI]-[A-Z]{3,}")
@@ -34,6 +35,13 @@ def is_tag(cell: str) -> bool:
 
 def is_outside(cell: str) -> bool:
     return cell in _OUTSIDE or cell in _BLANK
+
+
+def outside_alias(counts: Mapping[str, int]) -> str | None:
+    """RETURNS a word such as OTHER, if it is the commonest value of a column that has no O."""
+    commonest = max(counts, key=counts.__getitem__, default="")
+    is_alias = _OTHER_OUTSIDE.fullmatch(commonest) and not _OUTSIDE & counts.keys()
+    return commonest if is_alias else None
 
 
 def tags_to_spans(tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:

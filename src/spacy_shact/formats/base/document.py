@@ -1,4 +1,4 @@
-"""What readers give and writers take. All offsets count Python's characters, end exclusive."""
+"""What readers give. All offsets count Python's characters, end exclusive."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,13 +8,14 @@ from typing import Any
 from spacy.tokens import Doc
 
 from . import limits
+from .details import Details
 from .input_file import BrokenFile
 
 # The field that says why a text went out for review. Tools give it back with the review.
 DISPUTED = "disputed_spans"
 
 Extent = tuple[int, int]
-Fragments = tuple[Extent, ...]  # one, unless the mention has gaps
+Fragments = tuple[Extent, ...]  # one, unless the mention is discontinuous
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,7 @@ class RawMention:
     fragments: Fragments
     place: str = field(default="", compare=False)
     quote: str | None = field(default=None, compare=False)  # what the file says its text is
+    details: Details = field(default_factory=Details, compare=False)
 
     @property
     def start(self) -> int:
@@ -36,6 +38,10 @@ class RawMention:
 
     def moved(self, by: int) -> "RawMention":
         return replace(self, fragments=tuple((s + by, e + by) for s, e in self.fragments))
+
+    def with_last(self) -> "RawMention":
+        """For a file whose ends are inclusive."""
+        return replace(self, fragments=tuple((s, e + 1) for s, e in self.fragments))
 
     def describe(self, text: str) -> str:
         words = " ... ".join(text[s : min(e, s + 40)] for s, e in self.fragments[:5])
@@ -62,47 +68,23 @@ class Document:
     tokens: list[Extent] | None = None  # the file's own
     has_spaces: bool = True  # False if the file has only words, which `text` joins
     sentence_starts: list[int] = field(default_factory=list)
-    work: Provenance | None = None
+    origin: str = ""  # the export that it is a part of: a file, or a folder
+    provenance: Provenance | None = None
     # Whether a text without mentions is known to have none, and was not just passed over.
     is_confirmed: bool = True
+    mark: Any = None  # if it went out as a suggestion
+    was_in_tool: bool = True  # False if nothing but a change to it could show a person's work
     has_lost_all: bool = False  # it had mentions, but none of them fit its text
     is_partial: bool = False  # it may have more mentions, of any label
     annotated_labels: list[str] | None = None
     layers: dict[str, list[RawMention]] | None = None  # until one is chosen for `mentions`
     doc: Doc | None = None  # from a .spacy file, to be kept with all that is on it
     attrs: dict[str, Any] = field(default_factory=dict)  # of its span group
+    kinds: set[str] = field(default_factory=set)  # of details, that it was annotated for
+    # Of a merged text: the passes of each of its versions, the one that is kept first.
+    versions: list[list["Document"]] = field(default_factory=list)
     has_gold: bool = True
     tool: str = ""
-
-
-@dataclass(frozen=True)
-class ExportSpan:
-    """A mention for a writer."""
-
-    label: str
-    fragments: Fragments
-    score: float | None = None
-
-
-@dataclass
-class ExportDoc:
-    """A text for a writer."""
-
-    id: Any
-    text: str
-    mentions: list[ExportSpan]
-    tokens: list[Extent] | None = None
-    meta: dict[str, Any] = field(default_factory=dict)
-
-    def without_gaps(
-        self, tool: str, left_out: dict[str, int]
-    ) -> list[tuple[int, int, ExportSpan]]:
-        """For a tool that holds only continuous spans. The others are counted in `left_out`."""
-        spans = [(*m.fragments[0], m) for m in self.mentions if len(m.fragments) == 1]
-        if n_others := len(self.mentions) - len(spans):
-            reason = f"mention with gaps, which {tool} cannot hold"
-            left_out[reason] = left_out.get(reason, 0) + n_others
-        return spans
 
 
 def from_words(
@@ -120,8 +102,8 @@ def from_words(
         starts = accumulate((len(word) + 1 for word in words), initial=0)
         tokens = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
     in_chars = [
-        RawMention(
-            m.label, tuple((tokens[s][0], tokens[e - 1][1]) for s, e in m.fragments), m.place
+        replace(
+            m, fragments=tuple((tokens[s][0], tokens[e - 1][1]) for s, e in m.fragments), quote=None
         )
         for m in mentions
     ]

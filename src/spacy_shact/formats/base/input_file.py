@@ -1,5 +1,6 @@
 """One input file, wherever it lies, and the error that names a place in it."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class InputFile:
     encoding: str
     find: Callable[[PurePosixPath], "InputFile | None"]  # another file of that folder, by name
     in_folder: bool = False
+    is_finished: bool = False  # as its project's records say
 
     @property
     def suffix(self) -> str:
@@ -71,11 +73,17 @@ class InputFile:
 
 
 def visible_files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and is_visible(path.relative_to(folder).parts)
-    )
+    """Links are followed, and each linked folder is entered once."""
+    files, seen = [], {os.path.realpath(folder)}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        given, folders[:] = sorted(folders), []
+        for name in given:
+            if is_visible((name,)) and (real := os.path.realpath(Path(parent, name))) not in seen:
+                seen.add(real)
+                folders.append(name)
+        paths = (Path(parent, name) for name in names if is_visible((name,)))
+        files += [path for path in paths if path.is_file() or not path.exists()]
+    return sorted(files)
 
 
 def is_visible(parts: tuple[str, ...]) -> bool:

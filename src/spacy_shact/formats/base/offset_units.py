@@ -87,6 +87,36 @@ def resolve_offsets(
     return documents
 
 
+def resolve_ends(documents: list[Document], options: Options) -> list[Document]:
+    """Make the ends exclusive, in a file that no tool has signed. Only quotes settle it alone."""
+    ends = options.ends or ("exclusive" if options.reads_only_texts else None)
+    if ends is None:
+        votes: Counter[tuple[bool, bool]] = Counter()  # by: is for inclusive, is quoted
+        n_spans, has_points = sum(len(d.mentions) for d in documents), False
+        for document in documents:
+            check_size(document.text, document.mentions, document.place)
+            for m in document.mentions:
+                as_given = _fits(document.text, m.fragments, m.quote)
+                if as_given != _fits(document.text, m.with_last().fragments, m.quote):
+                    votes[not as_given, m.quote is not None] += 1
+                    has_points |= m.start == m.end
+        n_for, n_against = votes[True, False], votes[False, False] + votes[False, True]
+        if votes[True, True] > votes[False, True]:
+            ends = "inclusive"
+            options.log.note(
+                "file whose quotes show that its ends are inclusive", documents[0].place
+            )
+        elif n_for > n_against and (2 * n_for > n_spans or (has_points and n_for > 1)):
+            raise BrokenFile(
+                documents[0].place,
+                f"the ends look inclusive: {n_for:,} of {n_spans:,} spans stop one character "
+                "short of a word's end. Pass --ends inclusive, or else --ends exclusive.",
+            )
+    for document in documents if ends == "inclusive" else []:
+        document.mentions = [mention.with_last() for mention in document.mentions]
+    return documents
+
+
 def _doubt(document: Document, way: Way, rivals: list[str], is_sure: bool, log: SkipLog) -> None:
     unit = UNITS[way.unit] or "characters"
     if not is_sure:
@@ -185,7 +215,7 @@ def _fits(text: str, fragments: Fragments, quote: str | None) -> bool:
 
 
 def matches_quote(text: str, fragments: Fragments, quote: str) -> bool:
-    """Tools write line breaks and gaps in their own ways, so whitespace does not count."""
+    """Tools write line breaks and fragments in their own ways, so space does not count."""
     readings = {"".join(text[start:end] for start, end in fragments)}
     quotes = {quote, quote.replace("\\n", "").replace("\\r", "")}
     if len(fragments) > 1:
@@ -226,25 +256,25 @@ def _keep(document: Document, moved: list[Fragments] | None, log: SkipLog) -> No
             found = " ".join(text[start:end] for start, end in fragments)
             detail = f"{mention.quote[:40]!r}, but the text has {found[:40]!r}"
             log.lose("span that does not match its quoted text", mention.place, detail)
-        elif not (tidied := tidy(text, fragments)):
+        elif not (trimmed := trim(text, fragments)):
             log.lose("empty span", mention.place, f"{mention.label} {given}")
         else:
-            kept.append(replace(mention, fragments=tidied, quote=None))
-            if len(fragments) == 1 and tidied != fragments:
+            kept.append(replace(mention, fragments=trimmed, quote=None))
+            if len(fragments) == 1 and trimmed != fragments:
                 log.note("span trimmed of spaces", mention.place, kept[-1].describe(text))
     document.mentions, document.has_lost_all = kept, bool(mentions) and not kept
 
 
-def tidy(text: str, fragments: Iterable[Extent]) -> Fragments:
+def trim(text: str, fragments: Iterable[Extent]) -> Fragments:
     """Sort and trim fragments, and join those with only whitespace between them."""
-    tidied: list[Extent] = []
+    trimmed: list[Extent] = []
     for start, end in sorted(fragments):
         found = text[start:end]
         start, end = end - len(found.lstrip()), start + len(found.rstrip())
         if start >= end:
             continue
-        if tidied and not _HAS_INK.search(text, tidied[-1][1], max(start, tidied[-1][1])):
-            tidied[-1] = (tidied[-1][0], max(end, tidied[-1][1]))
+        if trimmed and not _HAS_INK.search(text, trimmed[-1][1], max(start, trimmed[-1][1])):
+            trimmed[-1] = (trimmed[-1][0], max(end, trimmed[-1][1]))
         else:
-            tidied.append((start, end))
-    return tuple(tidied)
+            trimmed.append((start, end))
+    return tuple(trimmed)

@@ -64,6 +64,8 @@ def _sentences(
     for number, line in enumerate(lines[layout.first_line :], start=layout.first_line + 1):
         marked = marked_id(line)
         cells = [] if marked is not None else split_row(line, layout.separator, layout.is_quoted)
+        if layout.aliases:
+            cells = ["O" if layout.aliases.get(c) == cell else cell for c, cell in enumerate(cells)]
         if line.lstrip().startswith("#") and cells and _is_comment(line, cells, layout, bool(rows)):
             continue
         if layout.index is not None and re.fullmatch(

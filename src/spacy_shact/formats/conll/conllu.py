@@ -1,7 +1,8 @@
 """CoNLL-U, with tags in an attribute of MISC, and CoNLL-U Plus, with tags in columns of their own.
 
-Rows such as 5-6 and 5.1 are no words. A column in PARSEME's notation, `1:LABEL` on a mention's
-first word and `1` on its others, can hold mentions with gaps.
+A row such as 5.1 is no word. Nor is one such as 5-6, unless it has the tag and its parts have
+none, as Stanza writes it: then it stands for them. A column in PARSEME's notation, `1:LABEL` on a
+mention's first word and `1` on its others, can hold discontinuous mentions.
 """
 
 import re
@@ -38,7 +39,7 @@ def _is_prefixed(cell: str) -> bool:
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
     header = next(filter(None, map(_HEADER.match, source.head[:5])), None)
-    names = header[1].split() if header else _STANDARD
+    names = header[1].upper().split() if header else _STANDARD
     if "FORM" not in names:
         raise BrokenFile(source.place, f"the file has no column of words: no FORM among {names}.")
     parsed = list(_sentences(source, names))
@@ -49,7 +50,9 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
     chosen = _choose(values, names, source, options)
     numbered = {name for name in chosen if _is_numbered(values[name])}
     bare = {name for name in chosen if is_bare(values[name])}
-    for sentence, rows in parsed:
+    for sentence, given in parsed:
+        rows = _words(given, chosen)
+        sentence.words = [cells["FORM"] for _, cells in rows]
         for name in chosen:
             if name in numbered:
                 sentence.mentions += _numbered_mentions(rows, name)
@@ -58,8 +61,8 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
             for (place, _), tag in zip(rows, tags, strict=True):
                 if not tag or (name not in bare and not is_valid(tag)):
                     raise not_a_tag(tag, name, place)
-            sentence.mentions += tagged_mentions(tags, rows[0][0])
-    return to_documents([sentence for sentence, _ in parsed], source)
+            sentence.mentions += tagged_mentions(tags, given[0][0])
+    return to_documents([sentence for sentence, _ in parsed if sentence.words], source)
 
 
 def _sentences(source: InputFile, names: list[str]) -> Iterator[tuple[Sentence, list[Row]]]:
@@ -76,12 +79,30 @@ def _sentences(source: InputFile, names: list[str]) -> Iterator[tuple[Sentence, 
                 cause = f"the row does not have the {len(names)} cells {names}. Write _ for none."
                 raise BrokenFile(place, cause)
             row = dict(zip(names, cells, strict=True))
-            if not re.search("[-.]", row.get("ID", "")):
+            if "." not in row.get("ID", ""):
                 pairs = (part.partition("=") for part in row.pop("MISC", "").split("|"))
                 rows.append((place, {**{key: value for key, _, value in pairs if value}, **row}))
         if rows:
-            yield Sentence(block[0][0], [row["FORM"] for _, row in rows], [], document), rows
+            yield Sentence(block[0][0], [], [], document), rows
             document = None
+
+
+def _words(rows: list[Row], chosen: list[str]) -> list[Row]:
+    def is_tagged(cells: dict[str, str]) -> bool:
+        return any(cells.get(name, "_") not in ("_", "*", "O") for name in chosen)
+
+    words, n_covered = [], 0
+    for i, row in enumerate(rows):
+        if match := re.fullmatch(r"(\d{1,9})-(\d{1,9})", row[1].get("ID", "")):
+            parts = rows[i + 1 : i + 2 + min(int(match[2]) - int(match[1]), 20)]
+            if is_tagged(row[1]) and not any(is_tagged(cells) for _, cells in parts):
+                words.append(row)
+                n_covered = len(parts)
+        elif n_covered:
+            n_covered -= 1
+        else:
+            words.append(row)
+    return words
 
 
 def _choose(

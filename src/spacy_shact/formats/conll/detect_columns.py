@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..base import limits
-from ..base.bio_tags import is_bare, is_chunks, is_number, is_tag
+from ..base.bio_tags import is_bare, is_chunks, is_number, is_tag, outside_alias
 from ..base.input_file import BrokenFile
 from ..base.options import Options
 from .sentences import DOCUMENT_MARK
@@ -46,6 +46,7 @@ class Layout:
     width: int
     word: int
     tags: dict[int, Counter[str]]  # the tag columns, and their values
+    aliases: dict[int, str]  # what a column has in the place of O
     bare: set[int]  # those without prefixes
     numbered: set[int]  # those with numbers for tags
     index: int | None  # a column that counts the words of each sentence
@@ -100,6 +101,9 @@ def find_layout(path: str, lines: list[str], options: Options) -> Layout:
         for role, pattern in _HEADINGS.items()
     }
     values = [Counter(column) for column in table]
+    aliases = {c: alias for c in range(width) if (alias := outside_alias(values[c]))}
+    for c, alias in aliases.items():
+        values[c]["O"] = values[c].pop(alias)
     tagged = [c for c in range(width) if _count(values[c], is_tag) > len(body) / 2]
     counting = [c for c in range(width - 1) if _count(values[c], _INDEX.fullmatch) == len(body)]
     repeated = [c for c in range(width) if _holds_sentences(table[c])]
@@ -135,6 +139,7 @@ def find_layout(path: str, lines: list[str], options: Options) -> Layout:
         width=width,
         word=word,
         tags={c: values[c] for c in tags},
+        aliases={c: alias for c, alias in aliases.items() if c in tags},
         bare={c for c in tags if is_bare(values[c])},
         numbered={c for c in tags if _count(values[c], is_number) == len(body)},
         index=next((c for c in before if c not in repeating and values[c]["1"]), None),

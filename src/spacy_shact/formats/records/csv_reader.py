@@ -1,7 +1,6 @@
 """Tables with a whole text on each row, as records: a sentence beside its tags, a dataframe with
 lists in its cells, or Label Studio's CSV."""
 
-import ast
 import csv
 import io
 import json
@@ -13,11 +12,13 @@ from typing import Any
 from ..base.bio_tags import is_number, is_tag
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
-from .json_reader import Record, check_depth
+from .json_reader import Record, python_literal
 
 _LIST = re.compile(r"""\[\s*+(['"{\[(\d-].*)?\]""", re.DOTALL)
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d+""")
 _TAGS_HEADING = re.compile(r".*(tag|label|ner).*", re.IGNORECASE)
+_TAG_COLUMN = re.compile(r"(ner|bio|iob)?_?tag|ner", re.IGNORECASE)  # beside a word on each row
+_OPEN_QUOTE = re.compile(r'(?<![^\t\r\n])"(?!\S[^"\t\r\n]*+"(?![^\t\r\n]))')
 Row = tuple[int, list[str]]
 
 
@@ -41,13 +42,7 @@ def read_records(source: InputFile, options: Options) -> Iterator[Record]:
         options.log.skip("line above the header", f"{source.place}:{number}")
     width = max(len(names), len(rows[first + 1][1]))
     for number, cells in rows[first + 1 :]:
-        place = f"{source.place}:{number}"
-        if any(cells[width:]):
-            cause = (
-                f"the row has {len(cells)} cells, and the table {width} columns. Quote its text."
-            )
-            raise BrokenFile(place, cause)
-        cells += [""] * (width - len(cells))
+        _fit_cells(cells, width, f"{source.place}:{number}")
         fields: dict[str, Any] = dict(zip(names, cells, strict=False))
         if is_flat:
             layers = {f"tags in column {c + 1}": _split_tags(cells[c]) for c in tags}
@@ -57,8 +52,33 @@ def read_records(source: InputFile, options: Options) -> Iterator[Record]:
             fields |= {"tokens": cells[words].split(), "text": cells[words], **layers}
         else:
             is_text = {options.text_key, "text"}
-            fields = {k: v if k in is_text else _value(v, place) for k, v in fields.items()}
+            fields = {k: v if k in is_text else _value(v) for k, v in fields.items()}
         yield Record(fields, source, str(number))
+
+
+def read_text_rows(source: InputFile, options: Options) -> Iterator[Record] | None:
+    """RETURNS the rows of a table of plain texts, or None unless its header names their column."""
+    for delimiter in "\t,;" if source.suffix in (".csv", ".tsv") else "":
+        rows = _rows(source, delimiter)
+        names = [
+            name.strip() for name in next(csv.reader(source.head[:1], delimiter=delimiter), [])
+        ]
+        if (options.text_key or "text") in names and not any(map(_TAG_COLUMN.fullmatch, names)):
+            return (_text_row(names, row, source) for row in islice(rows, 1, None))
+    return None
+
+
+def _text_row(names: list[str], row: Row, source: InputFile) -> Record:
+    number, cells = row
+    _fit_cells(cells, len(names), f"{source.place}:{number}")
+    return Record(dict(zip(names, cells, strict=False)), source, str(number))
+
+
+def _fit_cells(cells: list[str], width: int, place: str) -> None:
+    if any(cells[width:]):
+        cause = f"the row has {len(cells)} cells, and the table {width} columns. Quote its text."
+        raise BrokenFile(place, cause)
+    cells += [""] * (width - len(cells))
 
 
 def _delimiter(source: InputFile) -> str | None:
@@ -74,10 +94,8 @@ def _delimiter(source: InputFile) -> str | None:
 
 
 def _rows(source: InputFile, delimiter: str) -> Iterator[Row]:
-    """A tab file may not know of quoting, and its sentences may start with a quotation mark."""
-    is_raw = delimiter == "\t" and not any('""' in line for line in source.head)
-    quoted = [cell for line in source.head for cell in line.split("\t") if cell.startswith('"')]
-    is_raw = is_raw and not all(re.fullmatch(r'"\S[^"]*"', cell) for cell in quoted)
+    """A tab file is raw if a cell starts with a quotation mark that no CSV writer put there."""
+    is_raw = delimiter == "\t" and '""' not in source.text and _OPEN_QUOTE.search(source.text)
     quoting: Any = csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL
     reader = csv.reader(io.StringIO(source.text, newline=""), delimiter=delimiter, quoting=quoting)
     number = 1
@@ -161,16 +179,13 @@ def _are_tags(cell: str) -> bool:
     return bool(tags) and (2 * n_tags > len(tags) or "O O" in cell or all(map(is_number, tags)))
 
 
-def _value(cell: str, place: str) -> Any:
+def _value(cell: str) -> Any:
     """A list may be JSON, Python's, or NumPy's, which has no commas."""
     if not _LIST.fullmatch(cell):
         return cell or None
-    check_depth(cell, place)
     if not _ITEM.sub("", cell[1:-1]).strip():
         cell = f"[{','.join(_ITEM.findall(cell))}]"
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            return [list(item) if isinstance(item, tuple) else item for item in parse(cell)]
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    return cell
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return cell if (value := python_literal(cell)) is None else value

@@ -1,14 +1,15 @@
-"""DyGIE's layout, as in SciERC: a record is a document. Its spans are listed by sentence, count
-words through the whole document, and include their last word."""
+"""DyGIE's layout, as in SciERC: a record is a document. Its spans and relations are listed by
+sentence, count words through the whole document, and include their last word."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from dataclasses import replace
+from itertools import accumulate, chain
 from typing import Any
 
 from ..base.document import Document
 from ..base.options import Options
-from .gliner import inclusive_spans
 from .json_reader import Record, each
+from .relation_fields import related_mentions
 from .tokens_and_tags import WORD_KEYS, sentence, words_of
 
 
@@ -28,8 +29,12 @@ def _read_record(record: Record, options: Options) -> Iterator[Document]:
         return
     sentences = words_of(record, options)
     words = [word for part in sentences for word in part]
-    mentions = inclusive_spans([item for items in fields[key] for item in items], record.place)
-    document = sentence(record, words, mentions, options)
+    flat = replace(record, fields={"relations": [*chain(*fields.get("relations") or [])]})
+    mentions = related_mentions(flat, [*chain(*fields[key])], options.log)
+    for name in ("clusters", "events"):
+        if any(fields.get(name) or []):
+            options.log.skip(f"{name} of a document", record.place)
+    document = sentence(record, words, [mention.with_last() for mention in mentions])
     tokens, firsts = document.tokens or [], accumulate(map(len, sentences), initial=0)
     document.sentence_starts = [tokens[i][0] for i in firsts if i < len(tokens)]
     document.id = record.id(fields.get("doc_key"))

@@ -1,5 +1,6 @@
-"""JSON and JSONL files as records, each with its place."""
+"""JSON, JSONL and Python literals as records, each with its place."""
 
+import ast
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -7,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy
-
 from ..base import limits
 from ..base.input_file import BrokenFile, InputFile
+from ..base.options import Options
 
 T = TypeVar("T")
+_TEXT_KEYS = ("text", "data", "content", "full_text")
 _START = re.compile(r'\s*+(\[\s*+)?\{\s*+"|\s*+\[\s*+(\[\s*+)?"([^"\\]|\\.)*+"\s*+,\s*+\{')
-_SPACE, _BETWEEN_ITEMS = re.compile(r"[\s\ufeff]*"), re.compile(r"[\s,]*")
-_NOT_BRACKETS = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[^"\[\]{}]++')
+_PYTHON = re.compile(r"""\s*+(?:#.*+\s*+)*+(?:\w++\s*+=\s*+)?(?=\[\s*+(\(\s*+['"]|[\[{]\s*+'))""")
+_VALUE = re.compile(r"[^\s\ufeff]")
 
 
 @dataclass
@@ -24,23 +25,25 @@ class Record:
 
     fields: dict[str, Any]
     source: InputFile
-    position: str  # such as "12", or "1 (record 3)"
+    position: str  # its line, or its number in an array
 
     @property
     def place(self) -> str:
         return f"{self.source.place}:{self.position}"
 
+    @property
+    def meta(self) -> dict[str, Any]:
+        return meta if isinstance(meta := self.fields.get("meta"), dict) else {}
+
     def id(self, *given: Any) -> Any:
         """RETURNS the first usable id among `given` and the record's own, or else its place."""
-        meta = self.fields.get("meta")
-        for value in (
-            *given,
-            self.fields.get("id"),
-            meta.get("id") if isinstance(meta, dict) else None,
-        ):
-            if isinstance(value, str | int | float) and value != "":
-                return value
-        return f"{self.source.name}:{self.position}"
+        ids = (*given, self.fields.get("id"), self.meta.get("id"))
+        usable = (id for id in ids if isinstance(id, str | int | float) and id != "")
+        return next(usable, f"{self.source.name}:{self.position}")
+
+    def text(self, options: Options) -> str | None:
+        keys = [options.text_key] if options.text_key else _TEXT_KEYS
+        return next((text for key in keys if isinstance(text := self.fields.get(key), str)), None)
 
 
 def each(records: Iterable[Record], read: Callable[[Record], Iterable[T]]) -> list[T]:
@@ -49,7 +52,7 @@ def each(records: Iterable[Record], read: Callable[[Record], Iterable[T]]) -> li
     for record in records:
         try:
             results += read(record)
-        except (KeyError, TypeError, AttributeError, IndexError) as error:
+        except (KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
             raise BrokenFile(
                 record.place,
                 f"a field is missing or has the wrong type ({error}). Check the record, or name "
@@ -59,68 +62,87 @@ def each(records: Iterable[Record], read: Callable[[Record], Iterable[T]]) -> li
 
 
 def recognises(source: InputFile) -> bool:
-    return source.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(source.text))
+    is_named = source.suffix in (".json", ".jsonl", ".ndjson")
+    return is_named or bool(_START.match(source.text) or _PYTHON.match(source.text))
 
 
 def read_records(source: InputFile) -> Iterator[Record]:
-    """Yield the values of a JSONL file, or the items of a JSON array."""
-    text = source.text
-    check_depth(text, source.place)
-    line, counted_to, n_on_line = 1, 0, 0
-    for start, value in _values(source.place, text):
-        n_lines = text.count("\n", counted_to, start) or text.count("\r", counted_to, start)
-        line, counted_to, n_on_line = line + n_lines, start, 1 if n_lines else n_on_line + 1
-        position = f"{line} (record {n_on_line})" if n_on_line > 1 else str(line)
-        if _is_pair(value):  # spaCy's old training format: [text, {"entities": [...]}]
-            value = {"text": value[0], **value[1]}
-        if not isinstance(value, dict):
-            cause = f"expected one JSON object per document, not {value!r:.60}."
-            raise BrokenFile(f"{source.place}:{position}", cause)
-        yield Record(value, source, position)
+    """Yield the values of a JSONL file, or the items of an array."""
+    values = list(_python_values(source) if _PYTHON.match(source.text) else _json_values(source))
+    for line, value in values:
+        items = _items(value) if len(values) == 1 or isinstance(value, list) else None
+        for number, item in enumerate([value] if items is None else items, start=1):
+            position = str(line) if items is None else f"record {number}"
+            if items is not None and len(values) > 1:
+                position = f"{line} ({position})"
+            if (fields := as_fields(item)) is not None:
+                yield Record(fields, source, position)
+            elif item is not None:
+                cause = f"expected one JSON object per document, not {item!r:.60}."
+                raise BrokenFile(f"{source.place}:{position}", cause)
 
 
-def check_depth(text: str, place: str) -> None:
-    brackets = numpy.frombuffer(_NOT_BRACKETS.sub("", text).encode(), dtype="uint8")
-    steps = numpy.where(numpy.isin(brackets, list(b"[{")), 1, -1)
-    # Many records that each lack a bracket add up too, but those are refused either way.
-    if steps.cumsum().max(initial=0) > limits.JSON_DEPTH:
-        raise BrokenFile(
-            place,
-            f"the JSON is nested more than {limits.JSON_DEPTH} levels deep, which is the limit. "
-            "Check that its brackets are closed, and remove the deep fields.",
-        )
+def as_fields(value: Any) -> dict[str, Any] | None:
+    """A document is an object, or a pair as in spaCy v2: [text, {"entities": [...]}]."""
+    if isinstance(value, list) and [*map(type, value[:3])] == [str, dict]:
+        return {"text": value[0], **value[1]}
+    return value if isinstance(value, dict) else None
 
 
-def _is_pair(value: Any) -> bool:
-    return isinstance(value, list) and len(value) == 2 and [*map(type, value)] == [str, dict]
+def _items(value: Any) -> list[Any] | None:
+    """RETURNS the documents of an array, which may stand in an object beside a project's facts."""
+    if isinstance(value, list):
+        return None if as_fields(value) else value
+    if not isinstance(value, dict) or any(isinstance(value.get(key), str) for key in _TEXT_KEYS):
+        return None
+    for items in (items for items in value.values() if isinstance(items, list)):
+        first = as_fields(next(filter(None, items), None)) or {}
+        has_lists = any(isinstance(field, list) for field in first.values())
+        if (
+            isinstance(first.get("text"), str)
+            and has_lists
+            and not first.keys() & {"offset", "start"}
+        ):
+            return items
+    return None
 
 
-def _values(place: str, text: str) -> Iterator[tuple[int, Any]]:
-    decode = json.JSONDecoder().raw_decode
-    end = 0
-    while (start := _skip(_SPACE, text, end)) < len(text):
+def _json_values(source: InputFile) -> Iterator[tuple[int, Any]]:
+    """Yield each top-level value, after its line."""
+    text, decode = source.text, json.JSONDecoder().raw_decode
+    line, start, end = 1, 0, 0
+    while match := _VALUE.search(text, end):
+        line += text.count("\n", start, match.start()) or text.count("\r", start, match.start())
+        start = match.start()
         try:
             value, end = decode(text, start)
-        except ValueError as error:
-            line = text.count("\n", 0, start) + 1
+        except (ValueError, RecursionError) as error:
             # An unclosed JSONL record is only noticed on the line after it.
-            if not text.startswith('{"', start):
-                line = getattr(error, "lineno", line)
-            fault = getattr(error, "msg", "a number is too long")
+            line = line if text.startswith('{"', start) else getattr(error, "lineno", line)
+            fault = getattr(error, "msg", "it is nested too deep, or a number is too long")
             cause = f"this is not valid JSON ({fault}). Repair it, or export the file again."
-            raise BrokenFile(f"{place}:{line}", cause) from None
-        if isinstance(value, list) and not _is_pair(value):
-            position = start + 1
-            for item in value:
-                position = _skip(_BETWEEN_ITEMS, text, position)
-                yield position, item
-                position = decode(text, position)[1]
-        else:
-            yield start, value
+            raise BrokenFile(f"{source.place}:{line}", cause) from None
+        yield line, value
 
 
-def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
-    return pattern.match(text, position).end()  # type: ignore[union-attr]
+def _python_values(source: InputFile) -> Iterator[tuple[int, Any]]:
+    """spaCy v2's TRAIN_DATA. It is parsed, and never run."""
+    cure = "Save its data with json.dump()."
+    if len(source.text) > limits.PYTHON_CHARS:
+        limit = f"{limits.PYTHON_CHARS:,} characters"
+        raise BrokenFile(source.place, f"this is a Python list of more than {limit}. {cure}")
+    value = python_literal(_PYTHON.sub("", source.text[:2000], count=1) + source.text[2000:])
+    if value is None:
+        raise BrokenFile(source.place, f"this is Python, and not just one list. {cure}")
+    yield 1, value
+
+
+def python_literal(text: str) -> Any:
+    """RETURNS the value as JSON would hold it, or None if the text is no literal."""
+    try:
+        return json.loads(json.dumps(ast.literal_eval(text.strip())))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
 
 
 def write_records(path: Path, records: Iterable[dict[str, Any]], *, as_array: bool = False) -> None:

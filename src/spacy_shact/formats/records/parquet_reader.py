@@ -7,7 +7,7 @@ from typing import Any
 from ..base import limits
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
-from .json_reader import Record, check_depth
+from .json_reader import Record
 
 
 def recognises(source: InputFile) -> bool:
@@ -27,13 +27,18 @@ def read_records(source: InputFile, options: Options) -> Iterator[Record]:
         if size > limits.UNPACKED_BYTES:
             raise BrokenFile(source.place, limits.TOO_LARGE)
         metadata = (file.schema_arrow.metadata or {}).get(b"huggingface", b"{}").decode()
-        check_depth(metadata, source.place)
         features = json.loads(metadata).get("info", {}).get("features", {})
         rows = (row for batch in file.iter_batches() for row in batch.to_pylist())
         for number, row in enumerate(rows, start=1):
             fields = {k: _plain(v, features.get(k), options) for k, v in row.items()}
             yield Record(fields, source, str(number))
-    except (pyarrow.ArrowException, OSError, json.JSONDecodeError, AttributeError) as error:
+    except (
+        pyarrow.ArrowException,
+        OSError,
+        json.JSONDecodeError,
+        AttributeError,
+        RecursionError,
+    ) as error:
         cause = f"this is not a whole Parquet file ({error}). Download or export it again."
         raise BrokenFile(source.place, cause) from None
 

@@ -1,8 +1,10 @@
 """Spans in JSON, in the spellings that tools and research code use, and the key that has them."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
+from ..base.details import is_id_name
 from ..base.document import Extent, RawMention
 from ..base.input_file import BrokenFile
 from ..base.options import Options
@@ -10,10 +12,18 @@ from .json_reader import Record
 
 SPAN_KEYS = [
     *("spans", "entities", "entity_mentions", "ents", "ner"),
-    *("label", "labels", "annotations"),
+    *("label", "labels", "annotations", "annotation", "mentions"),
 ]
-_START_KEYS = ("start", "start_offset", "start_char", "begin")
-_END_KEYS = ("end", "end_offset", "end_char")
+_UNIT = "[ _-]?(offset|char|idx|index|pos|position)?"
+_START = re.compile(f"(char_?|span_?)?(start|begin){_UNIT}", re.IGNORECASE)
+_END = re.compile(f"(char_?|span_?)?(end|stop){_UNIT}", re.IGNORECASE)
+_PARTS_KEYS = ("fragments", "points")
+_LABEL_KEYS = (
+    *("label", "labels", "type", "entity_type", "entity_group", "tag", "category", "class"),
+    "entity",
+)
+# These hold the span's text in some files, and its normal form in others.
+_QUOTE_KEYS = ("entity_value", "entity_text", "entity", "value", "mention", "word", "surface")
 _NOT_SPANS = ("tokens", "words", "sents", "sentences", "relations", "offset_mapping")
 
 
@@ -21,7 +31,8 @@ def looks_like_spans(value: Any) -> bool:
     if not (isinstance(value, list) and value):
         return False
     if isinstance(value[0], dict):
-        return any(key in value[0] for key in (*_START_KEYS, "token_start", "index", "fragments"))
+        keys = ("token_start", "index", *_PARTS_KEYS)
+        return any(key in keys or _START.fullmatch(key) for key in value[0])
     return isinstance(value[0], list) and len(value[0]) > 2
 
 
@@ -35,7 +46,7 @@ def span_fields(records: Sequence[Record]) -> dict[str, Record]:
     return found
 
 
-def choose_span_keys(
+def choose_gold_fields(
     records: Sequence[Record], options: Options, own: list[str] | None = None
 ) -> list[str]:
     """The keys that hold a file's gold. own: those that the file's tool is known to write."""
@@ -88,27 +99,38 @@ def read_spans(record: Record, keys: Sequence[str]) -> list[Any] | None:
     return [item for items in lists for item in items] if lists else None
 
 
-def parse_span(item: Any, place: str) -> list[RawMention]:
-    """RETURNS one mention per label."""
-    quote = None
-    if isinstance(item, dict):
-        pairs = item.get("fragments") or [item]
-        labels = _first(item, "label", "labels", "type", "entity_type", "tag", "entity")
-        quote = item["text"] if isinstance(item.get("text"), str) else None
-    else:
-        pairs, labels = [item], [*item, None, None, None][2]
-    fragments = tuple(_extent(pair, item, place) for pair in pairs)
+def parse_span(item: Any, place: str, text: str = "") -> list[RawMention]:
+    """RETURNS one mention per label. text: the document's, if the offsets count characters."""
+    fields = item if isinstance(item, dict) else {}
+    parts = _first(fields, *_PARTS_KEYS) or [item]
+    fragments = tuple(_extent(part, item, place) for part in parts)
+    labels = _first(fields, *_LABEL_KEYS) if fields else [*item, None, None, None][2]
     labels = labels if isinstance(labels, list) else [labels]
     if not labels or not all(isinstance(label, str) and label.strip() for label in labels):
         raise BrokenFile(
             place, f"the span {item!r:.80} has no label name. Export labels as text, not as ids."
         )
-    return [RawMention(label.strip(), fragments, place, quote) for label in labels]
+    quote = fields.get("text") or (
+        isinstance(parts[0], dict) and not parts[1:] and parts[0].get("text")
+    )
+    if not isinstance(quote, str):
+        start, end = fragments[0]
+        near = text[max(start - 1, 0) : end + 1]
+        given = (value for value in map(fields.get, _QUOTE_KEYS) if isinstance(value, str))
+        fitting = (v for v in given if v not in labels and len(v) - (end - start) in (0, 1))
+        quote = next((value for value in fitting if value and value in near), None)
+    mentions = [RawMention(label.strip(), fragments, place, quote) for label in labels]
+    for details in (mention.details for mention in mentions if fields):
+        details.set_id(_first(fields, *filter(is_id_name, fields)))
+        if isinstance(attributes := fields.get("attributes"), dict):
+            for name, value in attributes.items():
+                details.set_attribute(name, value)
+    return mentions
 
 
 def _extent(pair: Any, item: Any, place: str) -> Extent:
     if isinstance(pair, dict):
-        pair = _first(pair, *_START_KEYS), _first(pair, *_END_KEYS)
+        pair = [_first(pair, *sorted(filter(p.fullmatch, pair), key=len)) for p in (_START, _END)]
     start, end = map(_whole_number, [*pair, None, None][:2])
     if start is None or end is None or start > end:
         raise BrokenFile(

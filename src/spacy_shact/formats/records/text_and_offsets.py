@@ -5,21 +5,24 @@ from typing import Any
 
 from ..base.document import DISPUTED, Document, Provenance, locate
 from ..base.input_file import BrokenFile
-from ..base.offset_units import resolve_offsets
+from ..base.offset_units import resolve_ends, resolve_offsets
 from ..base.options import Options
+from ..base.suggestions import MARK
 from .json_reader import Record, each
-from .span_fields import SPAN_KEYS, choose_span_keys, parse_span, read_spans
+from .relation_fields import related_mentions
+from .span_fields import SPAN_KEYS, choose_gold_fields, read_spans
 
 
 def read(records: list[Record], options: Options) -> list[Document]:
-    keys = choose_span_keys(records, options)
+    keys = choose_gold_fields(records, options)
     if not keys:
         raise BrokenFile(
             records[0].place,
             f"the record has no list of spans. Its keys are {list(records[0].fields)[:10]}. Spans "
             f"are read from one of {SPAN_KEYS}, with [] for none, or from the --source-key.",
         )
-    return resolve_offsets(each(records, lambda r: read_record(r, keys, options)), options)
+    documents = each(records, lambda record: read_record(record, keys, options))
+    return resolve_offsets(resolve_ends(documents, options), options)
 
 
 def read_record(record: Record, keys: Sequence[str], options: Options) -> Iterator[Document]:
@@ -35,18 +38,16 @@ def read_record(record: Record, keys: Sequence[str], options: Options) -> Iterat
 def text_document(record: Record, items: list[Any], options: Options) -> Document:
     """items: the spans. Their offsets are left as the file has them."""
     fields = record.fields
-    text = fields.get(options.text_key or ("text" if "text" in fields else "data"))
-    if not isinstance(text, str):
+    if (text := record.text(options)) is None:
         raise BrokenFile(
             record.place,
             f"the record has no {options.text_key or 'text'!r} and no list of 'tokens'. Its keys "
             f"are {list(fields)[:10]}. Name the one with the text with --text-key.",
         )
-    if fields.get("relations"):
-        options.log.skip("relations of a record", record.place)
-    mentions = [mention for item in items for mention in parse_span(item, record.place)]
-    document = Document(text, mentions, record.place, record.id())
-    document.work = Provenance(text, record.source.place, is_final=DISPUTED in fields)
+    mentions = related_mentions(record, items, options.log, text)
+    document = Document(text, mentions, record.place, record.id(), was_in_tool=False)
+    document.mark = fields.get(MARK) or record.meta.get(MARK)
+    document.provenance = Provenance(text, record.source.place, is_final=DISPUTED in fields)
     if isinstance(tokens := fields.get("tokens"), list):
         words = [token.get("text") if isinstance(token, dict) else token for token in tokens]
         if words and all(isinstance(word, str) for word in words):

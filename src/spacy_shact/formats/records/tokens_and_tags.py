@@ -6,14 +6,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..base.bio_tags import is_bare, is_number, is_valid, name_tag, not_a_tag, tagged_mentions
+from ..base.bio_tags import (
+    is_bare,
+    is_number,
+    is_valid,
+    name_tag,
+    not_a_tag,
+    outside_alias,
+    tagged_mentions,
+)
 from ..base.document import Document, RawMention, check_size, from_words, join, locate
 from ..base.input_file import BrokenFile
 from ..base.offset_units import matches_quote
 from ..base.options import Options
 from . import text_and_offsets
 from .json_reader import Record, each
-from .span_fields import SPAN_KEYS, choose_span_keys, looks_like_spans, parse_span, read_spans
+from .relation_fields import related_mentions
+from .span_fields import SPAN_KEYS, choose_gold_fields, looks_like_spans, parse_span, read_spans
 
 WORD_KEYS = ["tokens", "words", "sentence", "sentences"]
 _ENTITY_TAGS = ["ner_tags", "tags", "ner", "labels", "ner_labels", "label", "tag", "bio_tags"]
@@ -30,7 +39,7 @@ def read(records: list[Record], options: Options) -> list[Document]:
     if tag_keys:
         rows = _read_tags(records, tag_keys, options)
     else:
-        keys = choose_span_keys(records, options)
+        keys = choose_gold_fields(records, options)
         if not keys:
             raise BrokenFile(
                 records[0].place,
@@ -63,9 +72,7 @@ def words_of(record: Record, options: Options, keys: Sequence[str] = WORD_KEYS) 
     return words
 
 
-def sentence(
-    record: Record, words: list[str], mentions: list[RawMention], options: Options
-) -> Document:
+def sentence(record: Record, words: list[str], mentions: list[RawMention]) -> Document:
     """mentions: in words."""
     place = record.place
     for word in words:
@@ -77,10 +84,8 @@ def sentence(
                 place,
                 f"the span {start}-{end} is empty or outside the record's {len(words)} tokens. "
                 "Offsets count tokens from 0, and the end is exclusive. If it is inclusive, pass "
-                "--format gliner; for character offsets, pass --format prodigy.",
+                "--ends inclusive; for character offsets, pass --format prodigy.",
             )
-    if record.fields.get("relations"):
-        options.log.skip("relations of a record", place)
     text = record.fields.get("text")
     return from_words(words, mentions, place, record.id(), text if isinstance(text, str) else None)
 
@@ -124,12 +129,16 @@ def _read_tags(
     rows = each(records, lambda record: _named_tags(record, keys, options))
     for i, key in enumerate(keys):
         counts = Counter(tag for _, layers in rows for tag in layers[i])
+        if alias := outside_alias(counts):
+            counts["O"] = counts.pop(alias)
+            for _, layers in rows:
+                layers[i] = ["O" if tag == alias else tag for tag in layers[i]]
         broken = set() if is_bare(counts) else {tag for tag in counts if not is_valid(tag)}
         for record, layers in rows if broken or "" in counts else []:
             if found := [tag for tag in layers[i] if tag in broken or not tag]:
                 raise not_a_tag(found[0], repr(key), record.place)
     return [
-        (record, sentence(record, words_of(record, options), mentions, options))
+        (record, sentence(record, words_of(record, options), mentions))
         for record, layers in rows
         for mentions in [[m for tags in layers for m in tagged_mentions(tags, record.place)]]
     ]
@@ -143,6 +152,8 @@ def _named_tags(
     if not layers[0] and n_words or (layers[0] and all(tag in (-1, None) for tag in layers[0])):
         options.log.skip("text that nobody annotated", record.place)
         return
+    if record.fields.get("relations"):
+        options.log.skip("relations of a record whose spans are tags", record.place)
     named = []
     for key, tags in zip(keys, layers, strict=True):
         tags = tags or []
@@ -150,7 +161,7 @@ def _named_tags(
             cause = f"{key!r} has {len(tags)} tags for {n_words} tokens. Give each token one tag."
             raise BrokenFile(record.place, cause)
         if options.reads_only_texts:
-            tags = ["O"] * n_words
+            tags = ["O" if str(tag) in ("O", "0") else "B" for tag in tags]
         elif all(map(is_number, tags)):
             tags = [name_tag(tag, options.tag_names, repr(key), record.place) for tag in tags]
         named.append([tag.strip() for tag in tags])
@@ -196,8 +207,10 @@ def _read_spans(
         options.log.skip("text that nobody annotated", record.place)
         return
     words = words_of(record, options)
-    mentions = [m for item in items for m in parse_span(_as_extents(item), record.place)]
-    document = sentence(record, words, mentions, options)
+    mentions = related_mentions(record, [*map(_as_extents, items)], options.log)
+    if options.ends == "inclusive" or (options.ends is None and _quotes_last_word(mentions, words)):
+        mentions = [mention.with_last() for mention in mentions]
+    document = sentence(record, words, mentions)
     check_size(document.text, document.mentions, record.place)
     kept = []
     for given, mention in zip(mentions, document.mentions, strict=True):
@@ -207,6 +220,14 @@ def _read_spans(
             detail = f"{given.quote[:40]!r}, but the tokens are {mention.describe(document.text)}"
             options.log.lose("span that does not match its quoted text", record.place, detail)
     yield record, replace(document, mentions=kept)
+
+
+def _quotes_last_word(mentions: list[RawMention], words: list[str]) -> bool:
+    return all(
+        m.quote and m.end < len(words)
+        and "".join(m.quote.split()) == "".join(words[m.start : m.end + 1])
+        for m in mentions
+    )  # fmt: skip
 
 
 def _as_extents(item: Any) -> Any:

@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from spacy.tokens import Doc, Span
+from spacy.vocab import Vocab
+
+from ...spans.keys import ENTS, fragments_key
 from ..base.document import Document
 from ..base.input_file import BrokenFile
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
 from ..records.json_reader import Record, each
 from ..records.text_and_offsets import text_document
-from .docbin import choose_group
+from .docbin import choose_key
 
 
 def signature(fields: dict[str, Any]) -> str | None:
@@ -23,25 +27,35 @@ def signature(fields: dict[str, Any]) -> str | None:
 
 
 def read(records: list[Record], options: Options) -> list[Document]:
-    groups = set(each(records, lambda record: (record.fields.get("spans") or {}).keys()))
-    has_ents = any("ents" in record.fields for record in records)
-    key = choose_group(groups, has_ents, records[0].source.place, options)
+    key = choose_key([_outline(records)], records[0].source.place, options)
 
     def read_record(record: Record) -> Iterator[Document]:
         fields, spans = record.fields, record.fields.get("spans") or {}
-        items = spans.get(key) if key in groups else fields.get("ents")
+        items = fields.get("ents") if key == ENTS else spans.get(key)
         if items is None:
             options.log.skip("text that nobody annotated", record.place)
             return
-        if spans.get(f"{key}_fragments"):
+        if spans.get(fragments_key(key)):
             options.log.lose("fragments, whose ids Doc.to_json() does not keep", record.place)
         document = text_document(record, items, options)
         tokens = [(int(t["start"]), int(t["end"])) for t in fields.get("tokens", [])]
         edges = [0, *(edge for token in tokens for edge in token), len(document.text)]
         if any(a > b for a, b in pairwise(edges)):
             raise BrokenFile(record.place, "the tokens do not fit the text. Export it again.")
-        document.tokens, document.work, document.is_confirmed = tokens or None, None, True
+        document.tokens, document.provenance = tokens or None, None
         document.sentence_starts = [int(part["start"]) for part in fields.get("sents", [])]
         yield document
 
     return resolve_offsets(each(records, read_record), options)
+
+
+def _outline(records: list[Record]) -> Doc:
+    """A Doc with the file's span groups and entities, each filled if any record fills it."""
+    doc = Doc(Vocab(), words=["word"])
+    span = Span(doc, 0, 1, "label")
+    for key, items in each(records, lambda record: (record.fields.get("spans") or {}).items()):
+        if not doc.spans.get(key):
+            doc.spans[key] = [span] * bool(items)
+    if any("ents" in record.fields for record in records):
+        doc.set_ents([span] * any(record.fields.get("ents") for record in records))
+    return doc

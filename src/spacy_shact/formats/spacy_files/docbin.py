@@ -1,16 +1,23 @@
 """.spacy files. All that is on their Docs stays, and the gold is copied to the spans key."""
 
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from spacy.tokens import Doc, DocBin, Span
+from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
+from ...spans.details import read_attributes, read_relations
+from ...spans.discontinuous import MentionKey
+from ...spans.groups import read_chains
+from ...spans.keys import ENTS, choose_span_key
 from ..base import limits
-from ..base.document import Document, Extent, RawMention
+from ..base.details import Details, relate
+from ..base.document import Document, RawMention
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
+from ..base.skip_log import SkipLog
+from ..base.suggestions import MARK
 
 _NOT_DOCBIN = "this is not a .spacy file. Write it with spaCy's DocBin."
 
@@ -33,59 +40,65 @@ def recognises(source: InputFile) -> bool:
 def read(source: InputFile, options: Options) -> Iterator[Document]:
     _check_size(source)
     docs = list(from_bytes(source.data, source.place).get_docs(Vocab()))
-    groups = {key for doc in docs for key in doc.spans}
-    has_ents = any(doc.has_annotation("ENT_IOB") and len(doc) for doc in docs)
-    key = choose_group(groups, has_ents, source.place, options)
+    key = choose_key(docs, source.place, options)
     for number, doc in enumerate(docs, start=1):
         place = f"{source.place} (Doc {number})"
         id = doc.user_data.get("id", f"{source.name}:{number}")
-        given = doc.ents if key not in groups and doc.has_annotation("ENT_IOB") else None
-        given = doc.spans.get(key, given)
-        document = Document(doc.text, [], place, id, doc=doc, has_gold=given is not None)
-        if given is None:
-            options.log.note("Doc without gold, which will add no loss", place)
+        document = Document(doc.text, [], place, id, doc=doc, was_in_tool=False)
+        document.mark = doc.user_data.pop(MARK, None)
+        document.is_confirmed = document.mark is None
+        document.has_gold = key in doc.spans or (key == ENTS and doc.has_annotation("ENT_IOB"))
+        if document.has_gold:
+            _read_gold(doc, key, document, options.log)
         else:
-            document.mentions = list(_mentions(doc, given, key, place, options))
-            attrs = {k: v for k, v in getattr(given, "attrs", {}).items() if k != "scores"}
-            document.annotated_labels = attrs.pop("annotated_labels", None)
-            document.attrs = attrs
+            options.log.note("Doc without gold, which will add no loss", place)
         yield document
 
 
-def choose_group(groups: Collection[str], has_ents: bool, place: str, options: Options) -> str:
-    """RETURNS the key of a span group, or "ents"."""
-    keys = sorted(
-        key
-        for key in groups
-        if not key.endswith("_candidates")
-        and not (key.endswith("_fragments") and key.removesuffix("_fragments") in groups)
-    )
-    choices = keys + ["ents"] * has_ents
-    usable = [options.spans_key] if options.spans_key in keys else keys or choices
-    key = options.source_key or (usable[0] if len(usable) == 1 else "")
-    if key not in choices:
-        cure = f"Choose one of {choices} with --source-key." if choices else "It has no spans."
-        raise BrokenFile(place, f"cannot tell which spans are the gold. {cure}")
+def choose_key(docs: list[Doc], place: str, options: Options) -> str:
+    """Where only the texts matter, any group will do that shows which of them are annotated."""
+    wanted, keys = options.source_key, sorted({key for doc in docs for key in doc.spans})
+    if options.reads_only_texts and keys and options.spans_key not in keys:
+        wanted = keys[0]
+    key = choose_span_key(docs, wanted, place=place, flag="--source-key", prefer=options.spans_key)
+    if key not in (*keys, ENTS):  # no Doc has a span
+        if not keys and not any(doc.has_annotation("ENT_IOB") and len(doc) for doc in docs):
+            raise BrokenFile(place, "its Docs have neither span groups nor entities.")
+        return keys[0] if keys else ENTS
     return key
 
 
-def _mentions(
-    doc: Doc, given: Iterable[Span], key: str, place: str, options: Options
-) -> Iterator[RawMention]:
-    parts: dict[object, list[Extent]] = {}
-    labels = {}
-    spans = [((i,), span) for i, span in enumerate(given)]
-    for name, span in spans + [(span.id, span) for span in doc.spans.get(f"{key}_fragments", [])]:
-        if not span.label_:
+def _read_gold(doc: Doc, key: str, document: Document, log: SkipLog) -> None:
+    place, strings = document.place, doc.vocab.strings
+    group = doc.spans.get(key, doc.ents)
+    document.attrs = {k: v for k, v in getattr(group, "attrs", {}).items() if k != "scores"}
+    document.annotated_labels = document.attrs.pop("annotated_labels", None)
+    targets = document.attrs.get("targets", [None] * len(group))
+    if len(targets) != len(group):
+        raise BrokenFile(place, "attrs['targets'] does not have one score for each span.")
+    given = [
+        ([(span.start_char, span.end_char)] * bool(len(span)), span.label_, span.kb_id_, target)
+        for span, target in zip(group, targets, strict=True)
+    ]
+    for chain in read_chains(doc, key):
+        first, extents = chain[0].span, [entry.span[:2] for entry in chain]
+        given.append((extents, strings[first.label], strings[first.kb_id], None))
+    attributes, relations = read_attributes(doc, key), read_relations(doc, key)
+    named: dict[MentionKey, Details] = {}
+    for extents, label, kb_id, target in given:
+        if not label:
             raise BrokenFile(place, f"a span under {key!r} has no label. Give it one.")
-        if name == 0:
-            raise BrokenFile(place, "a fragment has no id. Give those of a mention one span.id.")
-        if len(span):
-            parts.setdefault(name, []).append((span.start_char, span.end_char))
-            labels[name] = span.label_
-        else:
-            options.log.lose("empty span", place, span.label_)
-    return (RawMention(labels[name], tuple(sorted(part)), place) for name, part in parts.items())
+        if not extents:
+            log.lose("empty span", place, label)
+            continue
+        name = MentionKey(tuple(cut for extent in extents for cut in extent), label)
+        named[name] = Details(attributes=(attributes or {}).get(name, {}), target=target)
+        named[name].set_id(kb_id)
+        document.mentions.append(RawMention(label, tuple(extents), place, None, named[name]))
+    for relation in relations or []:
+        relate(named, *relation, place, log)
+    tables = {"attributes": attributes, "relations": relations}
+    document.kinds = {kind for kind, table in tables.items() if table is not None}
 
 
 def _check_size(source: InputFile) -> None:

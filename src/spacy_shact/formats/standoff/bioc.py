@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
+from ..base.details import Details, relate
 from ..base.document import Document, Provenance, RawMention, check_size, padding
 from ..base.input_file import BrokenFile, InputFile
 from ..base.offset_units import count_units, matches_quote, resolve_offsets
@@ -16,6 +17,14 @@ from ..base.options import Options
 from ..records.json_reader import Record, each
 
 _LABEL_INFONS = ["type", "Type", "entity_type", "label"]
+_LAYER = re.compile(r"(de\.tudarmstadt|org\.dkpro|webanno|custom)\..*|NamedEntity")
+# What PubTator and TeamTat write beside each annotation.
+_BOOKKEEPING = re.compile(
+    r"annotator|updated_at|valid|normalized(_id)?|database|biotype|name|accession|note|seen_by"
+    r"|ncbi[ _]homologene|subtype|hgvs|rsids?|originalidentifier|gene_ids?"
+    r"|compositerole|score",
+    re.IGNORECASE,
+)
 _OPTIONAL: dict[str, object] = {"id": "", "infons": {}, "text": None}
 _LISTS = ("passages", "sentences", "annotations", "relations", "locations", "nodes")
 
@@ -65,16 +74,19 @@ def _read(given: Any, source: InputFile, options: Options) -> Iterator[Document]
     pieces = [piece for p in given.passages for piece in ([p] if p.text else p.sentences)]
     pieces = [piece for piece in pieces if piece.text]
     starts = [_number(piece.offset, place) for piece in pieces]
-    for _ in (relation for part in parts for relation in part.relations):
-        options.log.skip("relation", place)
 
     # The unit shows only within a passage, so each is read alone.
     passages = [Document(piece.text, [], place, given.id) for piece in pieces]
     owners = {id(piece): i for i, piece in enumerate(pieces)}
+    named: dict[Any, Details] = {}
     for part in parts if pieces else []:
-        for mention in filter(None, (_mention(a, place, options) for a in part.annotations)):
-            nearest = max(bisect_right(starts, min(mention.fragments)[0]) - 1, 0)
-            passages[owners.get(id(part), nearest)].mentions.append(mention)
+        for annotation in part.annotations:
+            if mention := _mention(annotation, place, options):
+                nearest = max(bisect_right(starts, min(mention.fragments)[0]) - 1, 0)
+                passages[owners.get(id(part), nearest)].mentions.append(mention)
+                named[annotation.id] = mention.details
+        _relate(part.relations if part is not given else [], named, place, options)
+    _relate(given.relations, named, place, options)
     for i, passage in enumerate(passages):
         check_size(passage.text, passage.mentions, place)
         follows = starts[i - 1] + len(passages[i - 1].text) + 1 if i else 0
@@ -91,7 +103,24 @@ def _read(given: Any, source: InputFile, options: Options) -> Iterator[Document]
         length += gap + len(passage.text)
     text, name = "".join(texts), given.id or str(source.name)
     work = Provenance((given.id, text), source.place)
-    yield Document(text, mentions, place, name, work=work, is_confirmed=False)
+    yield Document(text, mentions, place, name, provenance=work, is_confirmed=False)
+
+
+def _relate(relations: list[Any], named: dict[Any, Details], place: str, options: Options) -> None:
+    for relation in relations:
+        nodes = sorted(relation.nodes, key=lambda node: node.role in ("target", "Arg2", "object"))
+        if len(nodes) == 2:
+            label = _infon(relation.infons, ["relation type", "relation"])[1]
+            relate(named, nodes[0].refid, nodes[1].refid, label, place, options.log)
+        else:
+            options.log.skip("relation that is not between two mentions", place)
+
+
+def _infon(infons: dict[str, Any], names: list[str]) -> tuple[str, Any]:
+    """RETURNS the infon with the label. INCEpTION has its layer in "type"."""
+    is_layer = _LAYER.fullmatch(str(infons.get("type")))
+    names = [*names, *(["value", "label"] if is_layer else _LABEL_INFONS)]
+    return next(((name, infons[name]) for name in names if infons.get(name)), (names[0], None))
 
 
 def _origin(passage: Document, offsets: list[int]) -> int:
@@ -124,15 +153,19 @@ def _number(value: Any, place: str) -> int:
 
 def _mention(annotation: Any, place: str, options: Options) -> RawMention | None:
     place = f"{place[:-1]}, annotation {annotation.id})"
-    names = options.source_keys or _LABEL_INFONS
-    label = next((annotation.infons[name] for name in names if annotation.infons.get(name)), None)
-    if not label:
-        reason = f"annotation without the infon {names[0]!r} (--source-key names another)"
+    key, label = _infon(annotation.infons, options.source_keys)
+    if not label or (options.source_keys and key not in options.source_keys):
+        key = [*options.source_keys, key][0]
+        reason = f"annotation without the infon {key!r} (--source-key names another)"
         options.log.lose(reason, place, str(list(annotation.infons)[:10]))
     elif not annotation.locations:
         options.log.lose("annotation without a location", place)
     else:
         pairs = [[_number(n, place) for n in (at.offset, at.length)] for at in annotation.locations]
         extents = [(offset, offset + length) for offset, length in pairs]
-        return RawMention(label.strip(), tuple(extents), place, annotation.text or None)
+        mention = RawMention(label.strip(), tuple(extents), place, annotation.text or None)
+        for name, value in annotation.infons.items():
+            if name not in (key, "type") and not _BOOKKEEPING.fullmatch(name):
+                mention.details.set_field(name, value)
+        return mention
     return None

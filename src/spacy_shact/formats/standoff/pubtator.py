@@ -4,15 +4,21 @@ Offsets count the title, one space and the abstract.
 """
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from ..base.document import Document, Provenance, RawMention
+from ..base.export import ExportDoc
 from ..base.input_file import BrokenFile, InputFile
 from ..base.offset_units import matches_quote, resolve_offsets
 from ..base.options import Options
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([a-z])\|(.*)", re.DOTALL)
 _MENTION = re.compile(r"([^\t]+)\t(\d{1,12})\t(\d{1,12})\t([^\t]*)\t([^\t]+)(\t.*)?")
+_BREAK = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_TITLE_END = re.compile(r"\n|(?<=[.?!]) (?![a-z])")
 
 
 def recognises(source: InputFile) -> bool:
@@ -33,13 +39,13 @@ def read(source: InputFile, options: Options) -> list[Document]:
             passages[-1].append(match[3])
         elif (match := _MENTION.fullmatch(line)) and match[1] in latest:
             extent = int(match[2]), int(match[3])
-            latest[match[1]].mentions.append(
-                RawMention(match[5].strip(), (extent,), place, match[4])
-            )
+            mention = RawMention(match[5].strip(), (extent,), place, match[4])
+            mention.details.set_id("".join(cells[5:6]))
+            latest[match[1]].mentions.append(mention)
             if len(cells) > 6 and "|" in cells[6]:
                 options.log.skip("parts of a composite mention, which have no offsets", place)
-        elif len(cells) > 3 and cells[0] in latest and not cells[1].lstrip("-").isdigit():
-            options.log.skip("relation", place)
+        elif len(cells) > 2 and cells[0] in latest and not cells[1].lstrip("-").isdigit():
+            options.log.skip("relation between concepts, which names no mentions", place)
         elif line.strip():
             raise BrokenFile(
                 place,
@@ -50,9 +56,25 @@ def read(source: InputFile, options: Options) -> list[Document]:
         # Spaces after the title count, unless they came after the offsets did.
         texts = [" ".join(parts), " ".join(part.rstrip() for part in parts)]
         document.text = max(texts, key=partial(_count_matches, document.mentions))
-        document.work = Provenance((document.id, document.text), source.place)
+        document.provenance = Provenance((document.id, document.text), source.place)
     return resolve_offsets(documents, options)
 
 
 def _count_matches(mentions: list[RawMention], text: str) -> int:
     return sum(matches_quote(text, m.fragments, m.quote) for m in mentions if m.quote)
+
+
+def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
+    """The first line or sentence is the title. Line breaks become spaces, so offsets stay."""
+    left_out: Counter[str] = Counter()
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+        for given in texts:
+            id, text = re.sub(r"[\s|]", "_", str(given.id)) or "_", _BREAK.sub(" ", given.text)
+            cut = match.start() if (match := _TITLE_END.search(given.text)) else len(text)
+            file.write(f"{id}|t|{text[:cut]}\n{id}|a|{text[cut + 1 :]}\n")
+            for span in given.held_by("PubTator", ["ids"], left_out).mentions:
+                start, end = span.fragments[0]
+                cells = [id, str(start), str(end), text[start:end], span.label, span.kb_id or "-"]
+                file.write("\t".join(_BREAK.sub(" ", cell) for cell in cells) + "\n")
+            file.write("\n")
+    return left_out

@@ -11,11 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..base.document import Document, ExportDoc, Provenance
-from ..base.offset_units import count_units, resolve_offsets
+from ..base.document import Document, Provenance
+from ..base.export import ExportDoc
+from ..base.offset_units import count_units, resolve_ends, resolve_offsets
 from ..base.options import Options
+from ..base.suggestions import ANY_SPANS, MARK, mark_of
 from ..records.json_reader import Record, each, write_records
-from ..records.span_fields import choose_span_keys, looks_like_spans
+from ..records.span_fields import choose_gold_fields, looks_like_spans
 from ..records.text_and_offsets import read_record
 
 
@@ -26,6 +28,7 @@ def signature(fields: dict[str, Any]) -> str | None:
         return "annotation_approver"
     # Before version 1.8 there were no comments.
     has_spans = isinstance(fields.get("label"), list) or _has_offset_names(fields.get("entities"))
+    has_spans = has_spans or (MARK in fields and fields.get("entities") == [])
     is_plain = not fields.keys() & {"tokens", "words", "tokenized_text", "annotation_id", "answer"}
     has_text = isinstance(fields.get("text", fields.get("data")), str)
     return "id" if "id" in fields and has_spans and is_plain and has_text else None
@@ -34,11 +37,16 @@ def signature(fields: dict[str, Any]) -> str | None:
 def read(records: list[Record], options: Options) -> list[Document]:
     signed = [record.fields for record in records if "Comments" in record.fields]
     own = _own_keys(signed[0]) if signed else None
-    keys = choose_span_keys(records, options, own) or ["label"]
-    if not signed and not options.offsets and records[0].fields.get("offsets") == "utf16":
-        options = replace(options, offsets="utf16")  # our own output, never imported
+    keys = choose_gold_fields(records, options, own) or ["label"]
+    is_ours = not signed and records[0].fields.get("offsets") == "utf16"  # and never imported
+    options = replace(options, offsets=options.offsets or "utf16") if is_ours else options
     documents = each(records, lambda record: _read_record(record, keys, options))
+    for document in documents:
+        document.was_in_tool = bool(signed) or "annotation_approver" in records[0].fields
+        document.mark = document.mark or (ANY_SPANS if is_ours else None)
     is_sure = bool(signed) or options.file_format == "doccano"
+    if options.ends or not (is_sure or is_ours):
+        resolve_ends(documents, options)
     return resolve_offsets(documents, options, "utf16", is_sure=is_sure)
 
 
@@ -65,19 +73,31 @@ def _read_record(record: Record, keys: list[str], options: Options) -> Iterator[
     for user, own_items in by_user.items():
         own = replace(record, fields={**record.fields, keys[0]: own_items})
         for document in read_record(own, keys, options):
-            document.work = Provenance(document.text, f"user {user}", project=record.source.place)
+            document.provenance = Provenance(
+                document.text, f"user {user}", project=record.source.place
+            )
             yield document
 
 
 def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
     left_out: Counter[str] = Counter()
 
-    def record(text: ExportDoc) -> dict[str, Any]:
+    def record(given: ExportDoc) -> dict[str, Any]:
+        text = given.held_by("doccano", ["relations", "meta"], left_out)
         units = count_units(text.text, "utf16").tolist()
-        spans = text.without_gaps("doccano", left_out)
-        label = [[units[start], units[end], found.label] for start, end, found in spans]
+        spans = [[*(units[edge] for edge in m.fragments[0]), m.label] for m in text.mentions]
+        work: dict[str, Any] = {"label": spans}
+        if text.relations is not None:  # for a project with relations
+            names = ("id", "start_offset", "end_offset", "label")
+            entities = [dict(zip(names, [i, *span], strict=True)) for i, span in enumerate(spans)]
+            relations = [
+                {"id": i, "from_id": r.head, "to_id": r.tail, "type": r.label}
+                for i, r in enumerate(text.relations)
+            ]
+            work = {"entities": entities, "relations": relations}
         # doccano shows every other field beside the text, and exports it again.
-        return {"id": text.id, "text": text.text, **text.meta, "offsets": "utf16", "label": label}
+        own = {"id": text.id, "text": text.text}
+        return own | text.meta | own | {MARK: mark_of(text), "offsets": "utf16"} | work
 
     write_records(path, map(record, texts))
     return left_out

@@ -6,21 +6,24 @@
     1-2    7-12    Ferry    ORG[1]
 
 Each feature of each layer has a column. The number in brackets tells spans apart. Offsets count
-UTF-16 units, and a row such as 1-2.1 is a part of the token above it.
+UTF-16 units, and a row such as 1-2.1 is a part of the token above it. A relation stands on the
+first row of its tail, and names its head's, as in 1-1[2_3] from span 2 to span 3.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..base.details import Details, relate
 from ..base.document import Document, Extent, RawMention, padding
 from ..base.input_file import BrokenFile, InputFile
 from ..base.offset_units import count_units
 from ..base.options import Options
 from .inception import is_span_layer, layer_key, layered_document
 
-_ROW = re.compile(r"(\d+)-\d+(\.\d+)?\t(\d{1,12})-(\d{1,12})\t([^\t]*)\t?(.*)", re.DOTALL)
+_ROW = re.compile(r"(\d+-\d+)(\.\d+)?\t(\d{1,12})-(\d{1,12})\t([^\t]*)\t?(.*)", re.DOTALL)
 _VALUE = re.compile(r"((?:[^\\|\[]|\\.|\[(?!\d+\]))++)(?:\[(\d+)\])?")
+_HEAD = re.compile(r"(\d+-[\d.]+)(?:\[(\d+)_(\d+)\])?")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
 
 
@@ -64,17 +67,34 @@ class _Text:
         return self.tokens[-1][0] + start, min(self.tokens[-1][0] + end, self.tokens[-1][1])
 
 
+@dataclass
+class _Layer:
+    name: str
+    features: list[str]
+    is_relation: bool
+    is_read: bool
+
+
+@dataclass
+class _Span:
+    place: str
+    extents: list[Extent] = field(default_factory=list)
+    labels: dict[str, list[str]] = field(default_factory=dict)  # by feature
+    details: Details = field(default_factory=Details)
+
+
 def recognises(source: InputFile) -> bool:
     return bool(source.head) and source.head[0].startswith("#FORMAT=WebAnno TSV 3")
 
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
-    text, columns, quoted = _Text(), list[str | None](), list[str]()
-    spans: dict[tuple[str, object], list[RawMention]] = {}
+    text, header, quoted = _Text(), list[_Layer](), list[str]()
+    spans: dict[tuple[str, str], _Span] = {}  # by layer, and number or else row
+    relations: list[tuple[object, object, str, str]] = []
     for number, line in source.lines():
         place = f"{source.place}:{number}"
         if line.startswith("#T_"):
-            columns += _columns(line, place, options)
+            header.append(_layer(line, place, options))
         elif line.startswith("#Text="):
             quoted.append(_unescape(line.removeprefix("#Text=")))
         elif match := _ROW.fullmatch(line):
@@ -88,45 +108,76 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
                 else text.add_token(match[5], units, place)
             )
             cells = match[6].rstrip().split("\t") if match[6].strip() else []
-            if len(cells) != len(columns):
-                cause = (
-                    f"the row has {len(cells)} annotations, and the header names {len(columns)}."
-                )
+            if len(cells) != (n_columns := sum(len(layer.features) for layer in header)):
+                cause = f"the row has {len(cells)} annotations, and the header names {n_columns}."
                 raise BrokenFile(place, cause)
-            for key, cell in zip(columns, cells, strict=False):
-                for i, (label, name) in enumerate(_values(cell) if key else []):
-                    rows = spans.setdefault((str(key), name or (number, i)), [])
-                    if match[2] and rows and rows[-1].fragments[0] == text.tokens[-1]:
-                        rows.pop()  # a span with a part of a token can stand on the whole too
-                    rows.append(RawMention(label, (extent,), place))
+            row, rest = match[1] + (match[2] or ""), iter(cells)
+            for layer in header:
+                own = dict(zip(layer.features, rest, strict=False))
+                if layer.is_read and layer.is_relation:
+                    relations += _relations(layer, own, row, place)
+                for feature, name, label in (
+                    _values(own, row) if layer.is_read and not layer.is_relation else []
+                ):
+                    span = spans.setdefault((layer.name, name), _Span(place))
+                    if match[2] and span.extents[-1:] == text.tokens[-1:] != [extent]:
+                        span.extents.pop()  # a part of a token can stand on the whole too
+                    span.extents += [extent] * (extent not in span.extents[-1:])
+                    if span.place == place:
+                        span.labels.setdefault(feature, []).append(label)
         elif line.strip() and not line.startswith("#"):
             raise BrokenFile(place, f"{line[:60]!r} is not a row of WebAnno TSV 3.")
 
     layers: dict[str, list[RawMention]] = {}
-    for (key, _), rows in spans.items():
-        extent = min(row.start for row in rows), max(row.end for row in rows)
-        layers.setdefault(key, []).append(RawMention(rows[0].label, (extent,), rows[0].place))
+    for (layer_name, _), span in spans.items():
+        whole = (min(span.extents)[0], max(end for _, end in span.extents))
+        for feature, labels in span.labels.items():
+            span.details.set_attribute(feature, "|".join(filter(None, labels)))
+            layers.setdefault(layer_key(layer_name, feature), []).extend(
+                RawMention(
+                    "" if x in ("true", "false") else x, (whole,), span.place, None, span.details
+                )
+                for x in labels
+            )
+    named = {name: span.details for name, span in spans.items()}
+    for relation in relations:
+        relate(named, *relation, options.log)
     document = layered_document("".join(text.parts), layers, source)
     document.tokens, document.sentence_starts = text.tokens, text.sentence_starts
     yield document
 
 
-def _columns(line: str, place: str, options: Options) -> list[str | None]:
-    """RETURNS for each of a layer's columns its key, or None if it cannot hold labels."""
-    layer, *features = line.strip().partition("=")[2].rstrip("|").split("|")
-    if not line.startswith("#T_SP"):
-        options.log.skip("layer of relations or chains", place, layer)
-    if not (line.startswith("#T_SP") and is_span_layer(layer)):
-        return [None] * max(len(features), 1)
-    # A link to another span takes two columns: its role, and the type of its target.
-    keys = [None if "." in name else layer_key(layer, name) for name in features]
-    return keys or [layer_key(layer, "value")]
+def _layer(line: str, place: str, options: Options) -> _Layer:
+    name, *features = line.strip().partition("=")[2].rstrip("|").split("|")
+    is_relation = line.startswith("#T_RL")
+    base = features[-1].removeprefix("BT_") if is_relation and features else name
+    if line.startswith("#T_CH") or any(feature.startswith("ROLE_") for feature in features):
+        options.log.skip("chains or link features of a layer", place, name)
+    is_read = not line.startswith("#T_CH") and is_span_layer(base)
+    return _Layer(name, features or ["value"], is_relation, is_read)
 
 
-def _values(cell: str) -> Iterator[tuple[str, str | None]]:
-    """Yield each label, "" for a span without one, and the number of its span."""
-    for match in _VALUE.finditer(cell) if cell != "_" else []:
-        yield "" if match[1] in ("*", "true", "false") else _unescape(match[1]), match[2]
+def _values(cells: dict[str, str], row: str) -> Iterator[tuple[str, str, str]]:
+    """Yield the feature, the name of the span, and the label or "", for each value in a row."""
+    for feature, cell in cells.items():
+        # A link to another span takes two columns, whose names have dots.
+        for match in _VALUE.finditer(cell) if cell != "_" and "." not in feature else []:
+            yield feature, match[2] or row, "" if match[1] == "*" else _unescape(match[1])
+
+
+def _relations(
+    layer: _Layer, cells: dict[str, str], row: str, place: str
+) -> Iterator[tuple[object, object, str, str]]:
+    base, heads = cells.popitem()
+    columns = [[label for *_, label in _values({"": cell}, row)] for cell in cells.values()]
+    for i, match in enumerate(_HEAD.finditer(heads)):
+        labels = (
+            x for column in columns for x in column[i : i + 1] if x not in ("", "true", "false")
+        )
+        head, tail = (
+            (base[3:], n if int(n or 0) else r) for n, r in [(match[2], match[1]), (match[3], row)]
+        )
+        yield head, tail, next(labels, layer.name.rpartition(".")[2]), place
 
 
 def _unescape(text: str) -> str:

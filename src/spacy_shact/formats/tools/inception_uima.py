@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from ..base.details import Details, relate
 from ..base.document import Document, RawMention
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
-from ..records.json_reader import check_depth
 from .inception import is_span_layer, layer_key, layered_document
 
 _SEGMENTS = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type."
@@ -25,6 +25,8 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
     cas = _load(source)
     layers: dict[str, list[RawMention]] = {}
     segments: dict[str, list[tuple[int, int]]] = {"Token": [], "Sentence": []}
+    named: dict[int, Details] = {}
+    relations = []
     text, title = cas.sofa_string or "", None
     for annotation in cas.select("uima.tcas.Annotation"):
         kind, extent = annotation.type, (annotation.begin, annotation.end)
@@ -36,7 +38,12 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
         elif "documentTitle" in features:
             title = annotation.documentTitle
         elif "Governor" in features:
-            options.log.skip("relation", place)
+            labels = (
+                annotation.get(name) for name, held in features.items() if _holds_labels(held)
+            )
+            label = next((x for x in labels if x and isinstance(x, str)), kind.short_name)
+            if ".dependency." not in kind.name:
+                relations.append((id(annotation.Governor), id(annotation.Dependent), label, place))
         elif "NamedEntity" in kind.supertype.name or is_span_layer(kind.name):
             if not is_inside:
                 options.log.lose("span outside the text", place)
@@ -45,10 +52,19 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
             names = [name for name, values in features.items() if _holds_labels(values)]
             # A layer without features, as other UIMA programs have, is itself the label.
             values = {name: annotation.get(name) for name in names} or {"type": kind.short_name}
+            details = named[id(annotation)] = Details()
+            for name, held in features.items():
+                if name in names or held.name == "uima.cas.Boolean":
+                    value = annotation.get(name)
+                    parts = getattr(value, "elements", [value]) or []
+                    details.set_attribute(name, "|".join(str(x) for x in parts if x is not None))
             for name, value in values.items():
                 key = layer_key(layer.name if names else "Annotation", name)
                 for label in getattr(value, "elements", [value]) or [None]:
-                    layers.setdefault(key, []).append(RawMention(label or "", (extent,), place))
+                    mention = RawMention(label or "", (extent,), place, None, details)
+                    layers.setdefault(key, []).append(mention)
+    for relation in relations:
+        relate(named, *relation, options.log)
     document = layered_document(text, layers, source, title)
     document.tokens = sorted(segments["Token"]) or None
     document.sentence_starts = [start for start, _ in segments["Sentence"]]
@@ -65,8 +81,6 @@ def _load(source: InputFile) -> Any:
     is_json = b"<xmi:XMI" not in source.data[:2000]
     names = [folder / name for folder in source.name.parents for name in _TYPE_SYSTEMS]
     types = next(filter(None, map(source.find, names)), None)
-    if is_json:
-        check_depth(source.text, source.place)
     data, described = source.xml(), types.xml() if types and not is_json else None
     try:
         with warnings.catch_warnings():

@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from itertools import product
 from typing import Any
 
-from ..base.document import DISPUTED, Document, ExportDoc, Provenance, RawMention
+from ..base.details import Details, is_id_name, relate
+from ..base.document import DISPUTED, Document, Provenance, RawMention
 from ..base.input_file import BrokenFile
 from ..base.offset_units import matches_quote, resolve_offsets
 from ..base.options import Options
 from ..records import text_and_offsets
-from ..records.json_reader import Record, each, write_records
-from ..records.span_fields import choose_span_keys, parse_span, read_spans, span_fields
+from ..records.json_reader import Record, each
+from ..records.span_fields import choose_gold_fields, parse_span, read_spans, span_fields
 
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 _ADDRESS = re.compile(
@@ -43,7 +44,7 @@ def read(records: list[Record], options: Options) -> list[Document]:
     rows = [record for record in records if signature(record.fields) != "data"]
     if not tasks and not any("annotation_id" in record.fields for record in rows):
         return text_and_offsets.read(rows, options)
-    keys = choose_span_keys(rows, options, _result_keys(rows)) if rows else []
+    keys = choose_gold_fields(rows, options, _result_keys(rows)) if rows else []
     annotations = each(tasks, lambda task: _read_task(task, options))
     annotations += each(rows, lambda row: _read_row(row, keys, options))
     shown = _shown_fields(annotations, options)
@@ -69,16 +70,49 @@ def _read_task(task: Record, options: Options) -> Iterator[_Annotation]:
         user = item.get("completed_by", item.get("model_version", f"number {number}"))
         user = user.get("email", user.get("id")) if isinstance(user, dict) else user
         annotation = _Annotation(task, fields["data"], str(user), bool(item.get("ground_truth")))
-        for result in item["result"] or []:
-            value = result.get("value") or {}
-            if tags and result.get("from_name") not in tags:
-                name = repr(result.get("from_name"))
-                log.lose("result of a tag that --source-key leaves out", task.place, name)
-            elif mentions := _read_region(value, task.place, options):
-                annotation.regions.setdefault(result.get("to_name"), []).extend(mentions)
-            elif mentions is None:
-                log.lose("result that is not a span", task.place, str(result.get("type")))
+        _read_results(item["result"] or [], tags, annotation, options)
         yield annotation
+
+
+def _read_results(
+    results: list[Any], tags: list[str], annotation: _Annotation, options: Options
+) -> None:
+    """The results of one region share its id: its labels, and its choices and text areas."""
+    place, log = annotation.record.place, options.log
+    named: dict[Any, Details] = {}
+    others = []
+    for result in results:
+        name = str(result.get("from_name"))
+        is_id = is_id_name(name) and name not in tags and result.get("id") in named
+        mentions = None if is_id else _read_region(result.get("value") or {}, place, options)
+        if mentions is None:
+            others.append(result)
+        elif tags and name not in tags:
+            log.lose("result of a tag that --source-key leaves out", place, repr(name))
+        elif mentions:
+            annotation.regions.setdefault(result.get("to_name"), []).extend(mentions)
+            named.setdefault(result.get("id", object()), mentions[0].details)
+    for result in others:
+        kind, name = str(result.get("type")), str(result.get("from_name"))
+        if kind == "relation":
+            ends = result.get("from_id"), result.get("to_id")
+            ways = {"left": [ends[::-1]], "bi": [ends, ends[::-1]]}.get(
+                result.get("direction"), [ends]
+            )
+            for (head, tail), label in product(ways, result.get("labels") or [None]):
+                relate(named, head, tail, label, place, log)
+        elif result.get("id") in named and (kind != "textarea" or is_id_name(name)):
+            given = result["value"].get("text" if kind == "textarea" else kind)
+            values = (
+                [v[-1] if isinstance(v, list) else v for v in given]
+                if isinstance(given, list)
+                else [given]
+            )
+            named[result["id"]].set_field(
+                name, "|".join(sorted(str(v) for v in values if v is not None))
+            )
+        else:
+            log.lose("result that is not a span", place, kind)
 
 
 def _read_region(value: Any, place: str, options: Options) -> list[RawMention] | None:
@@ -198,7 +232,7 @@ def _documents(
         is_final = annotation.is_final or DISPUTED in data
         work = Provenance(text, f"annotator {annotation.annotator}", project, is_final)
         _check_address(document, is_alone=False)
-        yield replace(document, work=work)
+        yield replace(document, provenance=work)
 
 
 def _check_address(document: Document, *, is_alone: bool) -> None:
@@ -212,30 +246,3 @@ def _check_address(document: Document, *, is_alone: bool) -> None:
             f"the task holds the address of its text, {text[:80]!r}, and not the text. Nothing "
             "is downloaded. Put each file's text in the place of its address.",
         )
-
-
-def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
-    """Tasks with predictions, for the tags of Label Studio's template for named entities."""
-    left_out: Counter[str] = Counter()
-
-    def task(text: ExportDoc) -> dict[str, Any]:
-        spans = text.without_gaps("Label Studio", left_out)
-        results = [
-            {
-                "id": f"span{i}",
-                "from_name": "label",
-                "to_name": "text",
-                "type": "labels",
-                "value": {"start": s, "end": e, "text": text.text[s:e], "labels": [found.label]},
-                **({} if found.score is None else {"score": found.score}),
-            }
-            for i, (s, e, found) in enumerate(spans, start=1)
-        ]
-        prediction: dict[str, Any] = {"model_version": "spacy-shact", "result": results}
-        if scores := [found.score for *_, found in spans if found.score is not None]:
-            prediction["score"] = sum(scores) / len(scores)
-        data = {"text": text.text, "source_id": text.id, **text.meta}
-        return {"data": data, "predictions": [prediction]}
-
-    write_records(path, map(task, texts), as_array=True)
-    return left_out

@@ -38,5 +38,5 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
     for document in to_documents(tasks, source):
         # The export has a task that nobody annotated as all O, and each annotation as a task.
         document.is_confirmed = False
-        document.work = Provenance(document.text, document.place, project=source.place)
+        document.provenance = Provenance(document.text, document.place, project=source.place)
         yield document

@@ -8,14 +8,17 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ..base.document import DISPUTED, Document, ExportDoc, Provenance
+from ..base.document import DISPUTED, Document, Provenance
+from ..base.export import WHY, ExportDoc
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
+from ..base.suggestions import ANY_SPANS, MARK, mark_of
 from ..records import text_and_offsets
 from ..records.json_reader import Record, each, write_records
-from ..records.span_fields import choose_span_keys, read_spans
+from ..records.span_fields import choose_gold_fields, read_spans
 
 _YES_OR_NO = ("ner", "spans")
+_SPANS_ONLY = (*_YES_OR_NO, "ner_manual", "spans_manual")
 _OTHER_TASKS = (
     *("classification", "choice", "text", "text_input", "html", "diff", "compare"),
     *("image", "image_manual", "audio", "audio_manual", "dep"),
@@ -26,19 +29,29 @@ def signature(fields: dict[str, Any]) -> str | None:
     keys = [key for key in fields if key in ("_input_hash", "_task_hash", "_view_id")]
     if fields.get("answer") in ("accept", "reject", "ignore") and "text" in fields:
         keys.append("answer")
+    if not keys and "tokens" in fields and _is_our_task(fields):
+        return "meta"
     return max(keys, key=list(fields).index, default=None)
+
+
+def _is_our_task(fields: dict[str, Any]) -> bool:
+    return isinstance(meta := fields.get("meta"), dict) and bool(meta.keys() & {MARK, WHY})
 
 
 def read(records: list[Record], options: Options) -> list[Document]:
     records = each(records, _pages)
     is_signed = any("_view_id" in record.fields for record in records)
     has_key = is_signed or any("spans" in record.fields for record in records)
-    keys = choose_span_keys(records, options, ["spans"] if has_key else None)
+    keys = choose_gold_fields(records, options, ["spans"] if has_key else None)
     has_answers = any("answer" in record.fields for record in records)
     documents = each(records, lambda record: _read_record(record, keys, has_answers, options))
     for document in resolve_offsets(documents, options):
-        if document.work and document.work.rejected is not None and not document.is_confirmed:
-            document.work.rejected, document.mentions = document.mentions, []
+        if (
+            document.provenance
+            and document.provenance.rejected is not None
+            and not document.is_confirmed
+        ):
+            document.provenance.rejected, document.mentions = document.mentions, []
     return documents
 
 
@@ -74,14 +87,18 @@ def _read_record(
             return
     # Prodigy leaves the key out where the annotator found nothing.
     items = [item for item in items or [] if not _is_refused(item)]
+    if MARK in record.meta and view in _SPANS_ONLY and fields.get("relations"):
+        log.skip("suggested relations, which this interface did not show", record.place)
+        record = replace(record, fields={**fields, "relations": []})
     document = text_and_offsets.text_document(record, items, options)
-    meta = fields["meta"] if isinstance(fields.get("meta"), dict) else {}
+    if "answer" not in fields and _is_our_task(fields):
+        document.mark, document.is_confirmed = document.mark or ANY_SPANS, False
     annotator = fields.get("_annotator_id") or fields.get("_session_id") or record.source.place
-    document.work = Provenance(
-        document.text, str(annotator), is_final=is_review or DISPUTED in meta
+    document.provenance = Provenance(
+        document.text, str(annotator), is_final=is_review or DISPUTED in record.meta
     )
     if is_question and items:
-        document.work.rejected, document.is_confirmed = [], not is_rejection
+        document.provenance.rejected, document.is_confirmed = [], not is_rejection
     yield document
 
 
@@ -101,40 +118,45 @@ def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
     return left_out
 
 
-def _task(annotated: ExportDoc, left_out: Counter[str]) -> dict[str, Any]:
+def _task(given: ExportDoc, left_out: Counter[str]) -> dict[str, Any]:
+    doc = given.held_by("Prodigy", ["relations", "meta"], left_out)
+    tokens = _tokens(doc)
+    first = {token["start"]: token["id"] for token in tokens}
+    last = {token["end"]: token["id"] for token in tokens}
+    ends = [
+        {"start": s, "end": e, "token_start": first[s], "token_end": last[e], "label": m.label}
+        for m in doc.mentions
+        for s, e in m.fragments
+    ]
+    spans = [
+        end
+        | {"text": doc.text[slice(*m.fragments[0])]}
+        | ({} if m.score is None else {"score": m.score})
+        for end, m in zip(ends, doc.mentions, strict=True)
+    ]
+    task = {"text": doc.text, "tokens": tokens, "spans": spans}
+    if doc.relations is not None:
+        task["relations"] = [
+            {"head": ends[r.head]["token_end"], "child": ends[r.tail]["token_end"]}
+            | {"head_span": ends[r.head], "child_span": ends[r.tail], "label": r.label}
+            for r in doc.relations
+        ]
+    return task | {"meta": {**doc.meta, "id": doc.id, MARK: mark_of(doc)}}
+
+
+def _tokens(doc: ExportDoc) -> list[dict[str, Any]]:
     """Prodigy refuses a span that does not start and end with a token, so ours go with it."""
-    text, spans = annotated.text, annotated.without_gaps("Prodigy", left_out)
-    extents = annotated.tokens or [match.span() for match in re.finditer(r"\w+|\S", text)]
-    extents = [*extents, *((span[0], span[1]) for span in spans)]
-    edges = {0, len(text), *(edge for extent in extents for edge in extent)}
-    starts = {span[0] for span in spans} | {span[1] - 1 for span in spans}
+    text, spans = doc.text, [mention.fragments[0] for mention in doc.mentions]
+    extents = doc.tokens or [match.span() for match in re.finditer(r"\w+|\S", text)]
+    edges = {0, len(text), *(edge for extent in [*extents, *spans] for edge in extent)}
+    outermost = {i for start, end in spans for i in (start, end - 1)}
     tokens: list[dict[str, Any]] = []
     for start, end in pairwise(sorted(edges)):
-        if text[start:end] == " " and tokens and not tokens[-1]["ws"] and start not in starts:
+        word = text[start:end]
+        if word == " " and tokens and not tokens[-1]["ws"] and start not in outermost:
             tokens[-1]["ws"] = True
         else:
             tokens.append(
-                {
-                    "text": text[start:end],
-                    "start": start,
-                    "end": end,
-                    "id": len(tokens),
-                    "ws": False,
-                }
+                {"text": word, "start": start, "end": end, "id": len(tokens), "ws": False}
             )
-    first = {token["start"]: token["id"] for token in tokens}
-    last = {token["end"]: token["id"] for token in tokens}
-    items = [
-        {
-            "start": start,
-            "end": end,
-            "token_start": first[start],
-            "token_end": last[end],
-            "label": found.label,
-            "text": text[start:end],
-            **({} if found.score is None else {"score": found.score}),
-        }
-        for start, end, found in spans
-    ]
-    meta = {"id": annotated.id, **annotated.meta}
-    return {"text": text, "tokens": tokens, "spans": items, "meta": meta}
+    return tokens

@@ -1,0 +1,97 @@
+"""The texts of any file that `convert` reads, with or without annotations."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..formats import readers
+from ..formats.base.bio_tags import is_tag
+from ..formats.base.input_file import InputFile
+from ..formats.base.options import Options
+from ..formats.records import csv_reader
+from ..formats.records.json_reader import Record
+from ..formats.spacy_files import docbin
+from ..formats.standoff import brat
+from .archives import Unpacker
+
+
+@dataclass
+class RawText:
+    id: Any
+    text: str
+    place: str
+    fields: dict[str, Any] = field(default_factory=dict)  # of its record, or its Doc's user_data
+    doc: Doc | None = None  # from a .spacy file
+
+
+def read_texts(
+    path: Path, *, encoding: str = "utf-8", text_key: str | None = None, vocab: Vocab | None = None
+) -> Iterator[RawText]:
+    """Yield the texts of a file, folder or archive in their order, annotated or not."""
+    options = Options(encoding=encoding, text_key=text_key, reads_only_texts=True)
+    seen: dict[tuple[Any, str], RawText] = {}
+    for source in Unpacker(options, wants_texts=True).open(path):
+        # INCEpTION has a copy of a text for each annotator.
+        is_project = source.suffix != ".txt" and {"annotation", "curation"} & {*source.name.parts}
+        if docbin.recognises(source):
+            docs = docbin.from_bytes(source.data, source.place).get_docs(
+                Vocab() if vocab is None else vocab
+            )
+            for number, doc in enumerate(docs, start=1):
+                id = doc.user_data.get("id", f"{source.name}:{number}")
+                yield RawText(id, doc.text, f"{source.place} (Doc {number})", doc.user_data, doc)
+        else:
+            for text in _read(source, options):
+                if not is_project or seen.setdefault((text.id, text.text), text) is text:
+                    yield text
+
+
+def _read(source: InputFile, options: Options) -> Iterator[RawText]:
+    if source.suffix in brat.SUFFIXES:
+        source = brat.needed(source, ".txt")
+    if is_plain_text(source):
+        yield RawText(str(source.name), source.text, source.place)
+        return
+    records = readers.find_records(source, options)
+    if records is None:
+        records = csv_reader.read_text_rows(source, options)
+    if records is None:
+        documents = readers.read_source(source, options)
+        yield from (RawText(d.id, d.text, d.place) for d in documents)
+        return
+    yield from record_texts(records, options)
+
+
+def record_texts(records: Iterable[Record], options: Options) -> Iterator[RawText]:
+    """options: with `reads_only_texts`."""
+    for has_text, run in groupby(records, lambda r: _task(r).text(options) is not None):
+        if has_text:
+            for record in run:
+                task = _task(record)
+                id = record.id(task.fields.get("source_id"), task.fields.get("id"))
+                yield RawText(id, task.text(options) or "", record.place, task.fields)
+        else:  # such as lists of words
+            yield from (RawText(d.id, d.text, d.place) for d in readers.read_records(run, options))
+
+
+def _task(record: Record) -> Record:
+    """Label Studio keeps the imported fields under "data"."""
+    data = record.fields.get("data")
+    is_task = isinstance(data, dict) and "text" not in record.fields
+    return replace(record, fields=data) if is_task else record
+
+
+def is_plain_text(source: InputFile) -> bool:
+    """Whether it is a .txt file that has neither a format's signature nor a tag on most lines."""
+    if source.suffix != ".txt":
+        return False
+    if any(source.beside(suffix) for suffix in brat.SUFFIXES):
+        return True
+    rows = [line.split() for line in source.head]
+    n_tagged = sum(len(row) > 1 and is_tag(row[-1]) and row[-1] not in "BIESbio" for row in rows)
+    return 2 * n_tagged <= len(rows) and not readers.has_signature(source)

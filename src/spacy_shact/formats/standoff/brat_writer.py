@@ -1,0 +1,99 @@
+"""Writing a brat collection: each text's pair of files, and the configuration that shows them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..base.export import ExportDoc
+from ..base.suggestions import mark_of
+from .brat import ESCAPE, MARKS, NO_DATABASE
+
+_HOLDS = ("discontinuous", "ids", "attributes", "relations")
+_LINE = re.compile(r"\S(?:[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_ANY = "Arg1:<ENTITY>, Arg2:<ENTITY>"
+
+
+@dataclass
+class _Schema:
+    entities: set[str] = field(default_factory=set)
+    relations: set[str] = field(default_factory=set)
+    attributes: dict[str, set[str]] = field(default_factory=dict)  # with their values
+    shown: dict[str, str] = field(default_factory=dict)  # what each escaped name stands for
+
+    def name(self, label: str) -> str:
+        """brat's configuration turns all but ASCII letters, digits, - and _ into _."""
+        if (name := _escape(label, "[^A-Za-z0-9_-]")) != label:
+            self.shown[name] = " ".join(label.replace("|", "/").split())
+        return name
+
+
+def write(texts: Iterable[ExportDoc], folder: Path) -> Counter[str]:
+    folder.mkdir(parents=True, exist_ok=True)
+    left_out: Counter[str] = Counter()
+    names: Counter[str] = Counter()
+    schema, marks = _Schema(), ["# By these, spacy-shact tells which files nobody has edited."]
+    for given in texts:
+        text, name = given.held_by("brat", _HOLDS, left_out), _file_name(given.id, names)
+        (folder / f"{name}.txt").write_bytes(text.text.encode())
+        _write_lines(folder / f"{name}.ann", _annotations(text, schema))
+        marks.append(f"{name}\t{mark_of(text)}")
+    _write_lines(folder / MARKS, marks)
+    _write_lines(folder / "annotation.conf", _configuration(schema))
+    if schema.shown:
+        labels = (f"{name} | {label}" for name, label in sorted(schema.shown.items()))
+        _write_lines(folder / "visual.conf", ["[labels]", *labels, "[drawing]"])
+    return left_out
+
+
+def _annotations(text: ExportDoc, schema: _Schema) -> Iterator[str]:
+    n_attributes = 0
+    for i, span in enumerate(text.mentions, start=1):
+        schema.entities.add(label := schema.name(span.label))
+        # No fragment may hold a line break.
+        parts = [m for start, end in span.fragments for m in _LINE.finditer(text.text, start, end)]
+        offsets = ";".join(f"{part.start()} {part.end()}" for part in parts)
+        quote = " ".join(part[0] for part in parts)
+        yield f"T{i}\t{label} {offsets}\t{quote}"
+        if span.kb_id:
+            target = NO_DATABASE * (":" not in span.kb_id) + _escape(span.kb_id, r"\s")
+            yield f"N{i}\tReference T{i} {target}\t{quote}"
+        for key, value in span.attributes.items():
+            values = [schema.name(value)] if isinstance(value, str) else []
+            schema.attributes.setdefault(name := schema.name(key), set()).update(values)
+            n_attributes += 1
+            yield " ".join([f"A{n_attributes}\t{name} T{i}", *values])
+    for i, relation in enumerate(text.relations or [], start=1):
+        schema.relations.add(label := schema.name(relation.label))
+        yield f"R{i}\t{label} Arg1:T{relation.head + 1} Arg2:T{relation.tail + 1}"
+
+
+def _configuration(schema: _Schema) -> Iterator[str]:
+    yield from ["[entities]", *sorted(schema.entities), "[relations]"]
+    yield f"<OVERLAP>\t{_ANY}, <OVL-TYPE>:<ANY>"
+    yield from (f"{name}\t{_ANY}" for name in sorted(schema.relations))
+    yield from ["[events]", "[attributes]"]
+    for name, values in sorted(schema.attributes.items()):
+        yield f"{name}\tArg:<ENTITY>" + f", Value:{'|'.join(sorted(values))}" * bool(values)
+
+
+def _escape(name: str, unsafe: str) -> str:
+    def code(match: re.Match[str]) -> str:
+        return f"_u{n:04x}" if (n := ord(match[0])) <= 0xFFFF else f"_U{n:08x}"
+
+    return re.sub(f"{unsafe}|(?={ESCAPE.pattern})_", code, name)
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+
+
+def _file_name(id: object, taken: Counter[str]) -> str:
+    """An id is the user's text, and must not lead out of the folder or onto another's file."""
+    name = re.sub(r"[^\w.-]", "_", str(id).removesuffix(".txt")).lstrip(".")
+    name = name.encode()[:200].decode(errors="ignore") or "text"
+    name = "_" * bool(_RESERVED_ON_WINDOWS.fullmatch(name)) + name
+    taken[name.casefold()] += 1
+    return name if (n := taken[name.casefold()]) == 1 else f"{name}~{n}"
