@@ -20,6 +20,10 @@ _MIN_BLANKS = 3
 _CHANCE_AT_AN_END, _CHANCE_INSIDE = 0.01, 1e-6
 
 
+class Unfinished(BrokenFile):
+    """An export that needs --empty."""
+
+
 def finished(documents: Sequence[Document], empty: Empty | None, log: SkipLog) -> list[Document]:
     """documents: one for each text. Those that are not confirmed are the blank ones."""
     origins: dict[str, list[Document]] = {}
@@ -63,10 +67,10 @@ def _unlikely_runs(group: list[Document]) -> Iterator[list[Document]]:
             yield run
 
 
-def _looks_unfinished(origin: str, n_blanks: int, n_texts: int, run: list[Document]) -> BrokenFile:
+def _looks_unfinished(origin: str, n_blanks: int, n_texts: int, run: list[Document]) -> Unfinished:
     where = f", {len(run):,} of them in a row from {run[0].place}" if run else ""
     trim = "--empty trim to leave out such runs, " * bool(run)
-    return BrokenFile(
+    return Unfinished(
         origin,
         f"the export looks unfinished: {n_blanks:,} of its {n_texts:,} texts have no spans, or "
         f"only unchanged suggestions{where}. Pass {trim}--empty skip to leave out all those "
