@@ -1,26 +1,11 @@
-import numpy
 import pytest
 import spacy
 import srsly
-from scipy.stats import bootstrap
 from spacy.tokens import DocBin, Span
 
-from spacy_shact.evaluation.bootstrap import intervals
-
 from ..examples import NESTED, annotated
-from .test_explain_and_evaluate import WRONG, save_gold
-
-
-def save_rules(path, patterns, **keys):
-    """keys: by name, the span key of each ruler, or None for doc.ents."""
-    nlp = spacy.blank("en")
-    for name, key in keys.items():
-        ruler = nlp.add_pipe(
-            "span_ruler", name, config={"spans_key": key, "annotate_ents": not key}
-        )
-        ruler.add_patterns([{"label": label, "pattern": text} for text, label in patterns.items()])
-    nlp.to_disk(path)
-    return path
+from ..viz.drawn import flat, judge, marked, replaying
+from .test_evaluate import WRONG, save_gold, save_rules
 
 
 @pytest.fixture
@@ -34,24 +19,19 @@ def against(shact, saved, tmp_path):
     return run
 
 
-def test_the_interval_is_the_paired_bootstrap_of_scipy():
-    rng = numpy.random.default_rng(1)
-    gold = rng.integers(1, 30, 60)
-    ease = rng.uniform(0.3, 0.9, 60)  # shared by both, so that pairing matters
-    first, second = rng.binomial(gold, ease + 0.05), rng.binomial(gold, ease)
-    counts = numpy.stack([gold, first, first + 2, second, second + rng.integers(0, 5, 60)], axis=1)
-
-    def difference(gold, right_a, found_a, right_b, found_b):
-        def f(right, found):
-            p, r = right.sum() / found.sum(), right.sum() / gold.sum()
-            return 2 * p * r / (p + r)
-
-        return f(right_a, found_a) - f(right_b, found_b)
-
-    expected = bootstrap(
-        tuple(counts.T), difference, paired=True, method="percentile", n_resamples=4000, rng=rng
-    ).confidence_interval
-    assert intervals([dict(enumerate(counts.tolist()))], 60)[0] == pytest.approx(expected, abs=4e-3)
+def test_ids_attributes_and_relations_have_rows_of_their_own():
+    a, b = (0, 1, "A"), (1, 2, "A")
+    doc, details = flat({a: 0.9, b: 0.9}), ({a: "D1"}, {b: {"negated": True}}, [(a, b, "has")])
+    first, second = (
+        marked(doc, [a, b], *details, score=0.9),
+        marked(doc, [a, b], {a: "D1"}, score=1),
+    )
+    report = judge(*[(first, marked(doc, [a, b], *details))] * 3, against=replaying([second] * 3))
+    comparison = report.scores["against"]
+    rows = [comparison[name] for name in ("overall", "ids", "attributes", "relations")]
+    assert [row["difference"] for row in rows] == [0, 0, 1, 1]
+    assert comparison["relations"]["by_label"]["has"]["interval"] == [1, 1]
+    assert str(report).count("\nnegated ") == 2
 
 
 def test_a_pipeline_against_itself(against, saved, tmp_path):
@@ -73,7 +53,13 @@ def test_against_rules(key, against, tmp_path):
     figures, said, page = against(data, rules)
     comparison = figures["against"]
     assert comparison["second_key"] == (key or "ents")
-    assert comparison["overall"]["second"] == {"p": 0.5, "r": 0.5, "f": 0.5, "found": 24}
+    assert comparison["overall"]["second"] == {
+        "p": 0.5,
+        "r": 0.5,
+        "f": 0.5,
+        "found": 24,
+        "gold": 24,
+    }
     assert comparison["overall"]["interval"] == [0.5, 0.5]
     assert [comparison["by_label"][label]["difference"] for label in ("PER", "LOC")] == [0, 1]
     names = ["text", "start_char", "found_by", "right"]
@@ -95,27 +81,33 @@ def test_other_tokens_and_partial_gold(against, tmp_path):
     nlp.add_pipe("entity_ruler").add_patterns(patterns)
     nlp.to_disk(tmp_path / "rules")
     figures, said, _ = against(tmp_path / "gold.spacy", tmp_path / "rules")
-    assert figures["against"]["overall"]["second"] == {"p": 1, "r": 1, "f": 1, "found": 1}
+    assert figures["against"]["overall"]["second"] == {
+        "p": 1,
+        "r": 1,
+        "f": 1,
+        "found": 1,
+        "gold": 1,
+    }
     assert figures["against"]["overall"]["interval"] is None and "One document" in said
 
 
-def test_mentions_with_gaps_have_a_row_of_their_own(against, saved, tmp_path):
+def test_discontinuous_mentions_have_a_row_of_their_own(against, saved, tmp_path):
     doc = annotated(spacy.blank("en").vocab, "[Ada]PER left [Leeds]LOC .")
     doc.spans["shact_fragments"] = [Span(doc, i, i + 1, "PER", span_id="T1") for i in (0, 2)]
     DocBin(docs=[doc, doc]).to_disk(tmp_path / "gold.spacy")
     figures, said, _ = against(tmp_path / "gold.spacy", saved())
     assert [figures["against"][row]["gold"] for row in ("overall", "gaps")] == [4, 2]
-    assert "with gaps" in said
+    assert "discontinuous" in said
 
 
 def test_results_that_cannot_be_told_apart_are_refused(against, shact, saved, tmp_path):
     data = save_gold(tmp_path / "gold.spacy", NESTED)
-    both = save_rules(tmp_path / "both", {"Ada": "PER"}, one="sc", other=None)
+    both = save_rules(tmp_path / "both", {"Ada": "PER"}, one="sc", other="ruler")
     for second, flags, message in [
-        (both, [], "['sc', 'ents']. Choose one with --against-key"),
-        (both, ["--against-key", "x"], "writes ['sc', 'ents']"),
+        (both, [], "['ruler', 'sc']. Name one with --against-key"),
+        (both, ["--against-key", "x"], "has no 'x', but ['ruler', 'sc']"),
         (save_rules(tmp_path / "blank", {}), [], "no span group"),
         (tmp_path / "none", [], "no pipeline at"),
     ]:
         assert message in shact("evaluate", saved(), data, "--against", second, *flags, status=1)
-    assert against(data, both, "--against-key", "ents")[0]["against"]["second_key"] == "ents"
+    assert against(data, both, "--against-key", "sc")[0]["against"]["second_key"] == "sc"

@@ -1,41 +1,97 @@
-"""Docs with chosen trees and scores, written by the component's own code."""
+"""Docs with chosen trees and scores, written by the component's own code, and their reports."""
 
 import numpy
 import spacy
 import torch
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
-from spacy_shact.pipeline.annotate import write_fragments, write_spans
-from spacy_shact.pipeline.predict import Found
-from spacy_shact.spans.candidates import write_record
+from spacy_shact import Mention, Relation
+from spacy_shact.batching.schema import Schema
+from spacy_shact.pipeline.annotate import write_candidates, write_results
+from spacy_shact.pipeline.decode import Decoder
+from spacy_shact.pipeline.predict import Prediction
+from spacy_shact.spans.discontinuous import MentionKey, pairs
+from spacy_shact.spans.mentions import write_mentions
+from spacy_shact.text.words import Words
 from spacy_shact.tree.clustering import gap_tree
 from spacy_shact.tree.nodes import list_nodes
+from spacy_shact.viz.report import evaluate
 
 VOCAB = spacy.blank("en").vocab
 
 
-def drawn(words, gaps, scores, has_tree=True, trails=None):
+def key(span):
+    return MentionKey(span[:-1], span[-1])
+
+
+def drawn(words, gaps, scores, has_tree=True, trails=None, is_flat=False):
     """scores: {(start, end, label): score}. Nodes without a score are pruned.
     trails: {cuts: {label: score}}."""
     doc, lengths = Doc(VOCAB, words, [True] * len(words)), torch.tensor([len(words)])
     spans, distances = list_nodes(gap_tree(torch.tensor([gaps]).float(), lengths), lengths)
     nodes = dict(zip(map(tuple, spans.tolist()), distances.tolist(), strict=True))
-    kept = {key[:2] for key in scores}
+    kept = {span[:2] for span in scores}
     order = sorted(nodes if has_tree else kept, key=lambda span: (span[0], -span[1]))
-    labels = tuple(sorted({label for _, _, label in scores}.union(*(trails or {}).values())))
-    found = Found(
+    by_key = {key(span): scores[span] for span in sorted(scores, key=lambda s: (s[0], -s[1]))}
+    for cuts in sorted(trails or {}):
+        by_key |= {MentionKey(cuts, label): score for label, score in trails[cuts].items()}
+    labels = tuple(sorted({mention.label for mention in by_key}))
+    decoder = Decoder(Schema(labels), dict.fromkeys(labels, 0.5), is_flat)
+    found = Prediction(
+        Words.of(doc),
         spans=numpy.array(order),
         pruned=numpy.array([span not in kept for span in order]),
         distances=numpy.array([nodes[span] for span in order]) if has_tree else None,
-        score_spans=numpy.array([order.index(key[:2]) for key in scores]),
-        score_labels=numpy.array([labels.index(key[2]) for key in scores]),
-        scores=numpy.array(list(scores.values())),
+        trails=None if trails is None else sorted(trails),
+        scores=by_key,
+        accepted=decoder.accept(by_key),
     )
-    if trails is not None:
-        found.trails = [
-            (cuts, {labels.index(label): score for label, score in trails[cuts].items()})
-            for cuts in sorted(trails)
-        ]
-    for write in (write_spans, write_fragments, write_record):
-        write(doc, "shact", found, labels, numpy.full(len(labels), 0.5))
+    write_results(doc, "shact", found)
+    write_candidates(doc, "shact", found, decoder.thresholds)
     return doc
+
+
+def flat(scores, **options):
+    n_words = max(end for _, end, _ in scores)
+    return drawn(["w"] * n_words, [0.1 * i for i in range(1, n_words)], scores, **options)
+
+
+def marked(doc, spans, ids=None, attributes=None, relations=None, score=None):
+    """RETURNS a copy of the Doc with these mentions: (start, end, ..., label) in tokens.
+    ids, attributes: by mention. relations: (head, tail, label)."""
+    doc = doc.copy()
+    mentions = {
+        span: Mention(
+            span[-1],
+            score,
+            [Span(doc, *pair) for pair in pairs(span[:-1])],
+            (ids or {}).get(span),
+            (attributes or {}).get(span, {}),
+        )
+        for span in spans
+    }
+    links = relations and [
+        Relation(mentions[head], mentions[tail], label, score) for head, tail, label in relations
+    ]
+    if score is None:
+        doc.spans.clear()
+    write_mentions(
+        doc, "shact", list(mentions.values()), links, has_attributes=attributes is not None
+    )
+    return doc
+
+
+def replaying(docs, is_flat=False):
+    """RETURNS a pipeline with our component, which returns these Docs."""
+    nlp = spacy.blank("en")
+    nlp.add_pipe("shact_spans", config={"set_ents": False}).cfg["gold_overlaps"] = not is_flat
+    nlp.pipe = lambda texts, **options: [doc.copy() for doc in docs]
+    return nlp
+
+
+def judge(*sides, is_flat=False, **options):
+    """sides: a Doc and its gold, which is a Doc or what `marked` takes."""
+    golds = [gold if isinstance(gold, Doc) else marked(doc, gold) for doc, gold in sides]
+    for number, gold in enumerate(golds):
+        gold.user_data["id"] = f"<file {number}>"
+    return evaluate(replaying([doc for doc, _ in sides], is_flat), golds, **options)

@@ -1,5 +1,6 @@
 import random
 import shutil
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -7,12 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 from spacy.tokens import Span
 
 from spacy_shact import render
-from spacy_shact.evaluation.analyzed_doc import Case
-from spacy_shact.evaluation.metrics import analyse
-from spacy_shact.spans.gold import align_gold
-from spacy_shact.viz.html_report import picture_page, report_page
+from spacy_shact.viz.html_report import picture_page
 
-from .drawn import drawn
+from .drawn import drawn, judge, marked
 
 MARKUP = '"><img src=x onerror=alert(1)></script>'
 SCORES = {
@@ -66,6 +64,9 @@ def test_no_text_covers_another_or_leaves_the_picture(show, words, n_words, has_
         **{(i, i + 1, "ORG"): 0.5 for i in range(n_words)},
     }
     doc = drawn([words[i % len(words)] for i in range(n_words)], gaps, scores, has_tree)
+    found = [span for span, score in scores.items() if score >= 0.5]
+    links = [(found[0], found[1], MARKUP), (found[2], found[0], "in"), (found[1], found[-1], "to")]
+    doc = marked(doc, found, {found[1]: MARKUP}, {found[2]: {MARKUP: True}}, links, score=0.5)
     page = show(picture_page(render(doc, gold=[Span(doc, 1, 5, "GOLD")]), doc.text, has_tree))
     boxes = page.evaluate(BOXES)
     assert all(a >= 0 and b >= 0 and c <= w and d <= h for a, b, c, d, w, h in boxes)
@@ -78,12 +79,12 @@ def test_no_text_covers_another_or_leaves_the_picture(show, words, n_words, has_
 
 def test_the_report_filters_and_opens_pictures(show):
     doc = drawn(["<b>", MARKUP, "c", "d", "e"], [0.1, 0.2, 0.3, 1], SCORES)
-    case = Case.of(doc, "shact")
-    gold = [Span(doc, 0, 2, "PER"), Span(doc, 3, 5, MARKUP), Span(doc, 4, 5, "LOC")]
-    case.compare(align_gold(gold, doc, case.words, are_ents=False))
-    figures = {**{f"spans_shact_{name}": 0.5 for name in "prf"}, **analyse([case])}
-    page = show(report_page([case], figures, "shact", MARKUP))
+    gold = [(0, 2, "PER"), (3, 5, MARKUP), (4, 5, "LOC")]
+    report = judge((doc, marked(doc, gold, relations=[(gold[0], gold[1], MARKUP)])))
+    page = show(replace(report, _title=MARKUP).to_html())
     shown = page.locator(".error:visible")
+    expect(shown).to_have_count(6)
+    page.select_option("#topic", "spans")
     expect(shown).to_have_count(5)
     page.select_option("#label", value=MARKUP)
     expect(shown).to_have_count(2)
@@ -99,3 +100,7 @@ def test_the_report_filters_and_opens_pictures(show):
     page.select_option("#curve-label", "PER")
     expect(page.locator(".curve:visible")).to_have_attribute("data-label", "PER")
     assert page.locator("img").count() == 0 and page.locator("h1").inner_text() == MARKUP
+
+    frame = show(report._repr_html_()).frame_locator("iframe")  # as in a notebook
+    frame.locator("summary").first.click()
+    expect(frame.locator(".words text").first).to_have_text("<b>")

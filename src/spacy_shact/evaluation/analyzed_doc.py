@@ -1,97 +1,120 @@
-"""One Doc's prediction beside its gold, in words: what pictures and reports are made from."""
+"""One Doc's results, the model's reasons and the gold: what pictures and reports are made from."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy
 from spacy.tokens import Doc
 
-from ..spans.annotation import Annotation as Gold
-from ..spans.candidates import Candidate, Trail, read_record
-from ..spans.char_spans import TokenOffsets
-from ..spans.discontinuous import pairs
+from ..errors import ShactError
+from ..spans.annotation import Annotation
+from ..spans.candidates import Candidate, Record, read_record
+from ..spans.details import RelationKey, read_relations
+from ..spans.discontinuous import Cuts, MentionKey, join, pairs
+from ..spans.gold import results_of
+from ..spans.keys import candidates_key
 from ..spans.mentions import GAP
 from ..spans.tidy import as_read
+from ..text.letters import letters_before
+from ..text.sentencizer import FULL_STOPS
 from ..text.words import Words
-from .error_causes import MISSED, Error, find_errors
-from .gap_causes import find_gap_errors, words_of
 
 
-@dataclass
-class Case:
-    doc: Doc  # with the tokens that the model read
-    words: Words
-    candidates: list[Candidate]  # by start, longest first
-    has_tree: bool
-    labels: list[str]
-    boundaries: list[int]  # of the segments
-    trails: list[Trail] | None = None  # None if the model knows no gaps
-    gold: Gold | None = None
-    errors: list[Error] = field(default_factory=list)  # of continuous spans
-    gap_errors: list[Error] = field(default_factory=list)
+class AnalyzedDoc:
+    """Mentions count letters, as the scorer's do. `record` and `boundaries` count words.
 
-    @classmethod
-    def of(cls, doc: Doc, spans_key: str) -> "Case":
-        record = read_record(doc, spans_key)
-        doc = as_read(doc, spans_key)
-        words, tokens = Words.of(doc), TokenOffsets(doc)
-        word_at = words.tokens.searchsorted(numpy.arange(len(doc) + 1)).tolist()
-        boundaries, reach = {len(words)}, 0
-        for candidate in record.candidates:
-            start, end = tokens.touched(candidate.start, candidate.end)
-            candidate.start, candidate.end = word_at[start], word_at[end]
-            if record.has_tree and candidate.start >= reach:
-                boundaries.add(candidate.start)
-            reach = max(reach, candidate.end)
-        for trail in record.trails or []:
-            # A cut after a word is the first word that starts at or after it, as is one before.
-            starts = (bisect_left(tokens.start_chars, cut) for cut in trail.cuts)
-            trail.cuts = tuple(word_at[token] for token in starts)
-        if not record.has_tree:
-            boundaries.update(numpy.flatnonzero(words.starts_sentence).tolist())
-        return cls(
-            doc,
-            words,
-            record.candidates,
-            record.has_tree,
-            record.labels,
-            sorted(boundaries),
-            record.trails,
-        )
+    A pipeline without our component, such as one of rules, leaves an empty record.
+    """
 
-    def compare(self, gold: Gold) -> None:
-        self.gold = gold
-        self.errors = find_errors(self.candidates, self.has_tree, gold)
-        self.gap_errors = find_gap_errors(self.trails, gold, self.boundaries, self.errors)
-        missed = (error for error in self.gap_errors if error.kind == MISSED)
-        lost = {(word, error.label) for error in missed for word in words_of(error.cuts)}
-        for error in self.errors if lost else []:
-            words = words_of((error.start, error.end))
-            if error.cause == "spurious" and any((word, error.label) in lost for word in words):
-                error.cause = "wrong boundary"
+    def __init__(self, doc: Doc, spans_key: str, gold: Annotation | None = None) -> None:
+        self.has_record = candidates_key(spans_key) in doc.spans
+        record = read_record(doc, spans_key) if self.has_record else Record([], False, [], None)
+        self.record, self.text = record, doc.text
+        self.found, self.gold = results_of(doc, spans_key), gold
+        if gold is not None:
+            check_same_text(self.found, gold, self.text)
+        self.words = Words.of(as_read(doc, spans_key))
+        self._letters = letters_before(self.text)
 
-    def segments_around(self, start: int, end: int) -> tuple[int, int]:
-        """RETURNS the first and the end word of the segments that these words touch."""
-        first = self.boundaries[bisect_right(self.boundaries, start) - 1]
-        return first, self.boundaries[
-            bisect_left(self.boundaries, min(max(end, start + 1), len(self.words)))
-        ]
+        self.scores: dict[MentionKey, float] = {}  # all that the model kept
+        self.accepted: set[MentionKey] = set()  # by the model; other components change `found`
+        word_at = self.words.letter_offsets.searchsorted(self._letters).tolist()
+        for item in [*record.candidates, *(record.trails or [])]:
+            if isinstance(item, Candidate):
+                chars: Cuts = item.start, item.end
+                item.start, item.end = word_at[item.start], word_at[item.end]
+            else:
+                chars, item.cuts = item.cuts, tuple(word_at[cut] for cut in item.cuts)
+            self.scores |= {self._key(chars, label): s for label, s in item.scores.items()}
+            self.accepted |= {self._key(chars, label) for label in item.labels}
+        self.relation_scores = {
+            RelationKey(self._key(*head), self._key(*tail), label): score
+            for (head, tail, label), score in (read_relations(doc, spans_key) or {}).items()
+        }
+
+    def _key(self, chars: Cuts, label: str) -> MentionKey:
+        return MentionKey(tuple(self._letters[list(chars)].tolist()), label)
+
+    @cached_property
+    def boundaries(self) -> list[int]:
+        """Of the segments."""
+        starts, reach = {0}, 0
+        if self.record.has_tree:
+            for node in self.record.candidates:
+                if node.start >= reach:
+                    starts.add(node.start)
+                    reach = node.end
+        else:
+            starts.update(numpy.flatnonzero(self.words.starts_sentence).tolist())
+        if not self.has_record and len(starts) == 1:  # or one picture would hold the whole Doc
+            starts.update(i + 1 for i, word in enumerate(self.words.texts) if word in FULL_STOPS)
+        return sorted({*starts, len(self.words)})
+
+    def in_words(self, mention: MentionKey) -> Cuts:
+        """RETURNS the whole words that the mention touches, and at least one."""
+        offsets = self.words.letter_offsets
+        starts = offsets.searchsorted(mention.cuts[::2], side="right").clip(max=len(self.words)) - 1
+        ends = numpy.maximum(offsets.searchsorted(mention.cuts[1::2]), starts + 1)
+        return join(zip(starts.tolist(), ends.tolist(), strict=True))
+
+    def is_aligned(self, mention: MentionKey) -> bool:
+        """Whether whole words make up the mention."""
+        edges = self.words.letter_offsets[list(self.in_words(mention))]
+        return tuple(edges.tolist()) == mention.cuts
+
+    def in_chars(self, cuts: Cuts) -> list[tuple[int, int]]:
+        """cuts: in letters."""
+        starts = self._letters.searchsorted(cuts[::2], side="right") - 1
+        ends = numpy.maximum(self._letters.searchsorted(cuts[1::2]), starts)
+        return list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+    def quote(self, cuts: Cuts) -> str:
+        """cuts: in letters."""
+        return GAP.join(" ".join(self.text[a:b].split()) for a, b in self.in_chars(cuts))
+
+    def quote_words(self, start: int, end: int) -> str:
+        return self.quote(tuple(self.words.letter_offsets[[start, end]].tolist()))
+
+    def words_of(self, mention: MentionKey) -> list[int]:
+        return [word for pair in pairs(self.in_words(mention)) for word in range(*pair)]
+
+    def segment_of(self, mention: MentionKey) -> int:
+        return bisect_right(self.boundaries, self.in_words(mention)[0]) - 1
+
+    def segments_around(self, start: int, end: int) -> list[int]:
+        """RETURNS the boundaries of the segments that these words touch."""
+        first = bisect_right(self.boundaries, start) - 1
+        return self.boundaries[first : bisect_left(self.boundaries, end) + 1]
 
     def candidates_in(self, start: int, end: int) -> list[Candidate]:
-        low, high = (bisect_left(self.candidates, i, key=lambda c: c.start) for i in (start, end))
-        return self.candidates[low:high]
+        nodes = self.record.candidates
+        low, high = (bisect_left(nodes, i, key=lambda node: node.start) for i in (start, end))
+        return nodes[low:high]
 
-    def trails_in(self, start: int, end: int) -> list[Trail]:
-        trails = self.trails or []
-        low, high = (bisect_left(trails, i, key=lambda t: t.cuts[0]) for i in (start, end))
-        return trails[low:high]
 
-    def gapped_text(self, cuts: tuple[int, ...]) -> str:
-        return GAP.join(self.text(start, end) for start, end in pairs(cuts))
-
-    def text(self, start: int, end: int) -> str:
-        if start >= end:
-            return ""
-        return " ".join(
-            self.doc[self.words.tokens[start] : self.words.tokens[end - 1] + 1].text.split()
+def check_same_text(found: Annotation, gold: Annotation, text: str) -> None:
+    if len(found.unknown) != len(gold.unknown):
+        raise ShactError(
+            f"The gold belongs to another text than {text[:60]!r}. Make both Docs from the same "
+            "text, with a pipeline that does not change it."
         )

@@ -1,210 +1,164 @@
-"""The figures of the error report, from Cases that have gold."""
+"""The scores and the errors of one pipeline, as the JSON holds them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy
 
 from ..constants import SCORE_FLOOR
-from ..pipeline.calibration import best_temperature, calibration
-from ..spans.discontinuous import pairs
-from .analyzed_doc import Case
-from .error_causes import CAUSES, FALSE, MISSED, Error
-from .gap_causes import GAP_CAUSES
+from ..spans.discontinuous import MentionKey, pairs
+from ..spans.nesting import nesting_depths
+from .analyzed_doc import AnalyzedDoc
+from .error_causes import CAUSES, DISCONTINUOUS, FALSE, IDS, MISSED, RELATIONS, SPANS, Error
+from .intervals import f_interval
+from .tally import ALL, RIGHT, Counted, Row, Tally, count_matches, prf
 
 _LENGTHS = {1: "1", 2: "2", 4: "3-4", 10: "5-10", numpy.inf: "11+"}  # by the longest in each
 _DEPTHS = ["0", "1", "2", "3+"]
-_THRESHOLDS = numpy.arange(2, 100, 2) / 100
-_SURE = 0.85  # with the presets' smoothing, scores level off near 0.9
-# A setting that was chosen on fewer gold spans than this only fits their noise.
-ENOUGH_GOLD = 50
+_CONFIDENT = 0.85  # with the presets' smoothing, scores level off near 0.9
+_SHOWN_AT_ZERO = {"rejected", "wrong label", "wrong boundary", "spurious"}
 
 
-def analyse(cases: list[Case], temperature: float = 1.0) -> dict[str, Any]:
-    """temperature: the setting with which the cases were scored."""
-    errors = [error for case in cases for error in case.errors]
-    kinds = Counter(error.kind for error in errors)
-    n_gold = sum(len(_gold(case)) for case in cases)
-    has_tree = any(case.has_tree for case in cases)
-    causes = [cause for cause in CAUSES if has_tree or cause not in ("not in the tree", "pruned")]
-    by_cause = Counter((error.cause, error.kind) for error in errors)
-    scored = [row for case in cases for row in _scored(case)]
-    outcomes = [(score, right) for _, score, right in scored]
-    return {
-        "counts": {
-            "gold": n_gold,
-            "correct": n_gold - kinds[MISSED],
-            MISSED: kinds[MISSED],
-            FALSE: kinds[FALSE],
-        },
-        "causes": {c: {kind: by_cause[c, kind] for kind in (MISSED, FALSE)} for c in causes},
-        **_breakdowns(cases),
-        "confusion": _confusion(cases),
-        "calibration": calibration(outcomes),
-        "best_temperature": (
-            best_temperature(outcomes, temperature) if n_gold >= ENOUGH_GOLD else temperature
-        ),
-        **_thresholds(scored, Counter(span[2] for case in cases for span in _gold(case))),
-        "errors": [_describe(e, case, i) for i, case in enumerate(cases) for e in case.errors],
-        **_gaps(cases, n_gold, kinds),
-    }
+def measure(docs: list[AnalyzedDoc], errors: list[list[Error]]) -> dict[str, Any]:
+    """docs: each with gold. errors: of each. The top level is about continuous spans."""
+    tally = Tally()
+    depths = [_depths(doc) for doc in docs]
+    deepest = min(max(deepest for _, deepest in depths), len(_DEPTHS) - 1)
+    for number, doc in enumerate(docs):
+        for row, column, mention in _count(doc, depths[number][0], deepest):
+            # The sentences of a lone Doc are all that can show how errors go together.
+            tally.rows[row][number if len(docs) > 1 else doc.segment_of(mention)][column] += 1
 
+    def scores(row: Row) -> dict[str, Any]:
+        counts = tally.counts(row)
+        right, false, missed = counts.sum(axis=0).tolist()
+        return {**prf(right, false, missed), "gold": right + missed, "interval": f_interval(counts)}
 
-def _gaps(cases: list[Case], n_continuous: int, continuous: Counter[str]) -> dict[str, Any]:
-    """continuous: how many continuous spans were missed, and how many false."""
-
-    def figures(n_gold: int, kinds: Counter[str]) -> dict[str, float]:
-        n_right = n_gold - kinds[MISSED]
-        return {**_prf(n_right, n_right + kinds[FALSE], n_gold), "gold": n_gold}
-
-    errors = [_describe(e, case, i) for i, case in enumerate(cases) for e in case.gap_errors]
-    golds = [case.gold for case in cases if case.gold is not None]
-    n_gold = sum(len(gold.gapped) + len(gold.gapped_widened) for gold in golds)
-    if not n_gold and not errors:
-        return {}
-    kinds = Counter(error["kind"] for error in errors)
-    by_cause = Counter((error["cause"], error["kind"]) for error in errors)
-    causes = [c for c in GAP_CAUSES if (c == "not learned") == (cases[0].trails is None)]
-    return {
-        "gaps": {
-            **figures(n_gold, kinds),
-            "causes": {c: {kind: by_cause[c, kind] for kind in (MISSED, FALSE)} for c in causes},
-            "errors": errors,
-        },
-        "all_mentions": figures(n_continuous + n_gold, continuous + kinds),
-    }
-
-
-def _gold(case: Case) -> list[tuple[int, int, str]]:
-    assert case.gold is not None
-    return case.gold.spans + case.gold.widened
-
-
-def _scored(case: Case) -> Iterator[tuple[str, float, bool]]:
-    """Yield the label, the score and whether it is right, for all that the gold can judge."""
-    assert case.gold is not None
-    expected = set(case.gold.spans)
-    for span in case.candidates:
-        for label, score in span.scores.items():
-            if case.gold.judges(span.start, span.end, label):
-                yield label, score, (span.start, span.end, label) in expected
-
-
-def _correct(case: Case) -> list[tuple[int, int, str]]:
-    missed = Counter((e.start, e.end, e.label) for e in case.errors if e.kind == MISSED)
-    return list((Counter(_gold(case)) - missed).elements())
-
-
-def _prf(right: float, found: float, gold: float) -> dict[str, float]:
-    p, r = right / max(found, 1), right / max(gold, 1)
-    return {"p": p, "r": r, "f": 2 * p * r / (p + r) if p + r else 0.0}
-
-
-def _depths(
-    spans: Iterable[tuple[int, int, str]], gold: Iterable[tuple[int, int, str]]
-) -> dict[tuple[int, int], int]:
-    """RETURNS for the extent of each span, gold or not, how many gold extents lie around it."""
-    outer = {span[:2] for span in gold}
-    depths = {}
-    open_ends: list[int] = []
-    for start, end in sorted(outer | {span[:2] for span in spans}, key=lambda s: (s[0], -s[1])):
-        open_ends = [other for other in open_ends if other > start]
-        depths[start, end] = sum(other >= end for other in open_ends)
-        if (start, end) in outer:
-            open_ends.append(end)
-    return depths
-
-
-def _breakdowns(cases: list[Case]) -> dict[str, Any]:
-    tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for case in cases:
-        gold, correct = _gold(case), _correct(case)
-        found = correct + [(e.start, e.end, e.label) for e in case.errors if e.kind == FALSE]
-        depths = _depths(found, gold)
-        for name, members in (("gold", gold), ("found", found), ("right", correct)):
-            for start, end, label in members:
-                length = next(text for most, text in _LENGTHS.items() if end - start <= most)
-                tallies["by_label", label][name] += 1
-                tallies["by_length", length][name] += 1
-                tallies["by_depth", _DEPTHS[min(depths[start, end], 3)]][name] += 1
-    orders = {
-        "by_label": sorted(group for table, group in tallies if table == "by_label"),
-        "by_length": list(_LENGTHS.values()),
-        "by_depth": _DEPTHS,
-    }
-    return {
-        table: {
-            group: {
-                **_prf(t["right"], t["found"], t["gold"]),
-                "gold": t["gold"],
-            }
-            for group in groups
-            if (t := tallies.get((table, group)))
+    def section(topic: str) -> dict[str, Any]:
+        own = [
+            _describe(error, doc, number)
+            for number, doc in enumerate(docs)
+            for error in errors[number]
+            if error.topic == topic
+        ]
+        return {
+            **scores((topic, None)),
+            "by_label": {name: scores((topic, name)) for name in tally.names(topic)},
+            "causes": _causes(topic, own, docs[0]),
+            "errors": own,
         }
-        for table, groups in orders.items()
+
+    figures = section(SPANS)
+    right, false, missed = tally.counts((SPANS, None)).sum(axis=0).tolist()
+    figures["counts"] = {
+        "gold": figures.pop("gold"),
+        "correct": right,
+        MISSED: missed,
+        FALSE: false,
+    }
+    figures["n_docs"] = len(docs)
+    for table, names in ("by_length", _LENGTHS.values()), ("by_depth", _DEPTHS):
+        figures[table] = {n: scores((table, n)) for n in names if (table, n) in tally.rows}
+    figures["confusion"] = _confusion(tally, errors)
+    figures |= {t: section(t) for t in CAUSES if t != SPANS and (t, None) in tally.rows}
+    if DISCONTINUOUS in figures:
+        figures[ALL] = scores((ALL, None))
+    if IDS in figures:
+        figures[IDS]["accuracy"] = figures[IDS]["r"]
+    if RELATIONS in figures:
+        causes = figures[RELATIONS]["causes"]
+        figures[RELATIONS]["out_of_reach"] = causes.get("out of reach", {MISSED: 0})[MISSED]
+    return figures
+
+
+def _depths(doc: AnalyzedDoc) -> tuple[dict[tuple[int, int], int], int]:
+    """RETURNS how many gold spans lie around each span, gold or not, and the most for gold."""
+    assert doc.gold is not None
+    gold, found = (
+        [(m.start, m.end) for m in side.mentions if m.is_continuous]
+        for side in (doc.gold, doc.found)
+    )
+    depths = nesting_depths(gold, also=found)
+    return depths, max((depths[extent] for extent in gold), default=0)
+
+
+def _count(doc: AnalyzedDoc, depths: dict[tuple[int, int], int], deepest: int) -> Iterator[Counted]:
+    assert doc.gold is not None
+    for row, column, mention in count_matches(doc.found, doc.gold):
+        yield row, column, mention
+        if row == (SPANS, None):
+            n_words = len(doc.words_of(mention))
+            length = next(name for most, name in _LENGTHS.items() if n_words <= most)
+            yield ("by_length", length), column, mention
+            # A false span inside the deepest gold gets no row of its own, which would lack gold.
+            depth = min(depths[mention.start, mention.end], deepest)
+            yield ("by_depth", _DEPTHS[depth]), column, mention
+
+
+def _causes(topic: str, errors: list[dict[str, Any]], doc: AnalyzedDoc) -> dict[str, Any]:
+    """Those that occur, and those that every model of this kind has."""
+    counts = Counter((error["cause"], error["kind"]) for error in errors)
+    shown = {cause for cause, _ in counts}
+    if topic == SPANS and doc.has_record:
+        shown |= _SHOWN_AT_ZERO | ({"not in the tree", "pruned"} if doc.record.has_tree else set())
+    if topic == DISCONTINUOUS and doc.record.trails is not None:
+        shown |= _SHOWN_AT_ZERO | {"out of reach", "fragment not found", "not linked"}
+    return {
+        cause: {kind: counts[cause, kind] for kind in (MISSED, FALSE)}
+        for cause in CAUSES[topic]
+        if cause in shown
     }
 
 
-def _confusion(cases: list[Case]) -> dict[str, dict[str, int]]:
+def _confusion(tally: Tally, errors: list[list[Error]]) -> dict[str, dict[str, int]]:
     """RETURNS counts by gold label and then found label, with "" for no span there."""
     table: dict[str, Counter[str]] = defaultdict(Counter)
-    for case in cases:
-        for _, _, label in _correct(case):
-            table[label][label] += 1
-        paired = {(e.start, e.end, e.other_label) for e in case.errors if e.kind == MISSED}
-        for error in case.errors:
+    for label in tally.names(SPANS):
+        if n_right := int(tally.counts((SPANS, label))[:, RIGHT].sum()):
+            table[label][label] = n_right
+    for own in errors:
+        paired = {(e.mention.cuts, e.other_label) for e in own if e.kind == MISSED}
+        for error in (error for error in own if error.topic == SPANS):
             if error.kind == MISSED:
                 table[error.label][error.other_label or ""] += 1
-            elif (error.start, error.end, error.label) not in paired:
+            elif error.mention not in paired:
                 table[""][error.label] += 1
     return {label: dict(row) for label, row in sorted(table.items())}
 
 
-def _thresholds(scored: list[tuple[str, float, bool]], n_gold: Counter[str]) -> dict[str, Any]:
-    def curve(rows: list[tuple[str, float, bool]], gold: int) -> list[dict[str, float]]:
-        scores, is_right = numpy.array([row[1:] for row in rows]).reshape(-1, 2).T
-        passes = scores >= _THRESHOLDS[:, None]
-        counts = zip(
-            _THRESHOLDS.tolist(), (passes @ is_right).tolist(), passes.sum(1).tolist(), strict=True
-        )
-        return [{"threshold": t, **_prf(right, found, gold)} for t, right, found in counts]
-
-    # Only labels that the model scored: any other would be refused in a config.
-    by_label = defaultdict(list)
-    for row in scored:
-        by_label[row[0]].append(row)
-    curves = {
-        label: curve(by_label[label], n_gold[label]) for label in sorted(by_label) if n_gold[label]
-    }
-    best = {
-        label: max(points, key=lambda p: (p["f"], -abs(p["threshold"] - 0.5)))["threshold"]
-        for label, points in curves.items()
-        if n_gold[label] >= ENOUGH_GOLD
-    }
+def _locate(mention: MentionKey, doc: AnalyzedDoc) -> dict[str, Any]:
+    words, chars = doc.in_words(mention), doc.in_chars(mention.cuts)
     return {
-        "threshold_curve": curve(scored, n_gold.total()),
-        "threshold_curve_by_label": curves,
-        "best_thresholds": best,
+        "start_word": words[0],
+        "end_word": words[-1],
+        **({} if mention.is_continuous else {"fragments": [list(pair) for pair in pairs(words)]}),
+        "start_char": chars[0][0],
+        "end_char": chars[-1][1],
+        "text": doc.quote(mention.cuts),
     }
 
 
-def _describe(error: Error, case: Case, number: int) -> dict[str, Any]:
-    if error.kind == FALSE:
-        is_sure = error.score >= _SURE
+def source_of(doc: AnalyzedDoc, number: int) -> dict[str, Any]:
+    name = doc.gold and doc.gold.source_id
+    return {"doc": number, "id": name if isinstance(name, str | int | None) else str(name)}
+
+
+def _describe(error: Error, doc: AnalyzedDoc, number: int) -> dict[str, Any]:
+    if error.topic not in (SPANS, DISCONTINUOUS) or not doc.has_record:
+        is_confident = False
+    elif error.kind == FALSE:  # a rule's span has a score of 1, which says nothing
+        is_confident = doc.scores.get(error.mention, 0) >= _CONFIDENT
     else:  # the classifier itself saw the span, and gave the label next to nothing
-        is_sure = error.cause in ("rejected", "wrong label") and error.score < SCORE_FLOOR
+        is_confident = error.cause in ("rejected", "wrong label") and error.score < SCORE_FLOOR
     return {
-        "doc": number,
-        "id": case.gold and case.gold.source_id,
-        "start_word": error.start,
-        "end_word": error.end,
-        **({"fragments": [list(pair) for pair in pairs(error.cuts)]} if error.cuts else {}),
-        "text": case.gapped_text(error.cuts or (error.start, error.end)),
+        **source_of(doc, number),
+        **_locate(error.mention, doc),
+        **({"tail": _locate(error.tail, doc)} if error.tail else {}),
         "kind": error.kind,
         "label": error.label,
         "other_label": error.other_label,
         "cause": error.cause,
         "score": error.score,
-        "confident": is_sure,
+        "confident": is_confident,
     }

@@ -2,15 +2,16 @@
 
 from html import escape
 
-from ..evaluation.analyzed_doc import Case
+from ..evaluation.analyzed_doc import AnalyzedDoc
 from ..spans.candidates import Candidate
+from ..spans.discontinuous import Cuts
 from .colors import FAINT, LINE, WRONG, label_colour
+from .marks import NEAR_MISS
 from .text_layout import MARGIN, Row, printable, svg_text
 
 _HEIGHT = 120
 _STEM = 9  # below the distance zero, so that the closest merges still show two legs
 _MAX_TITLE_LABELS = 8
-NEAR_MISS = 0.2
 
 
 class Dendrogram:
@@ -18,9 +19,10 @@ class Dendrogram:
 
     min_cell = 22
 
-    def __init__(self, case: Case, start: int, end: int) -> None:
-        self.labels = case.labels
-        self.nodes = case.candidates_in(start, end)
+    def __init__(self, doc: AnalyzedDoc, start: int, end: int, lost: list[Cuts]) -> None:
+        """lost: the gold spans that are not in the tree."""
+        self.labels, self.lost = doc.record.labels, lost
+        self.nodes = doc.candidates_in(start, end)
         # In preorder, a merge's left child is next, and a node of n words has 2n - 1 entries.
         self.children = {
             i: (i + 1, i + 2 * (self.nodes[i + 1].end - node.start))
@@ -31,11 +33,6 @@ class Dendrogram:
             self.nodes[left].end: self.nodes[i].distance for i, (left, _) in self.children.items()
         }
         self.top = max([*self.gaps.values(), 1e-3])
-        self.lost = [
-            (error.start, error.end)
-            for error in case.errors
-            if error.cause == "not in the tree" and error.start < end and start < error.end
-        ]
 
     def height(self, row: Row) -> float:
         return _STEM + _HEIGHT + 12 if self.children else 12

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from ..evaluation.analyzed_doc import Case
+from ..evaluation.analyzed_doc import AnalyzedDoc
 from .colors import FAINT, INK, label_colour
 from .text_layout import MARGIN, Row, printable, svg_text
 
@@ -15,9 +15,10 @@ class Pyramid:
 
     min_cell = 32
 
-    def __init__(self, case: Case, start: int, end: int) -> None:
-        self.labels = case.labels
-        self.spans = case.candidates_in(start, end)
+    def __init__(self, doc: AnalyzedDoc, start: int, end: int) -> None:
+        self.labels = doc.record.labels
+        self.min_layers = _MIN_LAYERS if doc.has_record else 0
+        self.spans = doc.candidates_in(start, end)
         self.gaps: dict[int, float] = {}
         for span in self.spans:
             for gap in range(span.start + 1, span.end):
@@ -26,7 +27,7 @@ class Pyramid:
     def _layers(self, row: Row) -> list[int]:
         """Above the lowest, only the layers in which something scored."""
         used = {span.end - span.start for span in self.spans if row.holds(span.start, span.end)}
-        return sorted(used.union(range(1, min(_MIN_LAYERS, len(row.texts)) + 1)))
+        return sorted(used.union(range(1, min(self.min_layers, len(row.texts)) + 1)))
 
     def height(self, row: Row) -> float:
         return _LAYER_HEIGHT * len(self._layers(row)) + 4

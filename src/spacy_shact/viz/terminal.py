@@ -4,27 +4,41 @@ from collections.abc import Iterator
 
 import typer
 
-from ..evaluation.analyzed_doc import Case
-from ..spans.candidates import Candidate, Trail
-from .dendrogram import NEAR_MISS
+from ..evaluation.analyzed_doc import AnalyzedDoc
+from ..spans.candidates import Candidate
+from ..spans.discontinuous import MentionKey
+from .marks import NEAR_MISS, details_of, scored
 from .text_layout import printable
 
 
-def outline(case: Case) -> Iterator[str]:
+def outline(doc: AnalyzedDoc) -> Iterator[str]:
     """Accepted labels stand in brackets, and near misses in parentheses."""
-    if case.has_tree:
-        yield from _tree_lines(case)
+    if doc.record.has_tree:
+        yield from _tree_lines(doc)
     else:
-        for span in sorted(case.candidates, key=lambda span: span.end - span.start):
-            yield f"layer {span.end - span.start:>2}  {_describe(span, case)}"
-    for trail in case.trails or []:
-        if verdicts := _verdicts(trail, NEAR_MISS):
-            yield "  ".join(["with gaps", printable(case.gapped_text(trail.cuts), 60), *verdicts])
+        for span in sorted(doc.record.candidates, key=lambda span: span.end - span.start):
+            yield f"layer {span.end - span.start:>2}  {_describe(span, doc, 0)}"
+
+    def quoted(mention: MentionKey, score: float | None = None, is_accepted: bool = True) -> str:
+        verdict = _verdict(mention.label, score, is_accepted)
+        return f"{printable(doc.quote(mention.cuts), 60)}  {verdict}"
+
+    for mention, score in doc.scores.items():
+        if not mention.is_continuous and (score >= NEAR_MISS or mention in doc.accepted):
+            yield f"discontinuous  {quoted(mention, score, mention in doc.accepted)}"
+    for mention in doc.found.mentions:
+        details = [printable(detail, 60) for detail in details_of(doc, mention)]
+        if details or mention not in doc.accepted:
+            title = "mention" if mention in doc.accepted else "other component"
+            yield "  ".join([title, quoted(mention), *details])
+    for relation in doc.found.relations or []:
+        arrow = f"--{scored(relation.label, doc.relation_scores.get(relation))}-->"
+        yield f"relation  {quoted(relation.head)}  {arrow}  {quoted(relation.tail)}"
 
 
-def _tree_lines(case: Case) -> Iterator[str]:
+def _tree_lines(doc: AnalyzedDoc) -> Iterator[str]:
     ancestors: list[tuple[int, str]] = []  # the end of each, and its children's indent
-    for node in case.candidates:
+    for node in doc.record.candidates:
         while ancestors and ancestors[-1][0] <= node.start:
             ancestors.pop()
         branch = indent = ""
@@ -34,19 +48,19 @@ def _tree_lines(case: Case) -> Iterator[str]:
             indent = above + ("  " if node.end == end else "│ ")
         ancestors.append((node.end, indent))
         distance = typer.style(f"{node.distance:.2f} ", dim=True) * (node.end - node.start > 1)
-        yield f"{branch}{distance}{_describe(node, case)}"
+        yield f"{branch}{distance}{_describe(node, doc, NEAR_MISS)}"
 
 
-def _describe(span: Candidate, case: Case) -> str:
-    text = printable(case.text(span.start, span.end), 60)
-    return "  ".join([text, *_verdicts(span, NEAR_MISS if case.has_tree else 0)])
+def _describe(span: Candidate, doc: AnalyzedDoc, floor: float) -> str:
+    verdicts = [
+        _verdict(label, score, label in span.labels)
+        for label, score in span.scores.items()
+        if score >= floor or label in span.labels
+    ]
+    return "  ".join([printable(doc.quote_words(span.start, span.end), 60), *verdicts])
 
 
-def _verdicts(span: Candidate | Trail, floor: float) -> list[str]:
-    parts = []
-    for label, score in span.scores.items():
-        if label in span.labels:
-            parts.append(typer.style(f"[{printable(label)} {score:.2f}]", fg="green", bold=True))
-        elif score >= floor:
-            parts.append(typer.style(f"({printable(label)} {score:.2f})", dim=True))
-    return parts
+def _verdict(label: str, score: float | None, is_accepted: bool) -> str:
+    if is_accepted:
+        return typer.style(f"[{scored(label, score)}]", fg="green", bold=True)
+    return typer.style(f"({scored(label, score)})", dim=True)

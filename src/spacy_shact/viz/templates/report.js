@@ -2,12 +2,11 @@ const byId = (id) => document.getElementById(id);
 const rows = [...document.querySelectorAll(".error")];
 
 function applyFilters() {
-  const wanted = ["label", "cause", "kind"].filter((name) => byId(name).value);
-  const needed = ["confident", "gaps"].filter((name) => byId(name)?.checked);
+  const wanted = ["topic", "label", "cause", "kind"].filter((name) => byId(name)?.value);
   for (const row of rows) {
     row.hidden =
       wanted.some((name) => row.dataset[name] !== byId(name).value) ||
-      needed.some((name) => !(name in row.dataset));
+      (byId("confident").checked && !("confident" in row.dataset));
   }
   byId("shown").textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
 }
@@ -37,8 +36,8 @@ function showCurve() {
 
 byId("filters").addEventListener("change", applyFilters);
 byId("errors").addEventListener("toggle", showPicture, true);
-byId("curve-label").addEventListener("change", showCurve);
-byId("see-confident").addEventListener("click", () => {
+byId("curve-label")?.addEventListener("change", showCurve);
+byId("see-confident")?.addEventListener("click", () => {
   byId("confident").checked = true;
   applyFilters();
 });

@@ -1,0 +1,183 @@
+"""The report as the terminal shows it, and the rows and the advice that the HTML page shares."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from wasabi import table
+
+from ..evaluation.error_causes import ATTRIBUTES, DISCONTINUOUS, IDS, RELATIONS
+from ..evaluation.tally import ALL
+from ..evaluation.thresholds import ENOUGH_GOLD
+from ..spans.keys import ENTS
+from .text_layout import printable
+
+TITLES = {
+    DISCONTINUOUS: "discontinuous",
+    IDS: "concept ids",
+    ATTRIBUTES: "attributes",
+    RELATIONS: "relations",
+}
+_WIDE_INTERVAL = 0.1
+_WORTH_A_CHANGE = 0.005  # in F
+
+Rows = list[tuple[str, dict[str, Any]]]
+
+
+def report_text(figures: dict[str, Any], spans_key: str) -> str:
+    parts = [*_summary(figures, spans_key)]
+    if "against" in figures:
+        parts += _comparison(figures["against"])
+    return "\n".join(parts)
+
+
+def _summary(figures: dict[str, Any], spans_key: str) -> Iterator[str]:
+    spans = {**figures, "gold": figures["counts"]["gold"]}
+    rows = [("all", spans)]
+    if DISCONTINUOUS in figures:
+        rows = [
+            ("all", figures[ALL]),
+            ("discontinuous", figures[DISCONTINUOUS]),
+            ("continuous", spans),
+        ]
+    rows += figures["by_label"].items()
+    rows += [(f"{name} words", row) for name, row in figures["by_length"].items()]
+    if len(figures["by_depth"]) > 1:
+        rows += [(f"{name} deep", row) for name, row in figures["by_depth"].items()]
+    yield _scores(rows)
+    yield _causes("cause", figures["causes"])
+    for topic in (topic for topic in TITLES if topic in figures):
+        if topic != DISCONTINUOUS:
+            yield _scores(topic_rows(figures, topic))
+            yield topic_note(figures, topic)
+        if figures[topic]["causes"]:
+            yield _causes(f"cause, {TITLES[topic]}", figures[topic]["causes"])
+    for title, name in ("Mean F over labels", "macro_f"), ("Tree recall", "tree_recall"):
+        if (share := figures.get(f"spans_{spans_key}_{name}")) is not None:
+            yield f"{title}: {_percent(share)}"
+    if "calibration" in figures:
+        yield f"Calibration error: {_percent(figures['calibration']['error'])}"
+        yield from threshold_advice(figures)
+    yield from caveats(figures)
+
+
+def topic_rows(figures: dict[str, Any], topic: str) -> Rows:
+    """figures: of one pipeline, or of a comparison."""
+    return [(TITLES[topic], figures[topic]), *figures[topic]["by_label"].items()]
+
+
+def topic_note(figures: dict[str, Any], topic: str) -> str:
+    own = figures[topic]
+    if topic == IDS:
+        return (
+            f"Right id: {_percent(own['accuracy'])}% of the {own['gold']:,} gold mentions that "
+            "have one and were found with the right ends."
+        )
+    if topic == RELATIONS:
+        return (
+            "A relation needs the right label, direction and mentions. Across sentences, and so "
+            f"out of reach: {own['out_of_reach']:,} of {own['gold']:,}."
+        )
+    if topic == ATTRIBUTES:
+        return "Attributes count only on the mentions that were found rightly."
+    return "The tables by label, length and depth count continuous spans."
+
+
+def threshold_advice(figures: dict[str, Any]) -> Iterator[str]:
+    """Only as far as the data supports any."""
+    in_use, best, by_label = figures["thresholds"], figures["best_threshold"], figures["by_label"]
+    values = sorted({f"{value:.2f}" for value in in_use.values()})
+    line = f"Threshold: {values[0]}." if len(values) == 1 else "Thresholds: set by label."
+    if figures["counts"]["gold"] < ENOUGH_GOLD:
+        yield f"{line} No other is advised from fewer than {ENOUGH_GOLD} gold spans."
+        return
+    if best["f"] - figures["f"] < _WORTH_A_CHANGE:
+        yield f"{line} No single threshold gains {100 * _WORTH_A_CHANGE} F on this data."
+    else:
+        yield f"{line} On this data, threshold = {best['threshold']} gives F {_percent(best['f'])}."
+    better = {
+        label: threshold
+        for label, threshold in figures["best_thresholds"].items()
+        if max(point["f"] for point in figures["threshold_curve_by_label"][label])
+        >= by_label[label]["f"] + _WORTH_A_CHANGE
+    }
+    if better and len(by_label) > 1:
+        setting = json.dumps(better, ensure_ascii=False)
+        yield printable(f"Labels that gain from a threshold of their own: threshold = {setting}")
+
+
+def caveats(figures: dict[str, Any]) -> Iterator[str]:
+    overall = figures.get(ALL) or {**figures, "gold": figures["counts"]["gold"]}
+    low, high = overall["interval"]
+    if high - low > _WIDE_INTERVAL:
+        yield (
+            f"This score is rough: on more text like these {figures['n_docs']:,} Docs, with their "
+            f"{overall['gold']:,} gold spans, F may be anywhere from {100 * low:.0f} to "
+            f"{100 * high:.0f}. `python -m spacy shact train-curve` scores on all annotated Docs."
+        )
+    elif figures["n_docs"] == 1:
+        yield "With one Doc, the interval holds only for more sentences of the same document."
+    if n_docs := figures["n_docs_without_gold"]:
+        yield f"Not scored: {n_docs:,} Docs without gold."
+
+
+def comparison_rows(comparison: dict[str, Any]) -> Rows:
+    first = "continuous" if DISCONTINUOUS in comparison else "all"
+    rows = [(first, comparison["overall"]), *comparison["by_label"].items()]
+    return rows + [row for t in TITLES if t in comparison for row in topic_rows(comparison, t)]
+
+
+def _comparison(comparison: dict[str, Any]) -> Iterator[str]:
+    key = comparison["second_key"]
+    place = "doc.ents" if key == ENTS else f"doc.spans[{key!r}]"
+    names = [comparison["first"], comparison["second"]]
+    first, second = (
+        "the first pipeline" if n == "A" else "the second" if n == "B" else n for n in names
+    )
+    yield f"\nA: {printable(first)}\nB: {printable(second)}, read from {place}"
+    rows = [
+        [
+            name,
+            row["gold"],
+            *(_percent(row[side]["f"]) for side in ("first", "second")),
+            f"{100 * row['difference']:+.2f}",
+            " to ".join(f"{100 * bound:+.2f}" for bound in row["interval"] or []),
+        ]
+        for name, row in comparison_rows(comparison)
+    ]
+    yield text_table(["", "gold", "F of A", "F of B", "A - B", "95% interval"], rows)
+    right = [difference["right"] for difference in comparison["differences"]]
+    yield (
+        f"They differ on {len(right):,} spans. A is right about {right.count('first'):,}, and B "
+        f"about {right.count('second'):,}."
+    )
+    if foreign := [label for label, row in comparison["by_label"].items() if not row["gold"]]:
+        yield f"The gold has none of these labels, so all count as false: {foreign[:20]}"
+    yield printable(comparison["verdict"])
+
+
+def interval_text(row: dict[str, Any]) -> str:
+    return " to ".join(f"{100 * bound:.1f}" for bound in row["interval"]) if row["gold"] else ""
+
+
+def _scores(rows: Rows) -> str:
+    cells = [
+        [name, row["gold"], *(_percent(row[measure]) for measure in "prf"), interval_text(row)]
+        for name, row in rows
+    ]
+    return text_table(["", "gold", "P", "R", "F", "95% interval of F"], cells)
+
+
+def _causes(heading: str, causes: dict[str, dict[str, int]]) -> str:
+    rows = [[cause, counts["missed"], counts["false"]] for cause, counts in causes.items()]
+    return text_table([heading, "missed", "false"], rows) if rows else ""
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.2f}"
+
+
+def text_table(header: list[str], rows: list[list[Any]]) -> str:
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    aligns: Any = ["l", *"r" * (len(header) - 1)]
+    return table(cells, header=header, divider=True, aligns=aligns, max_col=80)
