@@ -17,7 +17,7 @@ NESTED = [
 ]
 ARCHITECTURES = {
     "shact": {},
-    "hitrans": {"@architectures": "spacy-shact.Hitrans.v1", "depth": 3, "width": 32, "n_heads": 2},
+    "hitrans": {"@architectures": "spacy-shact.Hitrans.v2", "depth": 3, "width": 32, "n_heads": 2},
 }
 
 
