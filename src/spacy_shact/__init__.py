@@ -4,6 +4,7 @@ The names in `__all__` are the only public ones. All modules are private.
 """
 
 from . import training as _training  # noqa: F401  (these two register our names)
+from .api import evaluate, read
 from .errors import ShactError
 from .models import architectures as _architectures  # noqa: F401
 from .pipeline.factory import register as _register
@@ -17,7 +18,9 @@ __all__ = [
     "Node",
     "Relation",
     "ShactError",
+    "evaluate",
     "mentions",
+    "read",
     "relations",
     "render",
     "tidy",

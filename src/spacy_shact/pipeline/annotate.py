@@ -51,9 +51,10 @@ def add_entities(doc: Doc, group: SpanGroup) -> None:
 
 
 def write_candidates(
-    doc: Doc, spans_key: str, found: Prediction, labels: Mapping[str, int]
+    doc: Doc, spans_key: str, found: Prediction, thresholds: Mapping[str, float]
 ) -> None:
-    """In the format that `spans/candidates.py` describes. labels: the number of each."""
+    """In the format that `spans/candidates.py` describes. thresholds: of every label."""
+    labels = {label: number for number, label in enumerate(thresholds)}
     starts, lengths = doc.to_array([IDX, LENGTH]).reshape(-1, 2).T
     edges = starts[found.words.tokens], (starts + lengths)[found.words.ends - 1]  # by word
     rows = {(start, end): row for row, (start, end) in enumerate(found.spans.tolist())}
@@ -73,6 +74,7 @@ def write_candidates(
         "distances": None if found.distances is None else found.distances.tolist(),
         "scored": numpy.flatnonzero(~found.pruned).tolist(),
         "labels": list(labels),
+        "thresholds": list(thresholds.values()),
         "label_scores": label_scores,
     }
     if found.trails is not None:

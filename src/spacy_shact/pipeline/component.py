@@ -268,7 +268,7 @@ class ShactSpans(TrainablePipe):
         )
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[Prediction]) -> None:
-        key, label_ids = self.spans_key, self.schema.label_ids
+        key, thresholds = self.spans_key, self.thresholds
         for doc, found in zip(docs, scores, strict=True):
             keeps = (key in doc.spans or fragments_key(key) in doc.spans) and (
                 not self.overwrite or self._upstream.may_have_written(doc, self, key)
@@ -279,7 +279,7 @@ class ShactSpans(TrainablePipe):
                 if self.set_ents:
                     add_entities(doc, doc.spans[key])
             if self.set_candidates:
-                write_candidates(doc, key, found, label_ids)
+                write_candidates(doc, key, found, thresholds)
             else:
                 doc.spans.pop(candidates_key(key), None)  # another run's tree
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import spacy
 from spacy.language import Language
 
-from ..errors import ShactError, came_through_us
+from ..batching.protocol import PRECISIONS
+from ..errors import ShactError, came_through_us, check_choice
 from .component import ShactSpans
 
 
@@ -14,19 +15,25 @@ def load_pipeline(
 ) -> tuple[Language, ShactSpans]:
     """spans_key: which component is meant, if there are several."""
     nlp = load_any_pipeline(model, gpu_id=gpu_id)
+    pipe = find_pipe(nlp, spans_key)
+    if precision is not None:
+        check_choice("precision", precision, PRECISIONS)
+        pipe.precision = precision
+    return nlp, pipe
+
+
+def find_pipe(nlp: Language, spans_key: str | None) -> ShactSpans:
     pipes = {pipe.spans_key: pipe for _, pipe in nlp.pipeline if isinstance(pipe, ShactSpans)}
     if not pipes:
         raise ShactError(
-            f"The pipeline {model!r} has no shact_spans component; it has {nlp.pipe_names}. "
+            f"The pipeline has no shact_spans component; it has {nlp.pipe_names}. "
             "Train one from `python -m spacy shact init cpu`."
         )
     if spans_key is None and len(pipes) == 1:
         (spans_key,) = pipes
     if spans_key not in pipes:
         raise ShactError(f"The pipeline writes {list(pipes)}. Choose one with --spans-key.")
-    if precision is not None:
-        pipes[spans_key].precision = precision
-    return nlp, pipes[spans_key]
+    return pipes[spans_key]
 
 
 def load_any_pipeline(model: str, *, gpu_id: int) -> Language:

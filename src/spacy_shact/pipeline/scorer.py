@@ -65,18 +65,20 @@ def score_spans(
     *,
     spans_key: str,
     gold_source: str = "auto",
+    gold_key: str | None = None,
     unjudged: Set[str] = frozenset(),
     **kwargs: Any,
 ) -> dict[str, Any]:
     """Mentions are compared by their letters, so gold that is off the tokens counts as missed.
 
+    gold_key: where the gold is, if not under `spans_key`.
     unjudged: labels that nobody looked for in these examples.
     """
     examples = list(examples)
     continuous, discontinuous, attributes, relations = (_Tally() for _ in range(4))
     in_tree, ids = PRFScore(), PRFScore()
     flat_examples, any_gold = [], False
-    golds = _golds(examples, spans_key, gold_source, unjudged)
+    golds = _golds(examples, gold_key or spans_key, gold_source, unjudged)
     for example, gold in zip(examples, golds, strict=True):
         flat_examples.append(_without_unannotated_entities(example, gold))
         if gold is None:

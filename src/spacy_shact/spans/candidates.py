@@ -8,6 +8,7 @@ stand in preorder. Its `attrs` hold plain lists, which survive `DocBin`:
     distances               per candidate, zero for a word; None if the model has no tree
     scored                  the candidates that were not pruned
     labels                  the model's labels
+    thresholds              one for each label; absent from Docs of earlier releases
     label_scores            [candidate, label, score, is_accepted] for each kept score
     trails                  [cuts, [[label, score, is_accepted], ...]] for each discontinuous
                             mention that was scored, or followed part of the way; absent if the
@@ -48,6 +49,7 @@ class Record:
     has_tree: bool
     labels: list[str]
     trails: list[Trail] | None
+    thresholds: dict[str, float] = field(default_factory=dict)
 
 
 def holds_tree(group: SpanGroup | None) -> bool:
@@ -88,7 +90,8 @@ def read_record(doc: Doc, spans_key: str) -> Record:
     trails = None
     if "trails" in attrs:
         trails = [_read_trail(cuts, verdicts, labels) for cuts, verdicts in attrs["trails"]]
-    return Record(candidates, has_tree, labels, trails)
+    thresholds = dict(zip(labels, attrs.get("thresholds", []), strict=False))
+    return Record(candidates, has_tree, labels, trails, thresholds)
 
 
 def _read_trail(cuts: list[int], verdicts: list[list], labels: list[str]) -> Trail:

@@ -1,0 +1,6 @@
+"""The annotation loop in Python. Each command is flags and printing over the same code."""
+
+from .convert.read import read
+from .viz.report import Report, evaluate
+
+__all__ = ["Report", "evaluate", "read"]
