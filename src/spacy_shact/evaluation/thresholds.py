@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy
 
-from ..pipeline.calibration import Outcome, best_temperature, calibration
+from ..pipeline.calibration import TEMPERATURE_RANGE, Outcome, calibration, temper
 from ..pipeline.decode import without_overlaps
 from .analyzed_doc import AnalyzedDoc
 from .tally import prf
 
 _THRESHOLDS = numpy.arange(2, 100, 2) / 100
+# Up to 2, no score that was too low to keep can rise into those whose calibration counts.
+_TEMPERATURE_FACTORS = numpy.arange(10, 41) / 20
 # A setting that was chosen on fewer gold spans than this only fits their noise.
 ENOUGH_GOLD = 50
 
@@ -47,7 +49,7 @@ def measure_scores(docs: list[AnalyzedDoc], is_flat: bool, temperature: float) -
     is_enough = n_gold.total() >= ENOUGH_GOLD
     return {
         "calibration": calibration(outcomes),
-        "best_temperature": best_temperature(outcomes, temperature) if is_enough else temperature,
+        "best_temperature": _best_temperature(outcomes, temperature) if is_enough else temperature,
         "thresholds": in_use,
         "threshold_curve": overall,
         "threshold_curve_by_label": curves,
@@ -58,6 +60,18 @@ def measure_scores(docs: list[AnalyzedDoc], is_flat: bool, temperature: float) -
             if n_gold[label] >= ENOUGH_GOLD
         },
     }
+
+
+def _best_temperature(outcomes: list[Outcome], in_use: float) -> float:
+    """From half to twice the one at which the outcomes were scored."""
+    scores, is_right = numpy.array(outcomes).reshape(-1, 2).T
+
+    def badness(factor: float) -> tuple[float, float]:
+        tempered = zip(temper(scores, factor).tolist(), is_right.tolist(), strict=True)
+        return calibration(list(tempered))["error"], abs(factor - 1)
+
+    best = in_use * min(_TEMPERATURE_FACTORS, key=badness)
+    return round(float(numpy.clip(best, *TEMPERATURE_RANGE)), 2)
 
 
 def _curve(outcomes: list[Outcome], n_gold: int) -> list[dict[str, float]]:
