@@ -138,7 +138,10 @@ def _column(headings: list[list[str]], role: str) -> int | None:
     for may_have_more_words in (False, True):
         for name in _HEADINGS[role].split():
             for column, words in enumerate(headings):
-                if words[-1:] in ([name], [f"{name}s"]) and len(words) <= 1 + 2 * may_have_more_words:
+                if (
+                    words[-1:] in ([name], [f"{name}s"])
+                    and len(words) <= 1 + 2 * may_have_more_words
+                ):
                     return column
     return None
 
@@ -161,9 +164,13 @@ def _find_header(rows: list[Row]) -> _Layout | None:
         if is_alone and (number or len(cells) > 1 or len(headings[0]) > 1):
             continue
         # In "Lyme disease type,CLASS" these are a term and its label, which other rows have too.
-        if label is not None and any(c[label : label + 1] == [cells[label]] and c != cells for _, c in rows[:_HEAD]):
+        if label is not None and any(
+            c[label : label + 1] == [cells[label]] and c != cells for _, c in rows[:_HEAD]
+        ):
             continue
-        lists = (i for i, h in enumerate(headings) if h in (["synonyms"], ["aliases"]) and i != term)
+        lists = (
+            i for i, h in enumerate(headings) if h in (["synonyms"], ["aliases"]) and i != term
+        )
         return _Layout(term, label, kb_id, next(lists, None), (line, cells))
     return None
 

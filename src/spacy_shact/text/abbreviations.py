@@ -5,18 +5,13 @@ one in order, and its first letter starts a word.
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 _IN_BRACKETS = re.compile(r"[(\[]\s*([^\W_][^\s()\[\];,]{1,11}(?: [^\s()\[\];,]{1,4})?)\s*[)\];,]")
 _WORD = re.compile(r"\S+")
 _REACH = 200  # characters
 
-
-@dataclass(frozen=True)
-class Definition:
-    short: str
-    start: int  # of the long form, in characters
-    end: int
+Definition = tuple[int, int]  # the start and end of a long form, in characters
 
 
 def find_definitions(text: str) -> dict[str, Definition]:
@@ -24,14 +19,19 @@ def find_definitions(text: str) -> dict[str, Definition]:
     found: dict[str, Definition] = {}
     for match in _IN_BRACKETS.finditer(text):
         short = match[1]
-        if short not in found and short != short.lower():
-            extent = _long_form(text, match.start(), short)
-            if extent is not None:
-                found[short] = Definition(short, *extent)
+        is_new = short not in found and short != short.lower()
+        if is_new and (extent := _long_form(text, match.start(), short)):
+            found[short] = extent
     return found
 
 
-def _long_form(text: str, bracket: int, short: str) -> tuple[int, int] | None:
+def short_form_pattern(shorts: Iterable[str]) -> re.Pattern[str]:
+    """Matches a short form, which is group 1, or its plural."""
+    choices = "|".join(map(re.escape, sorted(shorts, key=len, reverse=True)))
+    return re.compile(rf"(?<!\w)({choices or '(?!)'})s?(?!\w)")
+
+
+def _long_form(text: str, bracket: int, short: str) -> Definition | None:
     letters = [char.lower() for char in short if char.isalnum()]
     words = list(_WORD.finditer(text, max(bracket - _REACH, 0), bracket))
     words = words[-min(len(letters) + 5, 2 * len(letters)) :]

@@ -1,14 +1,13 @@
 """From mentions to concept ids, by the names that the gold and the term list give them."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cached_property
 
-from ...spans.discontinuous import MentionKey, pairs
-from ...text.abbreviations import find_definitions
+from ...spans.discontinuous import MentionKey
+from ...text.abbreviations import short_form_pattern
 from ...text.names import name_key
-from ...text.words import Words
+from ...text.plain_text import PlainText
 from .id_spelling import IdSpelling
 from .near import NearNames
 from .term_list import Term, TermList
@@ -21,43 +20,26 @@ _SAME_KIND = 0.1
 _LONGEST = 300  # characters of a mention that can have a near match
 _N_CACHED = 2**14
 
-
-class WordsText:
-    """The words as one plain string."""
-
-    def __init__(self, words: Words) -> None:
-        spaced = [
-            " " * bool(gap) + word
-            for gap, word in zip(words.whitespace_before, words.texts, strict=True)
-        ]
-        self.text, self._words = "".join(spaced), words.texts
-        self.ends = [0]
-        for part in spaced:
-            self.ends.append(self.ends[-1] + len(part))
-
-    def start(self, word: int) -> int:
-        return self.ends[word + 1] - len(self._words[word])
-
-    def of(self, mention: MentionKey) -> str:
-        return " ".join(self.text[self.start(a) : self.ends[b]] for a, b in pairs(mention.cuts))
+LabelPair = tuple[str, str]
 
 
 class Linker:
-    def __init__(self, gold: Mapping[Term, int], terms: TermList) -> None:
-        """gold: how often each mention occurs, with its id or with none."""
-        self._terms, self._gold = terms, gold
+    def __init__(self, gold: Mapping[Term, int], terms: TermList, kin: Set[LabelPair]) -> None:
+        """gold: how often each name has each id. kin: see `find_kin`."""
+        self._terms, self._gold, self._kin = terms, gold, kin
         self._named: dict[str, list[Term]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         for term, count in gold.items():
-            if term.id:
-                self._named[name_key(term.text)].append(term)
-                self._counts[term.id] += count
+            self._named[name_key(term.text)].append(term)
+            self._counts[term.id] += count
         self._spell = IdSpelling(self._counts)
         self._nearest: dict[str, list[tuple[str, float]]] = {}
 
     @cached_property
     def _near(self) -> NearNames:
-        listed = (key for key, kb_id in zip(self._terms.keys, self._terms.ids, strict=True) if kb_id)
+        listed = (
+            key for key, kb_id in zip(self._terms.keys, self._terms.ids, strict=True) if kb_id
+        )
         return NearNames(list(dict.fromkeys([*self._named, *listed])))
 
     def _listed(self, key: str) -> Iterator[Term]:
@@ -66,26 +48,23 @@ class Linker:
             if terms.ids[row]:
                 yield Term(terms.texts[row], terms.labels[row], self._spell(terms.ids[row]))
 
-    @cached_property
-    def _kinds(self) -> set[tuple[str, str]]:
-        """Pairs of a mention's label and another, under which its concept may be known."""
+    def find_kin(self, mentions: Set[Term]) -> set[LabelPair]:
+        """RETURNS pairs of a gold label and another under which its concepts are known, in the
+        gold or the list: a `Modifier` may be a `Disease`, but no person gets a town's id."""
         labels_of = defaultdict(set)
         for term in self._gold:
             labels_of[term.id].add(term.label)
-        sizes, shared = Counter(term.label for term in self._gold), Counter[tuple[str, str]]()
-        with_ids = {term.label for term in self._gold if term.id}
-        for text, label, kb_id in self._gold:
+        sizes, shared = Counter(term.label for term in mentions), Counter[LabelPair]()
+        with_ids = {term.label for term in mentions if term.id}
+        for text, label, kb_id in mentions:
             listed = self._listed(name_key(text))
             others = {term.label for term in listed if term.id == kb_id or label not in with_ids}
-            shared.update((label, other) for other in others | (labels_of[kb_id] if kb_id else set()))
+            shared.update((label, other) for other in others | labels_of[kb_id])
         return {pair for pair, n in shared.items() if n >= _SAME_KIND * sizes[pair[0]]}
 
     def _fitting(self, terms: Iterable[Term], label: str) -> list[Term]:
-        return [
-            term
-            for term in terms
-            if term.label.casefold() == label.casefold() or (label, term.label) in self._kinds
-        ]
+        own = ("", label.casefold())
+        return [t for t in terms if t.label.casefold() in own or (label, t.label) in self._kin]
 
     def _exact(self, key: str, text: str, label: str) -> str | None:
         """The gold overrules the list. The same spelling decides next, and then frequency."""
@@ -111,9 +90,9 @@ class Linker:
                     best, best_score = kb_id, score
         return best
 
-    def link(self, words: Words, mentions: Iterable[MentionKey]) -> dict[MentionKey, str]:
+    def link(self, plain: PlainText, mentions: Iterable[MentionKey]) -> dict[MentionKey, str]:
         """mentions: all of one Doc, in its words."""
-        names = _spelled_out(WordsText(words), list(mentions))
+        names = _spelled_out(plain, list(mentions))
         keys = {(text, m.label): name_key(text) for m, text in names.items()}
         ids = {name: self._exact(key, *name) for name, key in keys.items()}
         in_doc = set(ids.values())
@@ -123,21 +102,24 @@ class Linker:
         return {m: kb_id for m, text in names.items() if (kb_id := ids[text, m.label])}
 
 
-def _spelled_out(words: WordsText, mentions: list[MentionKey]) -> dict[MentionKey, str]:
+def _spelled_out(plain: PlainText, mentions: list[MentionKey]) -> dict[MentionKey, str]:
     """RETURNS each mention's text, with the Doc's long forms in place of its abbreviations."""
-    names = {mention: words.of(mention) for mention in mentions}
-    definitions = find_definitions(words.text) if names else {}
-    if not definitions:
+    names = {mention: plain.of(mention.cuts) for mention in mentions}
+    if not names or not plain.definitions:
         return names
     # A mention before the brackets knows where the long form starts better than the letters do.
     starts = defaultdict(list)
     for mention in mentions:
         if mention.is_continuous:
-            starts[words.ends[mention.end]].append(words.start(mention.start))
-    long_forms = {}
-    for short, found in definitions.items():
-        earlier = (start for start in starts[found.end] if start <= found.start)
-        long_forms[short] = words.text[max(earlier, default=found.start) : found.end]
-    shorts = "|".join(map(re.escape, sorted(long_forms, key=len, reverse=True)))
-    pattern = re.compile(rf"\( ?(?:{shorts}) ?\)|(?<!\w)({shorts})s?(?!\w)")
-    return {m: pattern.sub(lambda x: long_forms.get(x[1], ""), text) for m, text in names.items()}
+            starts[plain.end_char(mention.end)].append(plain.start_char(mention.start))
+    long_forms = {
+        short: plain.text[max((s for s in starts[end] if s <= start), default=start) : end]
+        for short, (start, end) in plain.definitions.items()
+    }
+    pattern = short_form_pattern(long_forms)
+
+    def spell_out(name: str) -> str:
+        # A mention that holds the definition needs the long form only once.
+        return pattern.sub(lambda x: "" if long_forms[x[1]] in name else long_forms[x[1]], name)
+
+    return {mention: spell_out(name) for mention, name in names.items()}

@@ -1,0 +1,154 @@
+"""What a match is worth, as the gold shows it.
+
+A match says "a mention is here" more surely than where it ends. So two rates are counted, for
+each kind of match, label of the list and label of the gold:
+
+    exact    [hemolytic anemia]           the match is a mention
+    around   [chronic hemolytic anemia]   it is one, or starts or ends the smallest around it
+
+Each term counts once, however often it occurs: the rates are for terms that the gold lacks.
+The network never sees the list, so it cannot come to lean on it, nor learn its misses.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy
+
+from ...spans.annotation import Annotation
+from ...spans.discontinuous import MentionKey
+from ...text.plain_text import PlainText
+from .matches import INNER, Match
+
+_LOWEST_RATE = 0.1  # a match that is right less often says nothing
+_HIGHEST_SHIFT = 5.0  # of a logit, so that the network can still refuse
+# What is assumed until the gold shows otherwise, each with the weight of one term.
+_SAME_NAME_RATE, _SHORT_FORM_RATE = 0.5, 0.8
+
+Sample = tuple[PlainText, list[Match], Annotation]
+
+
+class Worth(NamedTuple):
+    """Each is (n_labels,)."""
+
+    exact: numpy.ndarray  # what is added to the logits of the match
+    around: numpy.ndarray  # and to those of the likeliest span that it starts, ends or is
+    short_form: numpy.ndarray  # how likely its abbreviation is a mention
+
+
+@dataclass
+class Evidence:
+    # By kind, list's label and gold label: the terms judged, those exact, and those around.
+    tallies: dict[tuple[str, str, str], list[float]] = field(default_factory=dict)
+    densities: dict[str, float] = field(default_factory=dict)  # by label: its share of all words
+    # Abbreviations of gold mentions, and how many of them are mentions too.
+    short_forms: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    refuted: set[str] = field(default_factory=set)  # keys that the gold mostly leaves unmarked
+
+    def learn(self, samples: Iterable[Sample]) -> None:
+        """Of an old and a new count the larger stays, so a small corpus unlearns nothing."""
+        uses: dict[Match, list[_Use]] = defaultdict(list)
+        shorts: dict[str, list[bool]] = defaultdict(list)
+        n_inside, n_words = Counter[str](), 0
+        for plain, matches, gold in samples:
+            n_words += len(plain.words)
+            by_edge = defaultdict(list)
+            for mention in gold.mentions:
+                if mention.is_continuous:
+                    n_inside[mention.label] += mention.end - mention.start
+                    by_edge[mention.start, None].append(mention)
+                    by_edge[None, mention.end].append(mention)  # type: ignore[index]
+            for match in matches:
+                near = by_edge[match.start, None] + by_edge[None, match.end]  # type: ignore[index]
+                if not gold.unknown[match.start : match.end].any():
+                    uses[match._replace(start=0, end=0)].append(_Use.of(match, near, gold))
+            for short, (start, end) in plain.abbreviations():
+                if labels := {m.label for m in by_edge[None, end] if m.start <= start}:  # type: ignore[index]
+                    # As part of a longer mention, it could not be one in flat gold.
+                    is_marked = any(m.label in labels for m in by_edge[short[0], None])
+                    shorts[plain.between(*short)].append(is_marked)
+        self.densities |= {label: n / n_words for label, n in n_inside.items()}
+        shares = [sum(marked) / len(marked) for marked in shorts.values()]
+        self.short_forms = max(self.short_forms, [len(shares), sum(shares)])
+        self._tally(uses, sorted(n_inside))
+
+    def _tally(self, uses: dict[Match, list["_Use"]], labels: list[str]) -> None:
+        tallies: dict[tuple[str, str, str], numpy.ndarray] = defaultdict(lambda: numpy.zeros(3))
+        for match, own in uses.items():
+            for label in labels:
+                if judged := [use for use in own if use.gold.looked_for(label)]:
+                    around = sum(label in use.around for use in judged)
+                    exact = sum(label in use.around for use in judged if use.is_exact)
+                    for listed in match.labels:
+                        tallies[match.kind, listed, label] += (
+                            1,
+                            exact / len(judged),
+                            around / len(judged),
+                        )
+        for cell, tally in tallies.items():
+            self.tallies[cell] = max(self.tallies.get(cell, []), tally.tolist())
+        marked: dict[str, list[bool]] = defaultdict(list)
+        for match, own in uses.items():
+            meant = {label for listed in match.labels for label in self._meant(match.kind, listed)}
+            for use in own:
+                if all(label in labels and use.gold.looked_for(label) for label in meant):
+                    marked[match.key].append(bool(use.around) or match.kind == INNER)
+        self.refuted -= marked.keys()
+        self.refuted |= {key for key, own in marked.items() if 2 * sum(own) < len(own)}
+
+    def _meant(self, kind: str, listed: str) -> list[str]:
+        labels = tuple(self.densities)
+        worth = self.worth(kind, listed, labels)
+        return [label for label, shift in zip(labels, worth.around, strict=True) if shift]
+
+    def worth(self, kind: str, listed: str, labels: tuple[str, ...]) -> Worth:
+        """listed: the list's label. labels: the model's."""
+        none = [0.0, 0.0, 0.0]
+        tallies = numpy.array([self.tallies.get((kind, listed, label), none) for label in labels])
+        # A label of the list that the gold seldom meets is judged by the list's other labels.
+        alike = [
+            t for (k, a, b), t in self.tallies.items() if k == kind and a != listed and _same(a, b)
+        ]
+        n_terms, *n_right = numpy.sum([none, *alike], axis=0)
+        prior = (numpy.array(n_right) + _SAME_NAME_RATE) / (n_terms + 1)
+        is_same = numpy.array([_same(listed, label) for label in labels])
+        exact, around = ((tallies[:, 1:] + is_same[:, None] * prior) / (tallies[:, :1] + 1)).T
+        chance = numpy.array([self.densities.get(label, 0.0) for label in labels])
+        shifts = _shifts(exact, chance), _shifts(around, chance) * (kind != INNER)
+        n_short, n_marked = self.short_forms
+        is_abbreviated = (n_marked + _SHORT_FORM_RATE) / (n_short + 1)
+        is_meant = shifts[1] > 0
+        return Worth(*shifts, is_meant * is_abbreviated * min(around[is_meant].sum(), 1))
+
+
+class _Use(NamedTuple):
+    gold: Annotation
+    around: frozenset[str]  # the labels of the smallest gold mention around the match
+    is_exact: bool
+
+    @classmethod
+    def of(cls, match: Match, near: list[MentionKey], gold: Annotation) -> "_Use":
+        sizes = {m: m.end - m.start for m in near if m.start <= match.start and match.end <= m.end}
+        least = min(sizes.values(), default=0)
+        labels = frozenset(mention.label for mention, size in sizes.items() if size == least)
+        return cls(gold, labels, least == match.end - match.start)
+
+
+def _same(listed: str, label: str) -> bool:
+    return listed.casefold() == label.casefold()
+
+
+def _shifts(rates: numpy.ndarray, chance: numpy.ndarray) -> numpy.ndarray:
+    """The log odds of a match against those of any word, for the labels that it stands for.
+
+    These share one shift, less for the rarer ones: which of them it is, the network knows best.
+    """
+    is_meant = rates > numpy.maximum(_LOWEST_RATE, chance + (1 - chance) * _LOWEST_RATE)
+    if not is_meant.any():
+        return numpy.zeros(len(rates))
+    shares = numpy.array([rates[is_meant].sum(), chance[is_meant].sum()]).clip(_LOWEST_RATE, 0.99)
+    of_match, of_any = numpy.log(shares / (1 - shares))
+    rarity = numpy.log(rates.clip(min=1e-9) / rates[is_meant].max())
+    return is_meant * (min(of_match - of_any, _HIGHEST_SHIFT) + rarity).clip(min=0)

@@ -1,0 +1,150 @@
+"""All that a pipeline knows by name, as the component holds and saves it."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy
+import srsly
+from spacy.tokens import Doc
+
+from ...batching.protocol import DamagedWeights
+from ...spans.annotation import Annotation
+from ...spans.discontinuous import MentionKey
+from ...text.names import name_key
+from ...text.plain_text import PlainText
+from ...text.words import Words
+from .evidence import Evidence, Worth
+from .hints import Hints
+from .linker import LabelPair, Linker
+from .matches import Match, find_matches
+from .term_list import Term, TermList
+
+Gold = tuple[Doc, Annotation]  # a reference, and its gold in letters
+
+
+class Lexicon:
+    """False, and free, if there is neither a term list nor an id."""
+
+    def __init__(self) -> None:
+        self.terms = TermList()
+        self.evidence = Evidence()
+        self._names: dict[Term, int] = {}  # the gold's mentions with ids, and how often each is
+        self._kin: set[LabelPair] = set()
+        self._worths: dict[tuple, Worth | None] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.terms or self._names)
+
+    @cached_property
+    def has_ids(self) -> bool:
+        return bool(self._names) or any(self.terms.ids)
+
+    @cached_property
+    def _linker(self) -> Linker:
+        return Linker(self._names, self.terms, self._kin)
+
+    @cached_property
+    def _senses(self) -> set[tuple[str, str]]:
+        return {_sense(term) for term in self._names}
+
+    def _changed(self) -> None:
+        self._worths = {}
+        for name in ("has_ids", "_linker"):
+            self.__dict__.pop(name, None)
+
+    def set_terms(self, terms: TermList) -> None:
+        """Replace the list. `learn` then finds what it is worth."""
+        self.terms, self.evidence = terms, Evidence()
+        self._changed()
+
+    def learn(self, golds: Sequence[Gold]) -> None:
+        """From a whole corpus. Its ids replace the earlier ones of the same names only."""
+        if not self.terms and not any(gold.kb_ids for _, gold in golds):
+            return
+        read = list(_in_words(golds))
+        if self.terms:
+            self.evidence.learn((p, find_matches(self.terms, p), gold) for p, gold in read)
+        mentions = Counter(term for plain, gold in read for term in _named(plain, gold))
+        new = Counter({term: count for term, count in mentions.items() if term.id})
+        renamed = set(map(_sense, new))
+        self._names = {t: n for t, n in self._names.items() if _sense(t) not in renamed}
+        self._add(new)
+        self._kin |= self._linker.find_kin(mentions.keys())
+
+    def notice(self, golds: Iterable[Gold]) -> None:
+        """From one batch: the names that a stream, or a user's own loop, is the first to show."""
+        read = _in_words(pair for pair in golds if pair[1].kb_ids)
+        named = (term for plain, gold in read for term in _named(plain, gold) if term.id)
+        if new := Counter(term for term in named if _sense(term) not in self._senses):
+            self._add(new)
+
+    def _add(self, names: Counter[Term]) -> None:
+        self._names |= names
+        self._senses.update(map(_sense, names))
+        self._changed()
+
+    def hints(self, plain: PlainText, labels: tuple[str, ...]) -> Hints:
+        matches = find_matches(self.terms, plain) if self.terms else []
+        return Hints(plain, matches, lambda match: self._worth(match, labels))
+
+    def _worth(self, match: Match, labels: tuple[str, ...]) -> Worth | None:
+        if match.key in self.evidence.refuted:
+            return None
+        if (key := (match.kind, match.labels, len(labels))) not in self._worths:
+            each = [self.evidence.worth(match.kind, listed, labels) for listed in match.labels]
+            best = numpy.max(each, axis=0)
+            self._worths[key] = Worth(*best) if best.any() else None
+        return self._worths[key]
+
+    def link(self, plain: PlainText, mentions: Iterable[MentionKey]) -> dict[MentionKey, str]:
+        return self._linker.link(plain, mentions) if self.has_ids else {}
+
+    def to_bytes(self) -> bytes:
+        evidence = self.evidence
+        saved = {
+            "terms": vars(self.terms),
+            "tallies": list(evidence.tallies.items()),
+            "densities": evidence.densities,
+            "short_forms": evidence.short_forms,
+            "refuted": sorted(evidence.refuted),
+            "names": [[*term, count] for term, count in self._names.items()],
+            "kin": sorted(self._kin),
+        }
+        return zlib.compress(srsly.msgpack_dumps(saved), level=3)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Lexicon":
+        try:
+            saved: Any = srsly.msgpack_loads(zlib.decompress(data))
+        except zlib.error as error:
+            raise DamagedWeights(f"its terms and ids cannot be read ({error})") from error
+        lexicon = cls()
+        lexicon.terms = TermList(**saved["terms"])
+        lexicon.evidence = Evidence(
+            {tuple(cell): tally for cell, tally in saved["tallies"]},
+            saved["densities"],
+            saved["short_forms"],
+            set(saved["refuted"]),
+        )
+        lexicon._names = {Term(*term): count for *term, count in saved["names"]}
+        lexicon._kin = set(map(tuple, saved["kin"]))
+        return lexicon
+
+
+def _in_words(golds: Iterable[Gold]) -> Iterator[tuple[PlainText, Annotation]]:
+    for reference, gold in golds:
+        words = Words.of(reference)
+        yield PlainText(words), gold.in_words(words)
+
+
+def _named(plain: PlainText, gold: Annotation) -> Iterator[Term]:
+    for mention in gold.mentions:
+        if name_key(text := plain.of(mention.cuts)):
+            yield Term(text, mention.label, gold.kb_ids.get(mention, ""))
+
+
+def _sense(term: Term) -> tuple[str, str]:
+    return name_key(term.text), term.label
