@@ -154,10 +154,9 @@ def _find_header(rows: list[Row]) -> _Layout | None:
             for cell in cells
         ]
         term, label, kb_id = (_column(headings, role) for role in _HEADINGS)
-        if term is None and label is not None and kb_id is not None:
-            if headings[label][-1] == "label":  # ontologies call a concept's name its label
-                term = label
-                label = _column([[] if i == term else h for i, h in enumerate(headings)], "label")
+        if term is None and kb_id is not None and label is not None and "label" in headings[label]:
+            term = label  # ontologies call a concept's name its label
+            label = _column([[] if i == term else h for i, h in enumerate(headings)], "label")
         if term is None:
             continue
         is_alone = label is None and kb_id is None

@@ -19,8 +19,9 @@ import numpy
 
 from ...spans.annotation import Annotation
 from ...spans.discontinuous import MentionKey
+from ...text.names import name_key
 from ...text.plain_text import PlainText
-from .matches import INNER, Match
+from .matches import ACRONYM, INNER, Match
 
 _LOWEST_RATE = 0.1  # a match that is right less often says nothing
 _HIGHEST_SHIFT = 5.0  # of a logit, so that the network can still refuse
@@ -52,8 +53,10 @@ class Evidence:
         uses: dict[Match, list[_Use]] = defaultdict(list)
         shorts: dict[str, list[bool]] = defaultdict(list)
         n_inside, n_words = Counter[str](), 0
+        defined: set[str] = set()
         for plain, matches, gold in samples:
             n_words += len(plain.words)
+            defined.update(map(name_key, plain.definitions))
             by_edge = defaultdict(list)
             for mention in gold.mentions:
                 if mention.is_continuous:
@@ -72,7 +75,9 @@ class Evidence:
         self.densities |= {label: n / n_words for label, n in n_inside.items()}
         shares = [sum(marked) / len(marked) for marked in shorts.values()]
         self.short_forms = max(self.short_forms, [len(shares), sum(shares)])
-        self._tally(uses, sorted(n_inside))
+        # Training cuts Docs into parts, of which only one has an abbreviation's definition.
+        fair = {m: own for m, own in uses.items() if m.kind != ACRONYM or m.key not in defined}
+        self._tally(fair, sorted(n_inside))
 
     def _tally(self, uses: dict[Match, list["_Use"]], labels: list[str]) -> None:
         tallies: dict[tuple[str, str, str], numpy.ndarray] = defaultdict(lambda: numpy.zeros(3))

@@ -28,9 +28,9 @@ class Hints:
         uses = plain.abbreviations() if by_end else ()
         self._shorts = [(short, by_end[end]) for short, (_, end) in uses if end in by_end]
 
-    def apply(self, found: Candidates, first: int, last: int) -> None:
-        """found: the candidates from word `first` to `last`."""
-        matches, shorts = (_between(own, first, last) for own in (self._matches, self._shorts))
+    def apply(self, found: Candidates, words: slice) -> None:
+        """found: the candidates among these words."""
+        matches, shorts = (_between(own, words) for own in (self._matches, self._shorts))
         if not matches and not shorts:
             return
         (starts, ends), scores = found.spans.T, found.scores
@@ -58,6 +58,8 @@ class Hints:
                 found.pruned[row] = False
 
 
-def _between(hints: list, first: int, last: int) -> list:
-    low, high = (bisect_left(hints, word, key=lambda hint: hint[0][0]) for word in (first, last))
+def _between(hints: list, words: slice) -> list:
+    low, high = (
+        bisect_left(hints, i, key=lambda hint: hint[0][0]) for i in (words.start, words.stop)
+    )
     return hints[low:high]

@@ -2,8 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy
@@ -55,13 +56,25 @@ class Lexicon:
         for name in ("has_ids", "_linker"):
             self.__dict__.pop(name, None)
 
-    def set_terms(self, terms: TermList) -> None:
-        """Replace the list. `learn` then finds what it is worth."""
-        self.terms, self.evidence = terms, Evidence()
-        self._changed()
+    def set_terms(self, terms: TermList | None) -> None:
+        """Replace the list, if there is a new one. `learn` then finds what it is worth."""
+        if terms is not None and terms != self.terms:
+            self.terms, self.evidence = terms, Evidence()
+            self._changed()
 
-    def learn(self, golds: Sequence[Gold]) -> None:
-        """From a whole corpus. Its ids replace the earlier ones of the same names only."""
+    def learn(
+        self, references: list[Doc], read: list[Annotation | None], is_whole_corpus: bool
+    ) -> None:
+        """read: the gold of each reference. A teacher's counts only where there is no other."""
+        golds = [(doc, gold) for doc, gold in zip(references, read, strict=True) if gold]
+        own = [(doc, gold) for doc, gold in golds if not gold.is_taught]
+        if is_whole_corpus:
+            self._learn_corpus(own or golds)
+        else:
+            self._learn_batch(own)
+
+    def _learn_corpus(self, golds: list[Gold]) -> None:
+        """Its ids replace the earlier ones of the same names only."""
         if not self.terms and not any(gold.kb_ids for _, gold in golds):
             return
         read = list(_in_words(golds))
@@ -74,8 +87,8 @@ class Lexicon:
         self._add(new)
         self._kin |= self._linker.find_kin(mentions.keys())
 
-    def notice(self, golds: Iterable[Gold]) -> None:
-        """From one batch: the names that a stream, or a user's own loop, is the first to show."""
+    def _learn_batch(self, golds: list[Gold]) -> None:
+        """Only the names that a stream, or a user's own loop, is the first to show."""
         read = _in_words(pair for pair in golds if pair[1].kb_ids)
         named = (term for plain, gold in read for term in _named(plain, gold) if term.id)
         if new := Counter(term for term in named if _sense(term) not in self._senses):
@@ -115,23 +128,25 @@ class Lexicon:
         }
         return zlib.compress(srsly.msgpack_dumps(saved), level=3)
 
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Lexicon":
+    def from_disk(self, path: Path) -> None:
+        self.from_bytes(path.read_bytes() if path.exists() else b"")
+
+    def from_bytes(self, data: bytes) -> None:
         try:
             saved: Any = srsly.msgpack_loads(zlib.decompress(data))
         except zlib.error as error:
-            raise DamagedWeights(f"its terms and ids cannot be read ({error})") from error
-        lexicon = cls()
-        lexicon.terms = TermList(**saved["terms"])
-        lexicon.evidence = Evidence(
+            raise DamagedWeights("its file of terms and ids cannot be read") from error
+        self.terms = TermList(**saved["terms"])
+        self.evidence = Evidence(
             {tuple(cell): tally for cell, tally in saved["tallies"]},
             saved["densities"],
             saved["short_forms"],
             set(saved["refuted"]),
         )
-        lexicon._names = {Term(*term): count for *term, count in saved["names"]}
-        lexicon._kin = set(map(tuple, saved["kin"]))
-        return lexicon
+        self._names = {Term(*term): count for *term, count in saved["names"]}
+        self._kin = set(map(tuple, saved["kin"]))
+        self.__dict__.pop("_senses", None)
+        self._changed()
 
 
 def _in_words(golds: Iterable[Gold]) -> Iterator[tuple[PlainText, Annotation]]:
