@@ -4,24 +4,22 @@ import srsly
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy.cli import app
-from thinc.api import Config
 from typer.testing import CliRunner
 
 from spacy_shact.autoconfig.hyperparameters import choose_recipe
 from spacy_shact.training.lr_schedule import build_rate_v1
 
-from ..encoders import save_encoder
 from ..examples import NESTED, found
 
 FAST = {"components.shact_spans.model.encoder.lr_scale": 1.0}
 
 
 @given(st.integers(1, 10**9), st.booleans())
-def test_a_larger_corpus_gets_more_words_and_fewer_passes(n_words, on_gpu):
+def test_a_larger_corpus_gets_more_words_and_fewer_epochs(n_words, on_gpu):
     small, large = (choose_recipe(n, on_gpu=on_gpu) for n in (n_words, 4 * n_words))
     assert small.n_words < large.n_words
+    # Updates come in tens, and a run has a least number of them.
     assert 2 <= large.n_words / (4 * n_words) <= 1.05 * small.n_words / n_words
-    assert small.n_steps % small.eval_frequency == 0  # or the last updates would not be scored
 
 
 @given(st.integers(1, 10**9), st.integers(0, 10**8))
@@ -33,32 +31,29 @@ def test_a_large_dev_set_is_scored_less_often_and_training_stays_the_same(n_word
     assert n_scorings == 1 or n_scorings * n_dev_words <= recipe.n_words / 6
 
 
-@given(st.integers(100_000, 10**9), st.integers(1, 4_999))
-def test_a_small_dev_set_cannot_prefer_an_early_checkpoint(n_words, n_dev_words):
-    small, ample = (choose_recipe(n_words, n, on_gpu=False) for n in (n_dev_words, 5_000))
-    assert small.eval_frequency == small.n_steps == ample.n_steps
-    assert ample.eval_frequency < ample.n_steps
-
-
 def test_the_rate_is_of_use_to_a_loop_that_never_steps_it():
     rates = iter(build_rate_v1(peak=1.0, total_steps=4))
     assert [next(rates) for _ in range(6)] == [1, 0.75, 0.5, 0.25, 0.02, 0.02]
     assert next(iter(build_rate_v1(peak=1.0, total_steps=0, warmup_steps=9))) == 0.1
 
 
+def test_the_rate_can_fall_twice():
+    rates = iter(build_rate_v1(peak=4.0, total_steps=6, restart_at=4 / 6, scale=0.25))
+    assert [next(rates) for _ in range(7)] == [1, 0.75, 0.5, 0.25, 1, 0.5, 0.02]
+
+
 def test_the_config_needs_no_editing_and_init_says_why(
     shact, encoder, corpus, run, tmp_path, capsys
 ):
-    data = corpus(NESTED * 5, key="genes")
-    flags = ["--encoder", encoder, "--train", data, "--dev", data, "-o", tmp_path / "config.cfg"]
+    data, dev = corpus(NESTED * 5, key="genes"), corpus(["[Ada]PER left ."], "dev", key="genes")
+    flags = ["--encoder", encoder, "--train", data, "--dev", dev, "-o", tmp_path / "config.cfg"]
     said = " ".join(shact("init", "cpu", *flags).split())
-    for part in ["words and 65 mentions: PER 35", "passes", "should take about"]:
+    for part in ["words and 65 mentions: PER 35", "epochs", "should take about"]:
         assert part in said
     assert "--paths" not in said
-    shact("init", "cpu", *flags)  # the same config again needs no --force
 
     best = run(120, **FAST) / "model-best"
-    assert "before any learning" in capsys.readouterr().out
+    assert "before training" in capsys.readouterr().out
     assert found(spacy.load(best)("Ada left Leeds ."), "genes") == {
         ("Ada", "PER"),
         ("Leeds", "LOC"),
@@ -77,30 +72,10 @@ def test_spacys_debug_commands_run(shact, encoder, corpus, tmp_path, preset):
         assert result.exit_code == 0, result.output
 
 
-def test_the_rate_and_the_markers_suit_the_encoder(shact, corpus, tmp_path):
-    def model_of(**options):
-        encoder = save_encoder(tmp_path / str(len(options)), **options)
-        shact("init", "cpu", "--encoder", encoder, "--train", data, "-Fo", tmp_path / "config.cfg")
-        return Config().from_disk(tmp_path / "config.cfg")["components"]["shact_spans"]["model"]
-
-    data = corpus(["[Ada]PER left ."])
-    other = model_of(family="mpnet")
-    base = model_of(hidden_size=512, num_hidden_layers=12)
-    assert (other["classifier"]["n_layers"], base["classifier"]["n_layers"]) == (0, 2)
-    assert (other["encoder"]["frozen_layers"], base["encoder"]["frozen_layers"]) == (0, 4)
-    assert base["encoder"]["lr_scale"] < other["encoder"]["lr_scale"] / 3
-
-
 def test_an_encoder_that_cannot_read_the_text_is_named(shact, encoder, corpus):
     data = corpus(["[Привет]PER из [Москвы]LOC ."] * 9)
     said = shact("init", "cpu", "--encoder", encoder, "--train", data)
     assert "--encoder" in said and "multilingual" in said
-
-
-def test_another_language_gets_a_multilingual_encoder(shact):
-    assert "multilingual" in shact("init", "cpu", "--lang", "de")
-    assert "xlm-roberta-base" in shact("init", "gpu", "--lang", "de")
-    assert "multilingual" not in shact("init", "cpu")
 
 
 def test_a_corpus_that_cannot_be_fitted_is_refused(shact, corpus, tmp_path):

@@ -71,7 +71,9 @@ def test_rules_teach_a_model_with_no_gold_and_read_each_text_once(teach, run, tm
 def test_the_gold_decides_the_labels_and_its_texts_are_not_taught(teach, corpus, run, tmp_path):
     gold = corpus(["[Ada]PER saw [a van]VEH ."])
     teacher = rules(tmp_path / "rules", "span_ruler")
-    said = " ".join(teach(teacher, "--train", gold, "--dev", gold).split())
+    said = " ".join(
+        teach(teacher, "--train", gold, "--dev", corpus(["[Ada]PER left ."], "dev")).split()
+    )
     assert "16 of the teacher's spans are dropped" in said and "1 raw texts are annotated" in said
     nlp = spacy.load(run(1) / "model-last")
     assert nlp.get_pipe("shact_spans").labels == ("PER", "VEH")
@@ -85,11 +87,11 @@ def test_a_models_scores_become_soft_targets(teach, saved, nlp, tmp_path):
     targets = []
     for example in Corpus(tmp_path / "config-taught" / "train.spacy")(nlp):
         words = Words.of(example.predicted)
-        taught = dict(read_gold(example, words, "shact", "spans").targets_within(0, len(words)))
+        taught = read_gold(example, words, "shact", "spans").targets_within(0, len(words))
         doc = nlp(example.text)
         group = doc.spans["shact"]
         for span, score in zip(group, group.attrs["scores"], strict=True):
-            assert taught[span.start, span.end, span.label_] == pytest.approx(score, abs=1e-4)
+            assert taught[(span.start, span.end), span.label_] == pytest.approx(score, abs=1e-4)
         targets += taught.values()
     assert min(targets) < 0.5 < max(targets) < 1
 

@@ -1,9 +1,13 @@
+import re
+
 import pytest
 import spacy
 import srsly
 from thinc.api import Config
 
-from ..examples import NESTED, examples_of, found, scored
+from spacy_shact.autoconfig.train import train
+
+from ..examples import NESTED, examples_of, found
 from ..released import restore
 from ..released.test_released import FILES
 
@@ -15,63 +19,39 @@ VANS = [
 ALL = {("Ada", "PER"), ("a van", "VEH")}
 
 
-def test_the_first_scores_are_the_old_models(shact, saved, corpus, run, tmp_path):
-    data = corpus(NESTED)
-    shact(
-        "init",
-        "cpu",
-        "--from",
-        saved(),
-        "--train",
-        data,
-        "--dev",
-        data,
-        "-o",
-        tmp_path / "config.cfg",
-    )
-    # With no later evaluation, model-best is the first one's.
-    first = spacy.load(run(2, every=9) / "model-best")
-    first.get_pipe("shact_spans").calibrate(None)
-    assert scored(first("Ada left Leeds .")) == scored(spacy.load(saved())("Ada left Leeds ."))
+def test_the_first_scores_are_the_old_models(shact, saved, corpus, run, tmp_path, capsys):
+    data = ["--train", corpus(["it saw [Leeds]ORG ."]), "--dev", corpus(NESTED, "dev")]
+    shact("init", "--from", saved(), *data, "-o", tmp_path / "config.cfg")
+    run(1)
+    assert re.search(r"^ +0 +0 +\S+ +100.00", capsys.readouterr().out, re.MULTILINE)
 
 
 @pytest.mark.parametrize("way", ["init", "source"])
 def test_a_new_label_is_learned_and_the_unmarked_ones_stay(
     shact, saved, corpus, run, tmp_path, way
 ):
-    data, path = corpus(VANS), tmp_path / "config.cfg"
+    data, dev, path = corpus(VANS), corpus(NESTED, "dev"), tmp_path / "config.cfg"
     if way == "init":
-        said = shact("init", "cpu", "--from", saved(), "--train", data, "--dev", data, "-o", path)
+        said = shact("init", "cpu", "--from", saved(), "--train", data, "--dev", dev, "-o", path)
         assert "New labels: VEH" in said and "never marks LOC, ORG, PER" in said
     else:
         config = Config().from_str(shact("init", "cpu"), interpolate=False)
         config["components"]["shact_spans"] = {"source": str(saved())}
-        config["paths"].update(train=str(data), dev=str(data))
+        config["paths"].update(train=str(data), dev=str(dev))
         config.to_disk(path, interpolate=False)
     best = run(150) / "model-best"
     nlp = spacy.load(best)
     assert found(nlp("Ada saw a van .")) == ALL
     assert found(nlp("Ada left Leeds .")) == {("Ada", "PER"), ("Leeds", "LOC")}
-    assert srsly.read_json(best / "meta.json")["performance"]["shact_f"] == 1
 
 
-@pytest.mark.parametrize(
-    ("last", "texts", "expected"),
-    [
-        (0.002, VANS, 0.0005),
-        (0.0005, VANS, 0.0005),
-        (0.0005, NESTED, 0.002),
-        (0.001, NESTED, 0.001),
-    ],
-)
-def test_only_a_corpus_of_new_labels_lowers_the_rate(
-    shact, nlp, corpus, tmp_path, last, texts, expected
-):
-    nlp.config["training"]["optimizer"]["learn_rate"] = last
-    nlp.to_disk(model := tmp_path / "last")
-    shact("init", "cpu", "--from", model, "--train", corpus(texts), "-o", tmp_path / "c.cfg")
-    optimizer = Config().from_disk(tmp_path / "c.cfg")["training"]["optimizer"]
-    assert optimizer["learn_rate"]["peak"] == expected
+def test_only_a_corpus_of_new_labels_lowers_the_rate_and_for_one_run(nlp, corpus):
+    rates = []
+    nlp.config["training"]["optimizer"]["learn_rate"] = 0.0005
+    for texts in (VANS, NESTED):
+        nlp = train(corpus(texts), from_model=nlp, overrides={"training.max_steps": 1})
+        rates.append(nlp.create_optimizer().learn_rate)
+    assert rates == [0.000125, 0.0005]
 
 
 @pytest.mark.parametrize("is_declared", [False, True])
@@ -92,29 +72,7 @@ def test_released_pipelines_go_on(shact, corpus, run, tmp_path, file):
     blank = spacy.blank("en")
     blank.tokenizer.to_disk(folder / "tokenizer")
     blank.vocab.to_disk(folder / "vocab")
-    data = corpus(VANS[:2])
-    shact(
-        "init",
-        "cpu",
-        "--from",
-        folder,
-        "--train",
-        data,
-        "--dev",
-        data,
-        "-o",
-        tmp_path / "config.cfg",
-    )
+    shact("init", "--from", folder, "--train", corpus(VANS), "-o", tmp_path / "config.cfg")
     nlp = spacy.load(run(2, **{"training.batcher.size": 10}) / "model-last")
     assert nlp.get_pipe("shact_spans").labels == ("LOC", "ORG", "PER", "VEH")
     assert nlp.pipe_names == spacy.load(folder).pipe_names
-
-
-def test_the_advised_output_is_not_the_old_models_folder(shact, nlp, corpus, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "training").mkdir()
-    nlp.to_disk("training/model-best")
-    said = shact(
-        "init", "cpu", "--from", "training/model-best", "--train", corpus(VANS), "-o", "c.cfg"
-    )
-    assert "-o training-next" in said

@@ -12,7 +12,11 @@ from ..examples import annotated
 
 def gold_of(example):
     gold = read_gold(example, Words.of(example.predicted), "shact", "spans")
-    return gold.spans, example.get_aligned("TAG", as_string=True), list(map(len, example.x.sents))
+    return (
+        gold.mentions,
+        example.get_aligned("TAG", as_string=True),
+        list(map(len, example.x.sents)),
+    )
 
 
 def test_a_text_in_another_case_keeps_all_its_gold():

@@ -2,6 +2,7 @@ import pytest
 import spacy
 from spacy.tokens import DocBin
 
+from spacy_shact.spans.mentions import Relation, mentions, relations, write_mentions
 from spacy_shact.training.corpus import build_corpus_v1
 
 from ..examples import annotated
@@ -38,6 +39,30 @@ def test_the_files_own_tokens_and_sentences(tmp_path):
     (given,) = examples_from(tmp_path, doc, gold_tokens=True, gold_sentences=True)
     sentences = spacy.pipeline.Sentencizer()(given.predicted).sents
     assert [[token.text for token in sentence] for sentence in sentences] == [words[:2], words[2:]]
+
+
+def test_a_text_past_spacys_length_limit_can_be_scored(tmp_path):
+    nlp = spacy.blank("en")
+    nlp.max_length = 5
+    DocBin(docs=[annotated(nlp.vocab, "[Ada]PER left .")]).to_disk(tmp_path / "a.spacy")
+    assert nlp.evaluate(build_corpus_v1(path=str(tmp_path))(nlp))["token_acc"] == 1
+
+
+def test_splitting_keeps_ids_attributes_and_relations(tmp_path, caplog):
+    doc = annotated(NLP.vocab, "It rained . [Ada]PER left [Leeds]LOC . So did [Byron]PER .")
+    ada, leeds, byron = found = mentions(doc)
+    ada.kb_id, byron.attributes = "Q7259", {"negated": True}
+    links = [Relation(ada, leeds, "left"), Relation(byron, leeds, "left")]
+    write_mentions(doc, "shact", found, links)
+    parts = [example.reference for example in examples_from(tmp_path, doc, max_length=4)]
+    assert [[(m.text, m.kb_id, m.attributes) for m in mentions(part)] for part in parts] == [
+        [],
+        [("Ada", "Q7259", {}), ("Leeds", None, {})],
+        [("Byron", None, {"negated": True})],
+    ]
+    linked = [[(r.head.text, r.tail.text) for r in relations(part)] for part in parts]
+    assert linked == [[], [("Ada", "Leeds")], []]
+    assert "1 relations" in caplog.text
 
 
 def test_a_missing_file_is_refused(tmp_path):

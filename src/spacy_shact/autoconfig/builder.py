@@ -1,10 +1,9 @@
-"""Fitting a preset's config to a corpus, and saying why."""
+"""A preset's config, changed step by step to suit a corpus, with the reason for each step."""
 
 import math
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from textwrap import fill
 from typing import Any
 
 from spacy.language import Language
@@ -13,35 +12,36 @@ from spacy.util import dot_to_object, load_model_from_config
 from thinc.api import Config
 
 from ..models.encoders.families import FAMILIES
-from ..models.encoders.loading import EncoderSettings
 from ..pipeline.component import ShactSpans
 from ..training.corpus import make_example
-from ..training.progress import duration
+from ..training.run import FEWEST_TO_CHOOSE
 from . import hyperparameters
 from .corpus_stats import CorpusStats
 from .fine_tuning import describe_labels, listened_to, source_settings
-from .hyperparameters import Recipe
-from .presets import escape
+from .hyperparameters import Recipe, choose_recipe
+from .presets import Preset, encoder_shape, escape
 from .segmentation import fit_text
 from .time_estimate import collecting_warnings, sample_examples, seconds_per_word
 
 _MODEL = "components.shact_spans.model"
+_RATE = "training.optimizer.learn_rate"
 # For a corpus with only new labels. At the full rate, 100 such sentences cost the old labels
 # five points of F1.
-_NEW_LABELS_RATE = hyperparameters.HEAD_RATE / 4
+_NEW_LABELS_SCALE = 0.25
 _GOLD_SHARE = 0.2  # of an epoch, at least, beside a teacher's texts
 _MAX_REPEAT = 10
+_DETAIL_WEIGHT = 0.25  # of attributes and of relations, where spans have 1
 _START_SECONDS = 15
 
 
 @dataclass
 class ConfigBuilder:
     config: Config
-    preset: str
-    spans_key: str
+    preset: Preset
+    spans_key: str = "shact"
+    encoder_width: int = 0
     reasons: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    _recipe: Recipe | None = None
 
     def set(self, settings: dict[str, Any]) -> None:
         """By dotted path. A dict replaces a whole block."""
@@ -60,16 +60,16 @@ class ConfigBuilder:
     def set_path(self, name: str, path: Path) -> None:
         self.set({f"paths.{name}": escape(path.as_posix())})
 
-    def fit_encoder(self) -> None:
+    def set_encoder(self, name: str) -> None:
         shared = self.config["components"].get("transformer")
         block = shared["model"] if shared else dot_to_object(self.config, f"{_MODEL}.encoder")
-        name = block["name"].replace("$$", "$")
-        shape = EncoderSettings(name).read_config()
-        width, n_layers = shape.hidden_size, shape.num_hidden_layers
+        block["name"] = escape(name)
+        if self.preset == "paper":
+            return
+        model_type, width, n_layers = encoder_shape(name)
+        self.encoder_width = width
         rate = hyperparameters.encoder_rate(width, n_layers)
-        reason = (
-            f"The encoder {name} has {n_layers} layers of width {width}, and learns at {rate:g}"
-        )
+        reason = f"{name} has {n_layers} layers of width {width}, so its learning rate is {rate:g}"
         if shared:
             self.set_shared_rate(rate)
             self.set(
@@ -77,7 +77,7 @@ class ConfigBuilder:
             )
         else:
             block["lr_scale"] = round(rate / hyperparameters.HEAD_RATE, 4)
-            is_known = shape.model_type in FAMILIES
+            is_known = model_type in FAMILIES
             n_frozen = (
                 hyperparameters.frozen_layers(width, n_layers)
                 if is_known and not self.on_gpu
@@ -85,19 +85,19 @@ class ConfigBuilder:
             )
             block["frozen_layers"] = n_frozen
             if n_frozen:
-                reason += f"; its lowest {n_frozen} layers stay as they are, to save time"
+                reason += f"; its lowest {n_frozen} layers are frozen, to save time"
             classifier = dot_to_object(self.config, _MODEL).get("classifier")
             if classifier and not is_known:
                 classifier["n_layers"] = 0
-                reason += f"; span markers are off, as they do not know {shape.model_type!r} models"
+                reason += f"; span markers are off, as they do not know {model_type!r} models"
         self.reasons.append(f"{reason}.")
 
     def set_shared_rate(self, rate: float) -> None:
         """A transformer component has no rate or warm-up of its own, and keeps no averages."""
         self.set(
             {
-                "training.optimizer.learn_rate.peak": rate,
-                "training.optimizer.learn_rate.warmup_steps": 50,
+                f"{_RATE}.peak": rate,
+                f"{_RATE}.warmup_steps": 50,
                 "training.optimizer.use_averages": False,
                 "training.dropout": 0.0,
             }
@@ -108,23 +108,27 @@ class ConfigBuilder:
         self.set(found.settings)
         self.reasons += found.reasons
 
-    def go_on_from(self, model: str, nlp: Language, pipe: ShactSpans, marked: Counter[str]) -> None:
+    def fine_tune(
+        self, model: str | Path, nlp: Language, pipe: ShactSpans, marked: Counter[str]
+    ) -> None:
+        self.set_path("source", Path(model))
         settings, reason = source_settings(model, nlp, pipe)
         self.set(settings)
         self.reasons += [reason, *describe_labels(pipe, marked)]
         if listened_to(nlp, pipe):
             self.set_shared_rate(5e-5)
-        else:  # the encoder's rate is saved as a share of this one
-            rate = nlp.config["training"]["optimizer"]["learn_rate"]
-            rate = rate.get("peak") if isinstance(rate, dict) else rate
-            peak = rate if isinstance(rate, float) else 0.001
-            if marked and not set(marked) & set(pipe.labels):
-                peak = min(peak, _NEW_LABELS_RATE)
-            elif peak == _NEW_LABELS_RATE:  # lowered for the last run alone
-                peak = hyperparameters.HEAD_RATE
-            self.set({"training.optimizer.learn_rate.peak": peak})
+            return
+        # The encoder's rate is saved as a share of this one.
+        rate = nlp.config["training"]["optimizer"]["learn_rate"]
+        peak = rate.get("peak") if isinstance(rate, dict) else rate
+        self.set({f"{_RATE}.peak": peak if isinstance(peak, float) else 0.001})
+        if marked and not set(marked) & set(pipe.labels):
+            self.set({f"{_RATE}.scale": _NEW_LABELS_SCALE})
 
-    def fit_length(self, gold: CorpusStats, taught: CorpusStats, n_dev_words: int) -> None:
+    def fit_length(
+        self, gold: CorpusStats, taught: CorpusStats, dev: CorpusStats, is_trusted: bool
+    ) -> Recipe:
+        """is_trusted: whether the teacher's texts may stay in training until its end."""
         n_words = gold.n_words + taught.n_words
         if gold.n_words and taught.n_words:
             wanted = _GOLD_SHARE / (1 - _GOLD_SHARE) * taught.n_words / gold.n_words
@@ -132,10 +136,15 @@ class ConfigBuilder:
             self.set({"corpora.train.repeat": repeat})
             n_words = repeat * gold.n_words + taught.n_words
             if repeat > 1:
-                self.reasons.append(f"Each pass holds the gold {repeat} times, the teacher's once.")
-        recipe = self._recipe = hyperparameters.choose_recipe(
-            n_words, n_dev_words, on_gpu=self.on_gpu
+                self.reasons.append(f"An epoch has the gold {repeat} times, the teacher's once.")
+        can_choose = not dev.n_docs or dev.labels.total() >= FEWEST_TO_CHOOSE
+        recipe = choose_recipe(n_words, dev.n_words, on_gpu=self.on_gpu, can_choose=can_choose)
+        self.reasons.append(
+            f"{recipe.n_steps:,} updates with a batch size of {recipe.batch_words:,} words make "
+            f"about {recipe.n_words / n_words:.0f} epochs: the smaller a corpus, the more it needs."
         )
+        if gold.n_words and taught.n_words and not is_trusted:
+            recipe = self._end_on_gold(recipe, gold.n_words)
         self.set(
             {
                 "training.max_steps": recipe.n_steps,
@@ -145,43 +154,60 @@ class ConfigBuilder:
         )
         once = recipe.eval_frequency == recipe.n_steps
         self.reasons.append(
-            f"{recipe.n_steps:,} updates of {recipe.batch_words:,} words make about "
-            f"{recipe.n_words / n_words:.0f} passes: the smaller a corpus, the more it needs. The "
-            "rate falls until the last update, so the run does not stop early. The dev set is "
-            + ("scored at the end." if once else f"scored every {recipe.eval_frequency:,} updates.")
+            "The learning rate falls until the last update, so the run does not stop early. The "
+            "dev set is scored "
+            + ("at the end." if once else f"every {recipe.eval_frequency:,} updates.")
         )
-        if gold.has_gaps or taught.has_gaps:
-            weights = self.config["training"]["score_weights"]
-            weights["shact_f"] = weights["shact_gaps_f"] = 0.0
-            weights[f"spans_{self.spans_key}_all_f"] = 1.0
-            self.reasons.append("Some mentions have gaps, so the model learns those too.")
+        return recipe
 
-    def try_out(self, docs: list[Doc], labels: list[str], n_dev_words: int) -> str:
-        """Build the pipeline as `spacy train` will. RETURNS how long the run should take."""
-        assert self._recipe is not None
+    def fit_scores(self, corpora: list[CorpusStats]) -> None:
+        """Each kind of annotation that the corpus has gets a column in the table of scores."""
+        weights, prefix = self.config["training"]["score_weights"], f"spans_{self.spans_key}"
+        kinds = []
+        if any(corpus.is_discontinuous for corpus in corpora):
+            weights |= {"shact_f": 0.0, "shact_gaps_f": 0.0, f"{prefix}_all_f": 1.0}
+            kinds.append("discontinuous mentions")
+        if any(corpus.has_ids for corpus in corpora):
+            weights[f"{prefix}_id_acc"] = 0.0
+            kinds.append("concept ids")
+        for kind in ("attributes", "relations"):
+            if any(getattr(corpus, kind) for corpus in corpora):
+                weights[f"shact_{kind}_f"] = _DETAIL_WEIGHT
+                kinds.append(kind)
+        if kinds:
+            self.reasons.append(f"The model also learns the corpus's {', '.join(kinds)}.")
+
+    def _end_on_gold(self, recipe: Recipe, n_gold_words: int) -> Recipe:
+        """Add the whole run that the gold would get alone, to unlearn the teacher's errors."""
+        n_more = choose_recipe(n_gold_words, on_gpu=self.on_gpu).n_words // recipe.batch_words
+        n_steps = recipe.n_steps + n_more
+        share = round(recipe.n_steps / n_steps, 3)
+        self.set(
+            {
+                "training.batcher.gold_from": share,
+                "training.batcher.total_steps": "${training.max_steps}",
+                f"{_RATE}.restart_at": share,
+            }
+        )
+        self.reasons.append(f"{n_more:,} more updates follow, on the gold alone.")
+        return Recipe(n_steps, recipe.batch_words, n_steps)
+
+    def try_out(self, docs: list[Doc], recipe: Recipe, n_dev_words: int) -> float:
+        """Build the pipeline as `spacy train` will. RETURNS how many seconds the run will take."""
         nlp = load_model_from_config(self.config.copy(), auto_fill=True)
         pipe = next(
             pipe
             for _, pipe in nlp.pipeline
             if isinstance(pipe, ShactSpans) and pipe.spans_key == self.spans_key
         )
-        if not pipe.labels:
-            examples = [make_example(nlp, doc) for doc in docs]
-            with collecting_warnings(self.warnings):
+        examples = [make_example(nlp, doc) for doc in docs]
+        with collecting_warnings(self.warnings):
+            if pipe.labels:
+                pipe.adapt(examples)
+            else:
                 nlp.initialize(lambda: examples)
-        for label in labels:
-            pipe.add_label(label)
         examples = sample_examples(nlp, docs)
-        training, predicting = seconds_per_word(nlp, examples, self._recipe.batch_words)
-        n_scorings = 1 + self._recipe.n_steps // self._recipe.eval_frequency
+        training, predicting = seconds_per_word(nlp, examples, recipe.batch_words)
+        n_scorings = 1 + recipe.n_steps // recipe.eval_frequency
         n_dev_words = n_dev_words or sum(map(len, docs)) // 9  # as `convert` splits
-        seconds = self._recipe.n_words * training + n_scorings * n_dev_words * predicting
-        return (
-            f"At the {1 / training:,.0f} words a second measured just now, training should take "
-            f"about {duration(seconds + _START_SECONDS)} on this machine."
-        )
-
-    def to_text(self) -> str:
-        lines = (" ".join(reason.split()) for reason in self.reasons)
-        header = (fill(line, 100, initial_indent="# ", subsequent_indent="#   ") for line in lines)
-        return "\n".join([*header, "", self.config.to_str(interpolate=False), ""])
+        return _START_SECONDS + recipe.n_words * training + n_scorings * n_dev_words * predicting

@@ -1,136 +1,159 @@
-"""Letting another pipeline label raw texts, once, for training."""
+"""Distillation: what a student is to learn from a teacher, judged by the gold."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin, Span, SpanGroup
-from spacy.util import minibatch
+from spacy.scorer import PRFScore
+from spacy.tokens import Doc
+from tqdm import tqdm
 
-from ..atomic import replacing
 from ..errors import ShactError
 from ..pipeline.component import ShactSpans
-from ..spans.candidates import candidates_key
-from ..spans.groups import fragments_key
-from .corpus_stats import span_keys
+from ..spans.annotation import Annotation
+from ..spans.gold import choose_source, gold_of
+from ..spans.keys import DEFAULT_KEY, ENTS, choose_span_key, span_keys
+from ..spans.matching import match_mentions
+from ..training.dev_split import text_key
+from .corpus_stats import CorpusStats
+from .teacher_labels import label_texts, write_taught
 
-_SHARD_TEXTS = 200
-_LOWEST_TARGET = 0.05
-_ATTRS = ["ORTH", "SPACY", "SENT_START", "ENT_IOB", "ENT_TYPE"]
-
-
-def label_texts(teacher: Language, texts: Iterable[str], cache: Path) -> Iterator[Doc]:
-    """Yield each text as a Doc with the teacher's spans.
-
-    The results are kept in `cache` as they come, so that a second call, or one after a
-    kill, has the teacher read no text again.
-    """
-    folder = cache / _identity(teacher)
-    known = {
-        doc.text: doc
-        for file in sorted(folder.glob("*.spacy"))
-        for doc in DocBin().from_disk(file).get_docs(teacher.vocab)
-    }
-    for _, pipe in teacher.pipeline:
-        if isinstance(pipe, ShactSpans):
-            pipe.set_candidates = True
-    for shard in minibatch(texts, _SHARD_TEXTS):
-        if new := [text for text in dict.fromkeys(shard) if text not in known]:
-            docs = list(map(_findings, teacher.pipe(new)))
-            name = hashlib.sha256("\0".join(new).encode()).hexdigest()[:16]
-            with replacing(folder / f"{name}.spacy") as draft:
-                DocBin(_ATTRS, docs=docs).to_disk(draft)
-            known.update(zip(new, docs, strict=True))
-        yield from (known[text] for text in shard)
+_JUDGED_WORDS = 10_000  # of the gold, on which the teacher is tried
+# A label is not taught if, of at least this many spans on the gold, less than this share is right.
+_FEWEST_JUDGED, _LOWEST_PRECISION = 10, 0.2
+_TRUSTED_F = 0.85  # as from a model that was trained on this gold
 
 
-def _identity(teacher: Language) -> str:
-    """Changes when the teacher's files do."""
-    files = sorted(teacher.path.rglob("*")) if teacher.path else []
-    stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()]
-    return hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]
+@dataclass
+class Distilled:
+    docs: list[Doc]
+    notes: list[str]  # what the user should know
+    is_trusted: bool  # whether the teacher should be as good as a student of the gold alone
 
 
-def _findings(doc: Doc) -> Doc:
-    """Reduce a Doc's groups to spans with attrs["targets"], and make `doc.ents` one of them."""
-    groups = {"ents": (list(doc.ents), [_own_score(span) for span in doc.ents])}
-    for key in span_keys([doc]):
-        groups[key] = _scored(doc, key)
-        if fragments_key(key) in doc.spans:
-            fragments = list(doc.spans[fragments_key(key)])
-            groups[fragments_key(key)] = fragments, [1.0] * len(fragments)
-    doc.spans.clear()
-    for key, (spans, targets) in groups.items():
-        doc.spans[key] = SpanGroup(doc, name=key, spans=spans, attrs={"targets": targets})
-    return doc
+def unlabelled_texts(
+    raw: Iterable[str], annotated: list[Doc], place: Path
+) -> tuple[list[str], list[str]]:
+    """RETURNS the distinct texts that are not annotated, and a note on the others."""
+    known = {text_key(doc.text) for doc in annotated}
+    given = list(dict.fromkeys(text for text in raw if text.strip()))
+    texts = [text for text in given if text_key(text) not in known]
+    if not texts:
+        raise ShactError(f"'{place}' has no text beside the annotated ones. Name others.")
+    n_known = len(given) - len(texts)
+    return texts, [f"{n_known:,} raw texts are annotated already, and left out."] * bool(n_known)
 
 
-def _scored(doc: Doc, key: str) -> tuple[list[Span], list[float]]:
-    group = doc.spans[key]
-    scores = list(group.attrs.get("scores", []))
-    if len(scores) != len(group):
-        scores = [_own_score(span) for span in group]
-    found = {(s.start, s.end, s.label_): score for s, score in zip(group, scores, strict=True)}
-    # Ours also tells how near it came with the spans that it left out.
-    candidates = doc.spans.get(candidates_key(key))
-    if candidates is not None and "label_scores" in candidates.attrs:
-        for row, label, score, _ in candidates.attrs["label_scores"]:
-            if score >= _LOWEST_TARGET:
-                span = candidates[row]
-                found.setdefault((span.start, span.end, candidates.attrs["labels"][label]), score)
-    return [Span(doc, *span) for span in found], [min(max(float(x), 0), 1) for x in found.values()]
-
-
-def _own_score(span: Span) -> float:
-    """Components such as GLiNER's set `span._.score`."""
-    score = span._.score if Span.has_extension("score") else None
-    return float(score) if isinstance(score, int | float) and 0 < score <= 1 else 1.0
-
-
-def choose_teacher_key(docs: list[Doc], wanted: str | None) -> str:
-    filled = [key for key in span_keys(docs) if any(doc.spans.get(key) for doc in docs)]
-    if not filled:
+def distill(
+    teacher: Language,
+    texts: list[str],
+    gold: list[Doc],
+    spans_key: str,
+    teacher_key: str | None,
+    cache: Path,
+    student_width: int,
+) -> Distilled:
+    """Label the texts, as far as the teacher agrees with the gold."""
+    labelled = label_texts(teacher, texts, cache)
+    docs = list(tqdm(labelled, "Teacher", len(texts), leave=False, unit="text", delay=2))
+    key = _choose_key(docs, teacher_key)
+    taught, stats = CorpusStats.of(docs, key), CorpusStats.of(gold, spans_key)
+    given, labels = taught.labels, set(stats.labels)
+    if not given:
         raise ShactError(
             "The teacher found nothing in the raw texts. Name a pipeline that writes doc.ents or "
             "a span group, and texts in its language."
         )
-    # `doc.ents` beside a group is mostly that group's flat choice.
-    choices = [key for key in filled if key != "ents"] or filled
-    if wanted in filled or (wanted is None and len(choices) == 1):
-        return wanted or choices[0]
-    raise ShactError(f"The teacher writes {filled}. Choose one of them with --teacher-key.")
-
-
-def as_gold(
-    docs: list[Doc], teacher_key: str, spans_key: str, labels: Collection[str]
-) -> Counter[str]:
-    """Leave each Doc only the teacher's chosen spans, under `spans_key`.
-
-    labels: those of the gold, if there is any. The teacher's others are dropped, and it is
-        not taken to deny those that it never gives.
-    RETURNS how many spans were dropped, by label.
-    """
-    given = Counter(span.label_ for doc in docs for span in doc.spans.get(teacher_key, []))
     if labels and not given.keys() & labels:
         raise ShactError(
             f"The teacher gives the labels {sorted(given)}, and the gold has {sorted(labels)}. "
             "Rename the gold's with `spacy shact convert --labels`, so that they meet."
         )
-    kept = set(given) & set(labels or given) - {""}
-    attrs = {"annotated_labels": sorted(kept)} if kept < set(labels) else {}
-    for doc in docs:
-        group = doc.spans.get(teacher_key)
-        fragments = doc.spans.get(fragments_key(teacher_key))
-        pairs = zip(group, group.attrs["targets"], strict=True) if group else []
-        found = [(span, target) for span, target in pairs if span.label_ in kept]
-        doc.spans.clear()
-        doc.set_ents([], default="missing")
-        own = {**attrs, "targets": [target for _, target in found]}
-        doc.spans[spans_key] = SpanGroup(
-            doc, name=spans_key, attrs=own, spans=[s for s, _ in found]
+    notes, kept, is_trusted = [], set(given), True
+    if labels:
+        if foreign := sorted(kept - labels):
+            notes.append(
+                f"{sum(given[label] for label in foreign):,} of the teacher's spans are dropped, "
+                f"as the gold lacks their labels: {', '.join(map(repr, foreign))}."
+            )
+        scores = _judge(teacher, key, gold, spans_key, cache, kept & labels)
+        total = sum(scores.values(), PRFScore())
+        pipes = [pipe for _, pipe in teacher.pipeline if isinstance(pipe, ShactSpans)]
+        is_large = any(p.spans_key == key and encoder_width(p) >= student_width for p in pipes)
+        is_trusted = is_large and total.fscore >= _TRUSTED_F
+        notes.append(
+            f"On the gold, the teacher has precision {total.precision:.0%} and recall "
+            f"{total.recall:.0%}."
+            + " It may be worse than the gold alone, so it only pretrains."
+            * (not is_trusted)
         )
-        if fragments is not None:
-            doc.spans[fragments_key(spans_key)] = [s for s in fragments if s.label_ in kept]
-    return Counter({label: n for label, n in given.items() if label not in kept})
+        kept = {label for label, score in scores.items() if not _is_mostly_wrong(score)}
+        if wrong := sorted(scores.keys() - kept):
+            notes.append(f"It is mostly wrong on {', '.join(wrong)}, which it so does not teach.")
+    if not kept:
+        return Distilled([], notes, is_trusted)
+    for doc in docs:
+        found = gold_of(doc, key, "spans")
+        doc.spans.clear()
+        if found is not None:
+            write_taught(doc, spans_key, _limited(found, kept, stats if labels else taught, taught))
+    summary = f"The teacher's {key!r}: {CorpusStats.of(docs, spans_key).describe()}."
+    return Distilled(docs, [summary, *notes], is_trusted)
+
+
+def encoder_width(pipe: ShactSpans) -> int:
+    return pipe.model.shim.network.encoder.width  # type: ignore[attr-defined]
+
+
+def _is_mostly_wrong(score: PRFScore) -> bool:
+    return score.tp + score.fp >= _FEWEST_JUDGED and score.precision < _LOWEST_PRECISION
+
+
+def _choose_key(docs: list[Doc], wanted: str | None) -> str:
+    groups = [k for k in span_keys(docs) if k != ENTS and any(doc.spans.get(k) for doc in docs)]
+    prefer = groups[0] if len(groups) == 1 else DEFAULT_KEY  # `doc.ents` is mostly its subset
+    return choose_span_key(
+        docs, wanted, place="The teacher's output", flag="--teacher-key", prefer=prefer
+    )
+
+
+def _judge(
+    teacher: Language, key: str, docs: list[Doc], spans_key: str, cache: Path, labels: set[str]
+) -> dict[str, PRFScore]:
+    """RETURNS the teacher's scores on a sample of the gold, by label."""
+    source, sample, n_words = choose_source(docs), {}, 0
+    for doc in random.Random(0).sample(docs, len(docs)):
+        if n_words < _JUDGED_WORDS and (gold := gold_of(doc, spans_key, source)):
+            sample[doc.text] = gold
+            n_words += len(doc)
+    scores = {label: PRFScore() for label in labels}
+    for gold, doc in zip(sample.values(), label_texts(teacher, sample, cache), strict=True):
+        found = gold_of(doc, key, "spans")
+        match = match_mentions(found.mentions if found else [], gold)
+        for label in labels:
+            scores[label] += match.counts(lambda mention: mention.label == label)  # noqa: B023
+    return scores
+
+
+def _limited(
+    found: Annotation, labels: set[str], wanted: CorpusStats, taught: CorpusStats
+) -> Annotation:
+    """Leave the labels and kinds that are wanted. The teacher does not deny those it lacks."""
+    found = found.converted(
+        lambda m: m if m.label in labels and (m.is_continuous or wanted.is_discontinuous) else None
+    )
+    attributes = found.attributes and {
+        mention: {name: value for name, value in values.items() if name in wanted.attributes}
+        for mention, values in found.attributes.items()
+    }
+    relations = found.relations and [r for r in found.relations if r.label in wanted.relations]
+    return replace(
+        found,
+        annotated_labels=frozenset(labels) if labels < set(wanted.labels) else None,
+        knows_discontinuous=wanted.is_discontinuous and taught.is_discontinuous,
+        kb_ids=found.kb_ids if wanted.has_ids else {},
+        attributes=attributes if wanted.attributes & taught.attributes else None,
+        relations=relations if wanted.relations & taught.relations else None,
+    )

@@ -1,12 +1,12 @@
 """The part of a config that takes its components from a trained pipeline."""
 
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 
 from ..pipeline.component import ShactSpans
-from .presets import escape
 
 
 def listened_to(nlp: Language, pipe: ShactSpans) -> list[str]:
@@ -17,7 +17,9 @@ def _listeners(nlp: Language, name: str) -> list[str]:
     return getattr(nlp.get_pipe(name), "listening_components", [])
 
 
-def source_settings(model: str, nlp: Language, pipe: ShactSpans) -> tuple[dict[str, Any], str]:
+def source_settings(
+    model: str | Path, nlp: Language, pipe: ShactSpans
+) -> tuple[dict[str, Any], str]:
     """RETURNS settings by dotted path, and a sentence on them."""
     upstream = listened_to(nlp, pipe)
     if any(set(_listeners(nlp, name)) - {pipe.name} for name in upstream):
@@ -30,7 +32,7 @@ def source_settings(model: str, nlp: Language, pipe: ShactSpans) -> tuple[dict[s
         if name not in learning and hasattr(other, "initialize")
     ]
     annotating = [name for name in earlier if name not in learning]
-    source = escape(model)
+    source = "${paths.source}"
     settings = {
         "nlp": {**nlp.config["nlp"]},
         "components": {name: {"source": source} for name in nlp.component_names},
@@ -43,21 +45,20 @@ def source_settings(model: str, nlp: Language, pipe: ShactSpans) -> tuple[dict[s
     }
     stay = [name for name in nlp.component_names if name not in learning]
     kept = f"; {', '.join(stay)} stay{'s' * (len(stay) == 1)} as before" if stay else ""
-    return settings, f"Training goes on from {model}, at a rate that rises slowly{kept}."
+    return settings, f"{model} is fine-tuned, at a learning rate that rises slowly{kept}."
 
 
 def describe_labels(pipe: ShactSpans, marked: Counter[str]) -> list[str]:
     new, unmarked = sorted(set(marked) - set(pipe.labels)), sorted(set(pipe.labels) - set(marked))
     reasons = [f"New labels: {', '.join(new)}."] if new else []
+    if unmarked and marked:
+        reasons.append(
+            f"The corpus never marks {', '.join(unmarked)}. To limit catastrophic forgetting, the "
+            "original model's predictions of those serve as pseudo-labels."
+        )
     if unmarked and new:
         reasons.append(
-            f"The corpus never marks {', '.join(unmarked)}, so the model keeps finding them as it "
-            "does now. If a new label is one of them by another name, rename it with "
-            "`spacy shact convert --labels`."
-        )
-    elif unmarked and marked:
-        reasons.append(
-            f"The corpus never marks {', '.join(unmarked)}, so the model learns that they are not "
-            "there. If nobody looked for them, use `spacy shact convert --annotated-labels`."
+            "If a new label is an old one by another name, rename it with `spacy shact convert "
+            "--labels`."
         )
     return reasons

@@ -4,15 +4,13 @@ import math
 from dataclasses import dataclass
 
 # A run reads this many words from a corpus of the reference size, which is 100 sentences,
-# and more with the square root of the size: a larger corpus needs fewer passes.
+# and more with the square root of the size: a larger corpus needs fewer epochs.
 _REFERENCE_WORDS, _REFERENCE_RUN = 3_800, 72_000
 _GPU_FACTOR = 3
-_MIN_PASSES, _MIN_STEPS = 2, 150
+# On a large corpus, twice the epochs gain only 0.2 to 0.8 points of F1.
+_MIN_EPOCHS, _MIN_STEPS = 2, 150
 _WORDS_PER_EVALUATION, _MAX_EVALUATIONS = 150_000, 8
 _SCORED_SHARE = 1 / 6  # dev words, at most, for each word of training
-# spaCy keeps the checkpoint with the best score. On a dev set below this size, chance decides
-# that, and can prefer an early one to the last, which has the benefit of the falling rate.
-_FEWEST_WORDS_TO_CHOOSE = 5_000
 HEAD_RATE = 0.002
 
 
@@ -27,16 +25,19 @@ class Recipe:
         return self.n_steps * self.batch_words
 
 
-def choose_recipe(n_words: int, n_dev_words: int = 0, *, on_gpu: bool) -> Recipe:
+def choose_recipe(
+    n_words: int, n_dev_words: int = 0, *, on_gpu: bool, can_choose: bool = True
+) -> Recipe:
+    """can_choose: whether the dev set is large enough to choose among checkpoints."""
     run = _REFERENCE_RUN * math.sqrt(n_words / _REFERENCE_WORDS) * (_GPU_FACTOR if on_gpu else 1)
-    run = max(run, _MIN_PASSES * n_words)
-    # Small updates learn most from each word. A GPU needs large ones to be busy.
+    run = max(run, _MIN_EPOCHS * n_words)
+    # Small batches learn most from each word. A GPU needs large ones to be busy.
     batch = 200 if run < 250_000 else 400 if run < 1_500_000 else 800
     batch = min(batch * (4 if on_gpu else 1), max(n_words, 1))
     n_evaluations = min(max(round(run / _WORDS_PER_EVALUATION), 1), _MAX_EVALUATIONS)
     every = 10 * math.ceil(max(run / batch, _MIN_STEPS) / n_evaluations / 10)
     n_steps = every * n_evaluations
-    if 0 < n_dev_words < _FEWEST_WORDS_TO_CHOOSE:
+    if not can_choose:
         n_evaluations = 1
     while n_evaluations > 1 and (
         n_steps % n_evaluations or n_evaluations * n_dev_words > _SCORED_SHARE * run
@@ -55,6 +56,6 @@ def encoder_rate(width: int, n_layers: int) -> float:
 
 
 def frozen_layers(width: int, n_layers: int) -> int:
-    """On a CPU, the lowest third of a deep encoder stays as it is, which saves a quarter of
+    """On a CPU, the lowest third of a deep encoder is frozen, which saves a quarter of
     the time."""
     return n_layers // 3 if width >= 512 and n_layers >= 12 else 0

@@ -1,52 +1,62 @@
-"""The shipped configs, with a language and an encoder filled in."""
+"""The shipped configs, and the encoders that they name."""
 
-import json
-import re
 from importlib.resources import files
+from typing import Literal, NamedTuple
 
 import spacy
 from thinc.api import Config
 
-from ..constants import MULTILINGUAL_ENCODER
+from ..constants import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from ..errors import ShactError
+from ..models.encoders.loading import EncoderSettings
 
-PRESETS = ["cpu", "gpu", "paper", "shared", "hitrans"]
+Preset = Literal["cpu", "gpu", "paper", "shared", "hitrans"]
+Optimize = Literal["efficiency", "accuracy"]
+
+BASE_ENCODER, MULTILINGUAL_BASE_ENCODER = "roberta-base", "xlm-roberta-base"
 
 
-def multilingual_encoder(preset: str) -> str:
-    return "xlm-roberta-base" if preset in ("gpu", "paper") else MULTILINGUAL_ENCODER
+class EncoderShape(NamedTuple):
+    model_type: str
+    width: int
+    n_layers: int
 
 
-def preset_text(preset: str, lang: str, encoder: str | None) -> str:
-    """Edited as text, to keep the preset's comments and order."""
+# Known, so that writing a config for one of these needs no network.
+_SHAPES = {
+    DEFAULT_ENCODER: EncoderShape("bert", 384, 6),
+    MULTILINGUAL_ENCODER: EncoderShape("bert", 384, 12),
+    BASE_ENCODER: EncoderShape("roberta", 768, 12),
+    MULTILINGUAL_BASE_ENCODER: EncoderShape("xlm-roberta", 768, 12),
+}
+
+
+def encoder_shape(name: str) -> EncoderShape:
+    if name in _SHAPES:
+        return _SHAPES[name]
+    config = EncoderSettings(name).read_config()
+    return EncoderShape(config.model_type, config.hidden_size, config.num_hidden_layers)
+
+
+def default_encoder(preset: Preset, lang: str, optimize: Optimize) -> str:
+    if preset == "paper" and lang == "en":
+        return "bert-large-cased"
+    if preset in ("gpu", "paper") or optimize == "accuracy":
+        return BASE_ENCODER if lang == "en" else MULTILINGUAL_BASE_ENCODER
+    return DEFAULT_ENCODER if lang == "en" else MULTILINGUAL_ENCODER
+
+
+def preset_config(preset: Preset, lang: str) -> Config:
+    """With spaCy's defaults written out, which `spacy debug` requires. A preset leaves them
+    out, because some depend on the language."""
     try:
         defaults = spacy.util.get_lang_class(lang).default_config
     except ImportError as error:
         raise ShactError(f"--lang {lang} cannot be used: {error}") from error
     text = files("spacy_shact.configs").joinpath(f"{preset}.cfg").read_text("utf-8")
-    text = _fill(_set(text, "lang", lang), defaults)
-    if encoder is None and lang != "en":
-        encoder = multilingual_encoder(preset)
-    return text if encoder is None else _set(text, "name", encoder)
+    return defaults.merge(Config().from_str(text, interpolate=False)).merge({"nlp": {"lang": lang}})
 
 
 def escape(value: str) -> str:
     """Keep a path or a name from being read as a config's variable."""
     return value.replace("$", "$$")
-
-
-def _fill(text: str, defaults: Config) -> str:
-    """Write out spaCy's defaults, which `spacy debug` requires. A preset leaves them out,
-    because some depend on the language."""
-    given = Config().from_str(text, interpolate=False)
-    for section in ("nlp", "training", "initialize"):
-        missing = {k: v for k, v in defaults[section].items() if k not in given[section]}
-        _, lines = Config({section: missing}).to_str(interpolate=False).split("\n", 1)
-        end = (text + "\n").index("\n\n", text.index(f"\n[{section}]\n")) + 1
-        text = text[:end] + lines + "\n" + text[end:]
-    return text
-
-
-def _set(text: str, key: str, value: str) -> str:
-    line = f"{key} = {escape(json.dumps(value))}"
-    return re.sub(rf"^{key} = .*$", lambda _: line, text, count=1, flags=re.MULTILINE)

@@ -7,13 +7,16 @@ from typing import Any
 import numpy
 import regex
 import spacy
-from spacy.attrs import SENT_START
+from spacy.attrs import IDX, SENT_START
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 
-from ..spans.groups import fragments_key
+from ..spans.annotation import Annotation
+from ..spans.discontinuous import pairs
+from ..spans.gold import choose_source, gold_of
 from ..text import sentencizer, tokenizer
+from ..text.letters import letters_before
 from ..text.normalize import INVISIBLE
 from ..text.words import Words
 from .sentencizer_rules import Passage, choose_abbreviations, choose_line_ends
@@ -34,19 +37,19 @@ class TextFit:
 @dataclass
 class _Gold:
     doc: Doc
-    pieces: list[Letters]  # spans and fragments
-    mentions: list[Letters]  # spans, and mentions with gaps from first to last
+    fragments: list[Letters]  # a continuous mention has one
+    mentions: list[Letters]  # from the first fragment to the last
     sentence_starts: numpy.ndarray | None  # in letters
 
 
 def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None = None) -> TextFit:
-    """docs: the gold. nlp: a trained pipeline to go on from.
+    """docs: the gold. nlp: a trained pipeline to fine-tune.
 
     That pipeline's tokenizer and sentence cuts are kept: there are then no settings, and the
     reasons say how well they suit the gold.
     """
-    has_groups = any(spans_key in doc.spans for doc in docs)
-    golds = [_read(doc, spans_key if has_groups else None) for doc in docs if len(doc)]
+    source = choose_source(docs)
+    golds = [_read(doc, gold_of(doc, spans_key, source)) for doc in docs if len(doc)]
     if nlp is not None:
         inputs = [_tokenise(gold.doc, nlp) for gold in golds]
         reasons = ["The tokenizer and the sentence cuts are those of the trained pipeline."]
@@ -83,23 +86,12 @@ def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None
     return TextFit(settings, reasons + _report(golds, inputs, cutter))
 
 
-def _read(doc: Doc, spans_key: str | None) -> _Gold:
-    """spans_key: None if the gold is in `doc.ents`."""
-    words = Words.of(doc)
-    before = words.letter_offsets[words.tokens.searchsorted(numpy.arange(len(doc) + 1))]
-
-    def letters(span: Span) -> Letters:
-        return int(before[span.start]), int(before[span.end])
-
-    spans = [letters(s) for s in (doc.spans.get(spans_key, []) if spans_key else doc.ents)]
-    fragments: dict[tuple[int, int], list[Letters]] = {}
-    for span in doc.spans.get(fragments_key(spans_key), []) if spans_key else ():
-        fragments.setdefault((span.id, span.label), []).append(letters(span))
-    pieces = spans + [piece for parts in fragments.values() for piece in parts]
-    mentions = spans + [(min(parts)[0], max(parts)[1]) for parts in fragments.values()]
-    has_sentences = doc.has_annotation("SENT_START") and len(doc) > 1
-    starts = before[:-1][doc.to_array(SENT_START) == 1] if has_sentences else None
-    return _Gold(doc, pieces, mentions, starts)
+def _read(doc: Doc, gold: Annotation | None) -> _Gold:
+    mentions, starts = gold.mentions if gold else [], None
+    if doc.has_annotation("SENT_START") and len(doc) > 1:
+        starts = letters_before(doc.text)[doc.to_array(IDX)[doc.to_array(SENT_START) == 1]]
+    fragments = [fragment for mention in mentions for fragment in pairs(mention.cuts)]
+    return _Gold(doc, fragments, [(mention.start, mention.end) for mention in mentions], starts)
 
 
 def _tokenise(doc: Doc, nlp: Language) -> Doc:
@@ -113,7 +105,7 @@ def _fit_tokens(golds: list[_Gold], nlp: Language) -> tuple[list[str], str]:
         doc = _tokenise(gold.doc, nlp)
         words = Words.of(doc)
         sample.tokens.update(words.texts)
-        sample.n_spans += len(gold.pieces)
+        sample.n_spans += len(gold.fragments)
         sample.blocked += _blocked(gold, doc, words)
     if golds and all(gold.doc.has_unknown_spaces for gold in golds):
         reason = "Training uses the corpus's own tokens."
@@ -134,9 +126,9 @@ def _blocked(gold: _Gold, doc: Doc, words: Words) -> Iterator[set[tuple[str, int
     """Yield, for each span that is out of reach, the places at which it needs a cut."""
     offsets = words.letter_offsets
     edges = set(offsets.tolist())
-    for piece in gold.pieces:
+    for fragment in gold.fragments:
         places = set()
-        for edge in set(piece) - edges:
+        for edge in set(fragment) - edges:
             i = int(offsets.searchsorted(edge)) - 1
             head = _plain_head(doc[int(words.tokens[i])].text, edge - int(offsets[i]), doc)
             places.add((words.texts[i], min(max(len(head), 1), len(words.texts[i]) - 1)))
@@ -161,21 +153,21 @@ def _passage(gold: _Gold, words: Words) -> Passage:
 
 
 def _report(golds: list[_Gold], inputs: list[Doc], cutter: Any) -> list[str]:
-    n_pieces = n_mentions = n_inside = n_cut = 0
+    n_fragments = n_mentions = n_inside = n_cut = 0
     for gold, doc in zip(golds, inputs, strict=True):
         words = Words.of(doc)
         offsets = words.letter_offsets
         edges = set(offsets.tolist())
-        n_pieces += len(gold.pieces)
-        n_inside += sum(not edges.issuperset(piece) for piece in gold.pieces)
+        n_fragments += len(gold.fragments)
+        n_inside += sum(not edges.issuperset(fragment) for fragment in gold.fragments)
         n_mentions += len(gold.mentions)
         if cutter is not None and gold.mentions:
             cuts = offsets[words.tokens.searchsorted(numpy.flatnonzero(cutter.predict([doc])[0]))]
             starts, ends = numpy.array(gold.mentions).T
             n_cut += int((cuts.searchsorted(starts, side="right") < cuts.searchsorted(ends)).sum())
-    if not n_pieces:
+    if not n_fragments:
         return []
-    share = 1 - n_inside / n_pieces - n_cut / n_mentions
+    share = 1 - n_inside / n_fragments - n_cut / n_mentions
     # Rounded down, so that 100% means all.
     reasons = [
         f"{int(share * 10_000) / 100:g}% of the gold is reachable. Spans inside a token: "

@@ -18,7 +18,7 @@ class Passage:
     """A Doc as the pipeline will see it."""
 
     words: Words
-    spans: list[tuple[int, int]]  # the gold in words, gaps included
+    spans: list[tuple[int, int]]  # the gold in words, each from its first to its last
     own_starts: numpy.ndarray | None  # (n_words,): the corpus's sentences, if it has any
 
     def __post_init__(self) -> None:

@@ -1,3 +1,4 @@
 """The blocks that `spacy train` resolves, and checkpoints."""
 
-from . import batcher, callbacks, corpus, logger, lr_schedule  # noqa: F401  (they register names)
+# They register names.
+from . import batcher, callbacks, corpus, hooks, logger, lr_schedule  # noqa: F401

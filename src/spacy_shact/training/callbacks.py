@@ -1,16 +1,17 @@
 """What the presets have `spacy train` do after initializing, and before saving."""
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import islice
 
 from spacy.language import Language
+from spacy.training import Example
 from spacy.util import load_model, registry, resolve_dot_names
 
 from ..pipeline.calibration import fit_curve
 from ..pipeline.component import ShactSpans
 from ..pipeline.scorer import list_outcomes
 
-logger = logging.getLogger("spacy")
+_SAMPLE = 1000
 
 
 def learners(nlp: Language) -> list[ShactSpans]:
@@ -38,23 +39,21 @@ def build_add_labels_v1() -> Callable[[Language], Language]:
 
 
 def add_labels(nlp: Language) -> Language:
-    """spaCy does not initialize a sourced component, which so never sees the corpus's labels."""
+    """spaCy does not initialize a sourced component, which so never sees the corpus."""
     for pipe in learners(nlp):
-        if pipe.name not in nlp.pipe_names:  # spaCy disables the sourced ones meanwhile
-            show_labels(nlp, pipe)
+        if (
+            pipe.labels and pipe.name not in nlp.pipe_names
+        ):  # it disables the sourced ones meanwhile
+            pipe.adapt(examples_of(nlp, "train_corpus"))
     return nlp
 
 
-def show_labels(nlp: Language, pipe: ShactSpans) -> None:
+def examples_of(nlp: Language, setting: str, *, is_sample: bool = False) -> Iterable[Example]:
+    """setting: "train_corpus" or "dev_corpus". Of a stream, which may not end, only the start."""
     config = nlp.config.interpolate()
-    if config["training"]["max_epochs"] < 0 or not pipe.labels:  # a stream may have no end
-        return
-    (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
-    pipe.adapt(corpus(nlp))
-
-
-def has_new_labels(pipe: ShactSpans) -> bool:
-    return pipe.model.traits().n_known_labels < len(pipe.labels)
+    (corpus,) = resolve_dot_names(config, [config["training"][setting]])
+    is_stream = setting == "train_corpus" and config["training"]["max_epochs"] < 0
+    return islice(corpus(nlp), _SAMPLE if is_sample or is_stream else None)
 
 
 @registry.callbacks("spacy-shact.calibrate.v1")

@@ -1,4 +1,4 @@
-"""All that a killed run needs to go on, in one file that is replaced whole or not at all."""
+"""All that a killed run needs to resume, in one file that is replaced whole or not at all."""
 
 import json
 import zlib
@@ -12,38 +12,45 @@ import torch
 from safetensors import SafetensorError, safe_open
 from spacy.language import Language
 from spacy.training.corpus import walk_corpus
-from thinc.api import Model, Optimizer, get_current_ops, xp2torch
+from thinc.api import Config, Model, Optimizer, get_current_ops, xp2torch
 
-from ..atomic import replacing
+from ..atomic import discard_drafts, replacing
 from ..errors import ShactError
 
 FILE_NAME = "checkpoint.safetensors"
 _TABLES = ("mom1", "mom2", "averages")
+_CPU = torch.device("cpu")
 
 
 @dataclass
-class Place:
-    """How far a run has come, and how it was started."""
+class RunState:
+    """How a run was started, and how far it has come."""
 
     config: str
     directory: str  # that the config's paths are relative to
     corpus: int  # see `fingerprint`
-    uses_gpu: bool
+    gpu_id: int
+    checkpoint_seconds: float
     n_steps: int = 0
     scores: list[float] = field(default_factory=list)  # of the evaluations so far
 
+    @classmethod
+    def new(cls, nlp: Language, gpu_id: int, checkpoint_seconds: float) -> "RunState":
+        config = nlp.config.to_str(interpolate=False)
+        return cls(config, str(Path.cwd()), fingerprint(nlp.config), gpu_id, checkpoint_seconds)
 
-def fingerprint(nlp: Language) -> int:
+
+def fingerprint(config: Config) -> int:
     """A checksum of the training files, since a place in other data would mean nothing."""
-    corpus, checksum = nlp.config.interpolate().get("corpora", {}).get("train", {}), 0
-    for path in (Path(corpus[key]) for key in ("path", "taught") if corpus.get(key)):
+    corpus, checksum = config.interpolate().get("corpora", {}).get("train", {}), 0
+    for path in (Path(corpus[key]) for key in ("path", "taught", "held_out") if corpus.get(key)):
         for file in sorted(walk_corpus(path, ".spacy")) if path.exists() else []:
             checksum = zlib.crc32(file.read_bytes(), checksum)
     return checksum
 
 
 def save(
-    folder: Path, nlp: Language, optimizer: Optimizer, place: Place, origin: bytes | None
+    folder: Path, nlp: Language, optimizer: Optimizer, state: RunState, origin: bytes | None
 ) -> None:
     """origin: the pipeline before the run, if the run still learns from it."""
     tensors = {"random": torch.get_rng_state(), "pipeline": _as_tensor(origin or nlp.to_bytes())}
@@ -56,26 +63,21 @@ def save(
 
     for table in _TABLES:
         for key, array in (getattr(optimizer, table) or {}).items():
-            tensors[f"{table}/{lasting(key)}"] = xp2torch(array).cpu()
+            tensor = array if isinstance(array, torch.Tensor) else xp2torch(array, device=_CPU)
+            tensors[f"{table}/{lasting(key)}"] = tensor.cpu()
     kind, numbers, *rest = numpy.random.get_state()
-    state = {
-        "place": asdict(place),
+    header = {
+        "run": asdict(state),
         "counts": {lasting(key): n for key, n in optimizer.nr_update.items() if n},
         "random": [kind, numpy.asarray(numbers).tolist(), *rest],
     }
-    remove_drafts(folder)
+    discard_drafts(folder)
     with replacing(folder / FILE_NAME) as draft:
-        safetensors.torch.save_file(tensors, draft, {"state": json.dumps(state)})
+        safetensors.torch.save_file(tensors, draft, {"state": json.dumps(header)})
 
 
 def _as_tensor(data: bytes) -> torch.Tensor:
     return torch.frombuffer(bytearray(data), dtype=torch.uint8)
-
-
-def remove_drafts(folder: Path) -> None:
-    """Those of a run that was killed while it saved."""
-    for draft in folder.glob(f".{FILE_NAME}.*.draft"):
-        draft.unlink()
 
 
 class Checkpoint:
@@ -84,15 +86,18 @@ class Checkpoint:
         if not self._path.is_file():
             raise ShactError(
                 f"There is no checkpoint in '{folder}'. Name the --output folder of a run that "
-                "did not finish, and whose config has the logger spacy-shact.Logger.v1. To go on "
-                "from a finished one, use `spacy shact init cpu --from MODEL --train FILE`."
+                "did not finish. One that was stopped in its first seconds has none: start it "
+                "again. To fine-tune a finished one, use `spacy shact init --from MODEL`."
             )
         try:
             with safe_open(self._path, "pt") as file:
-                self._state = json.loads(file.metadata()["state"])
+                self._header = json.loads(file.metadata()["state"])
+            self.state = RunState(**self._header["run"])
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise ShactError(f"'{self._path}' is damaged. Start the run again.") from error
-        self.place = Place(**self._state["place"])
+            raise ShactError(
+                f"'{self._path}' is damaged, or from another release. Delete it, and start the "
+                "run again."
+            ) from error
 
     def load_pipeline(self, nlp: Language) -> None:
         with safe_open(self._path, "pt") as file:
@@ -116,8 +121,8 @@ class Checkpoint:
                     array = get_current_ops().asarray(file.get_tensor(entry).numpy().copy())
                     getattr(optimizer, table)[current(key)] = array
             torch.set_rng_state(file.get_tensor("random").clone())
-        optimizer.nr_update.update({current(k): n for k, n in self._state["counts"].items()})
-        numpy.random.set_state(tuple(self._state["random"]))
+        optimizer.nr_update.update({current(k): n for k, n in self._header["counts"].items()})
+        numpy.random.set_state(tuple(self._header["random"]))
 
 
 def _models(nlp: Language) -> dict[str, Model]:
@@ -127,7 +132,7 @@ def _models(nlp: Language) -> dict[str, Model]:
 
 
 def _owners(nlp: Language) -> dict[tuple[int, str], Any]:
-    """An optimiser's keys hold the ids of layers and shims, which differ in each process.
+    """An optimizer's keys hold the ids of layers and shims, which differ in each process.
 
     RETURNS a lasting name for each: by (id, parameter) for a layer, by (id, "") for a shim.
     """

@@ -1,14 +1,9 @@
-"""Showing how far a run is: a bar on a terminal, and plain lines anywhere else."""
+"""Showing how far a run is: a bar in a terminal or a notebook, and plain lines in a log."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from time import monotonic
 from typing import IO
 
+from spacy.util import is_in_jupyter
 from tqdm import tqdm
-
-_FIRST_LINE_SECONDS = 10
-_LINE_SECONDS = 30
 
 
 def duration(seconds: float) -> str:
@@ -21,42 +16,23 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} hours"
 
 
-class Progress:
-    """It starts after the first update, whose evaluation and saving would spoil the pace."""
+def progress_bar(n_done: int, n_total: int | None, stdout: IO, stderr: IO) -> tqdm:
+    """The time left follows the rate of about the last half minute."""
+    shared = {"initial": n_done, "total": n_total, "unit": "update", "miniters": 1, "leave": False}
+    if stderr.isatty() or is_in_jupyter():  # a notebook shows stderr as an error
+        file = stderr if stderr.isatty() else stdout
+        return tqdm(file=file, mininterval=1, smoothing=0.05, **shared)
+    return _Lines(file=stdout, mininterval=30, delay=30, smoothing=0.9, **shared)
 
-    def __init__(self, n_done: int, n_total: int | None, stdout: IO, stderr: IO) -> None:
-        self._n_first = self._n_done = n_done
-        self._n_total, self._stdout = n_total, stdout
-        self._started = monotonic()
-        self._next_line = self._started + _FIRST_LINE_SECONDS
-        self._bar = None
-        if stderr.isatty():
-            self._bar = tqdm(
-                initial=n_done, total=n_total, unit="update", file=stderr, smoothing=0, leave=False
-            )
 
-    def advance(self) -> None:
-        self._n_done += 1
-        if self._bar is not None:
-            self._bar.update()
-        elif (now := monotonic()) >= self._next_line:
-            self._next_line = now + _LINE_SECONDS
-            line = f"Update {self._n_done:,}"
-            if self._n_total and (n_left := self._n_total - self._n_done) > 0:
-                pace = (now - self._started) / (self._n_done - self._n_first)
-                line += f" of {self._n_total:,}, about {duration(pace * n_left)} left"
-            print(line, file=self._stdout, flush=True)
+class _Lines(tqdm):
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None and (rate := self.format_dict["rate"]):
+            line = f"Update {self.n:,}"
+            if self.total and self.total > self.n:
+                line += f" of {self.total:,}, about {duration((self.total - self.n) / rate)} left"
+            print(line, file=self.fp, flush=True)
+        return False
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """For printing, clear of the bar."""
-        if self._bar is not None:
-            self._bar.clear()
-        yield
-        self._stdout.flush()
-        if self._bar is not None:
-            self._bar.refresh()
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
+    def clear(self, nolock: bool = False) -> None:
+        """A line that was printed stays."""

@@ -1,4 +1,4 @@
-"""Splitting a long annotated Doc without losing a span."""
+"""Splitting a long annotated Doc without losing a mention, or what is known of it."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,7 +10,8 @@ from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span, SpanGroup
 
-from ..spans.groups import fragments_key
+from ..spans.details import copy_details
+from ..spans.keys import fragments_key
 from ..text.sentencizer import SentenceRules
 from ..text.words import Words
 
@@ -23,7 +24,8 @@ def split_doc(doc: Doc, max_length: int, nlp: Language | None = None) -> Iterato
     """Yield parts of up to `max_length` tokens, cut between sentences and outside all mentions.
 
     A part is longer where there is no such place. Zero means no limit. If the Doc has no
-    sentences of its own, they are those of `nlp`'s sentencizer.
+    sentences of its own, they are those of `nlp`'s sentencizer. A relation across a cut is
+    dropped: it joins two sentences, and so is out of reach.
     """
     cuts = _choose_cuts(doc, max_length, nlp) if 0 < max_length < len(doc) else []
     if not cuts:
@@ -52,6 +54,7 @@ def split_doc(doc: Doc, max_length: int, nlp: Language | None = None) -> Iterato
             ]
             attrs = _cut_attrs(group, kept)
             part_doc.spans[key] = SpanGroup(part_doc, name=key, attrs=attrs, spans=spans)
+        copy_details(doc, part_doc, tokens.start_char)
         yield part_doc
 
 
@@ -98,7 +101,7 @@ def _sentence_starts(doc: Doc, nlp: Language | None) -> numpy.ndarray:
 
 
 def _mention_extents(doc: Doc) -> Iterator[tuple[int, int]]:
-    """Yield every span's tokens, and for a mention with gaps those from first to last."""
+    """Yield every span's tokens, and for a discontinuous mention those from first to last."""
     yield from ((span.start, span.end) for span in doc.ents)
     for key, group in doc.spans.items():
         mentions: dict[int, tuple[int, int]] = {}

@@ -1,0 +1,90 @@
+"""What `init` writes: the config, and a folder beside it for the data that it made."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from textwrap import fill
+
+from spacy.tokens import Doc, DocBin
+from thinc.api import Config
+
+from ..atomic import replacing
+from ..errors import ShactError
+from ..outputs import Output, check_outputs
+
+_STAMP = "# Written by `spacy shact init`, which replaces this file unless it is edited: "
+_MARKER = ".written-by-init"
+
+
+def config_text(config: Config, reasons: list[str]) -> str:
+    lines = (" ".join(reason.split()) for reason in reasons)
+    header = (fill(line, 100, initial_indent="# ", subsequent_indent="#   ") for line in lines)
+    return _stamped("\n".join([*header, "", config.to_str(interpolate=False), ""]))
+
+
+def _stamped(body: str) -> str:
+    return f"{_STAMP}{zlib.crc32(body.encode()):08x}\n{body}"
+
+
+def _is_unedited(path: Path) -> bool:
+    text = path.read_text("utf-8", errors="replace")
+    return text == _stamped(text.partition("\n")[2])
+
+
+@dataclass
+class ConfigFiles:
+    """Data waits for `write`, so that a refusal leaves an earlier config with its data."""
+
+    config: Path
+    folder: Path
+    _pending: dict[Path, list[Doc]] = field(default_factory=dict)
+
+    @classmethod
+    def beside(cls, config: Path, *, is_taught: bool) -> "ConfigFiles":
+        return cls(config, config.parent / f"{config.stem}-{'taught' if is_taught else 'data'}")
+
+    def check(self, inputs: Iterable[Path], *, force: bool, needs_folder: bool) -> None:
+        def is_config(path: Path) -> bool:
+            return path.is_file() and b"[nlp]" in path.read_bytes().split()
+
+        outputs = [Output("--output", self.config, is_config)]
+        if needs_folder:
+            outputs.append(Output("The data folder", self.folder, is_data_folder))
+        check_outputs(outputs, inputs)
+        if not force and is_config(self.config) and not _is_unedited(self.config):
+            raise ShactError(
+                f"'{self.config}' exists, and `init` did not write it as it is now. Pass --force "
+                "to overwrite it."
+            )
+
+    def make_folder(self) -> Path:
+        mark_data_folder(self.folder)
+        return self.folder
+
+    def add(self, name: str, docs: list[Doc]) -> Path:
+        """RETURNS where the Docs will be."""
+        path = self.folder / f"{name}.spacy"
+        self._pending[path] = docs
+        return path
+
+    def write(self, text: str) -> None:
+        for path, docs in self._pending.items():
+            self.make_folder()
+            write_docs(path, docs)
+        with replacing(self.config) as draft:
+            draft.write_bytes(text.encode())
+
+
+def mark_data_folder(path: Path) -> None:
+    path.mkdir(parents=True, exist_ok=True)
+    (path / _MARKER).touch()
+
+
+def is_data_folder(path: Path) -> bool:
+    return (path / _MARKER).exists()
+
+
+def write_docs(path: Path, docs: Iterable[Doc]) -> None:
+    with replacing(path) as draft:
+        DocBin(docs=docs).to_disk(draft)

@@ -1,0 +1,102 @@
+import pytest
+import spacy
+from thinc.api import Config
+
+from spacy_shact.autoconfig import presets
+from spacy_shact.errors import ShactError
+from spacy_shact.training.corpus import read_docs
+
+from ..encoders import save_encoder
+from ..examples import NESTED
+
+
+@pytest.fixture
+def init(shact, encoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def init(*flags, status=0):
+        said = shact("init", "--encoder", encoder, "-o", "config.cfg", *flags, status=status)
+        return " ".join(said.split())
+
+    return init
+
+
+def trained_on(path, **overrides):
+    config = spacy.util.load_config(path, overrides, interpolate=True)
+    (corpus,) = spacy.util.resolve_dot_names(config, ["corpora.train"])
+    return {example.text for example in corpus(spacy.blank("en"))}
+
+
+def texts_of(path):
+    return {doc.text for doc in read_docs(path, spacy.blank("en").vocab)}
+
+
+def test_a_dev_text_is_left_out_of_training_and_counted(init, corpus, caplog):
+    data, dev = corpus(NESTED), corpus(NESTED[1:3], "dev")
+    assert "2 of those are in the dev set" in init("--train", data, "--dev", dev)
+    assert trained_on("config.cfg") == texts_of(data) - texts_of(dev)
+    assert "2 documents" in caplog.text
+    assert trained_on("config.cfg", **{"corpora.train.held_out": None}) == texts_of(data)
+    assert "none is left" in init("--train", data, "--dev", data, status=1)
+    with pytest.raises(ShactError, match="none is left"):
+        trained_on("config.cfg", **{"paths.dev": str(data)})
+
+
+def test_without_a_dev_set_one_is_held_out(init, corpus, tmp_path):
+    data = corpus(NESTED)
+    assert "--paths" not in init("--train", data)
+    dev = texts_of(tmp_path / "config-data" / "dev.spacy")
+    assert dev and trained_on("config.cfg") == texts_of(data) - dev
+
+
+def test_only_an_unedited_config_is_replaced_unasked(init, shact, corpus, tmp_path):
+    init()
+    init("--lang", "de")
+    config = tmp_path / "config.cfg"
+    config.write_text(edited := config.read_text().replace("dropout = 0.1", "dropout = 0.2"))
+    data = corpus(NESTED)
+    assert "--force" in init("--train", data, status=1)
+    assert config.read_text() == edited and not (tmp_path / "config-data").exists()
+    init("--force")
+    assert config.read_text() != edited
+    before = data.read_bytes()
+    shact("init", "--train", data, "-Fo", data, status=1)
+    shact("init", "-Fo", data, status=1)
+    assert data.read_bytes() == before
+
+
+def test_a_users_folder_of_the_same_name_is_left_alone(init, corpus, tmp_path):
+    (tmp_path / "config-data").mkdir()
+    (own := tmp_path / "config-data" / "dev.spacy").write_text("mine")
+    assert "config-data" in init("--train", corpus(NESTED), "--force", status=1)
+    assert own.read_text() == "mine"
+
+
+def test_the_printed_command_names_a_free_folder_and_the_gpu(init, tmp_path, monkeypatch):
+    assert "-o training --paths" in init()
+    (tmp_path / "training" / "model-best").mkdir(parents=True)
+    (tmp_path / "training-2").mkdir()
+    (tmp_path / "training-2" / "checkpoint.safetensors").touch()
+    assert "--gpu-id 99 cannot be used" in init("--gpu-id", 99, status=1)
+    monkeypatch.setattr(spacy, "require_gpu", lambda _: True)
+    said = init("--gpu-id", 1)
+    assert "-o training-3 " in said and said.endswith("--gpu-id 1")
+
+
+def test_the_encoder_is_fitted_without_a_corpus(shact, tmp_path):
+    def model_of(*flags):
+        return Config().from_str(shact("init", *flags))["components"]["shact_spans"]["model"]
+
+    folder = tmp_path / "$large"
+    large = model_of("--encoder", save_encoder(folder, hidden_size=1024, num_hidden_layers=1))
+    assert (large["encoder"]["name"], large["encoder"]["lr_scale"]) == (str(folder), 0.01)
+    unknown = model_of("--encoder", save_encoder(tmp_path / "unknown", family="deberta-v2"))
+    assert unknown["classifier"]["n_layers"] == 0
+    base = model_of("--optimize", "accuracy")["encoder"]
+    assert (base["name"], base["lr_scale"], base["frozen_layers"]) == ("roberta-base", 0.035, 4)
+    for flags, name in [
+        ([], presets.MULTILINGUAL_ENCODER),
+        (["gpu"], "xlm-roberta-base"),
+        (["--optimize", "accuracy"], "xlm-roberta-base"),
+    ]:
+        assert model_of(*flags, "--lang", "de")["encoder"]["name"] == name
