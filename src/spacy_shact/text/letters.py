@@ -1,4 +1,4 @@
-"""Offsets in letters: the visible characters of a text.
+"""Offsets in letters: the characters of a text that are neither blank nor a tag.
 
 Two Docs of one text agree on these, whatever their tokens and their whitespace.
 """
@@ -7,6 +7,7 @@ import re
 
 import numpy
 
+from .markup import markup_edits
 from .normalize import INVISIBLE
 
 _BLANK = re.compile(rf"(?:\s|{INVISIBLE.pattern})+")
@@ -18,4 +19,7 @@ def letters_before(text: str) -> numpy.ndarray:
     is_letter[0] = 0
     for blank in _BLANK.finditer(text):
         is_letter[blank.start() + 1 : blank.end() + 1] = 0
+    for start, end, shown in markup_edits(text):
+        if not shown or _BLANK.fullmatch(shown):
+            is_letter[start + 1 : end + 1] = 0
     return is_letter.cumsum()

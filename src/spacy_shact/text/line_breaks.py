@@ -2,6 +2,7 @@
 
 import re
 
+from .markup import without_markup
 from .normalize import INVISIBLE
 
 _LINE_END = r"(?:\r\n|\r(?!\n)|[\n\v\x85\u2028])"
@@ -22,4 +23,4 @@ def ends_line(gap: str) -> bool:
 
 def ends_paragraph(text: str) -> bool:
     """Whether the text holds a blank line or a page break."""
-    return _PARAGRAPH_END.search(INVISIBLE.sub("", text)) is not None
+    return _PARAGRAPH_END.search(INVISIBLE.sub("", without_markup(text))) is not None

@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy
 import regex
 
-Edit = tuple[int, int, str]  # start, end, replacement
+from .markup import Edit, markup_edits
 
 # Controls, the soft hyphen, zero-width characters, and marks of writing direction.
 INVISIBLE = re.compile(
@@ -49,12 +49,14 @@ class Edited:
 
     @classmethod
     def of(cls, original: str, edits: Iterable[Edit]) -> "Edited":
-        """edits: in order, and not overlapping."""
+        """edits: in order. One that starts inside another is left out."""
         parts: list[str] = []
         starts: list[int] = []
         ends: list[int] = []
         done = 0
         for start, end, replacement in [*edits, (len(original), len(original), "")]:
+            if start < done:
+                continue
             parts += [original[done:start], replacement]
             starts += [*range(done, start), *[start] * len(replacement)]
             ends += [*range(done + 1, start + 1), *[end] * len(replacement)]
@@ -70,9 +72,10 @@ class Edited:
 def plain_edits(text: str) -> list[Edit]:
     """RETURNS what makes the text plain: nothing, for most texts."""
     if not any(map(_may_change, set(text))) or _is_plain(text):
-        return []
+        return markup_edits(text)
     chunks = (chunk for chunk in _CHUNK.finditer(text) if not _is_plain(chunk[0]))
-    return [edit for chunk in chunks for edit in _chunk_edits(chunk[0], chunk.start())]
+    edits = [edit for chunk in chunks for edit in _chunk_edits(chunk[0], chunk.start())]
+    return sorted(edits + markup_edits(text))
 
 
 @lru_cache(maxsize=2**14)

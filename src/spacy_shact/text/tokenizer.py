@@ -15,7 +15,8 @@ from spacy.util import registry
 
 from ..errors import ShactError
 from .line_breaks import HYPHENS, SOFT_HYPHEN, WORD_BREAK
-from .normalize import Edit, Edited, plain_edits
+from .markup import Edit
+from .normalize import Edited, plain_edits
 
 NAME = "spacy-shact.Tokenizer.v1"
 # spaCy's rules take time with the square of a run without spaces. At this length, they

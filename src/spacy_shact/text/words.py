@@ -1,4 +1,4 @@
-"""A Doc's words: its tokens in their plain form, without the blank ones."""
+"""A Doc's words: its tokens in their plain form, without blanks and markup."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 
 from .letters import letters_before
 from .line_breaks import HYPHENS, SOFT_HYPHEN, WORD_BREAK, ends_line, ends_paragraph
+from .markup import without_markup
 from .normalize import INVISIBLE, Edited, plain_edits
 
 _WORD_BREAK = re.compile(WORD_BREAK)
@@ -31,13 +32,14 @@ class Words:
         orths, spaces, marks, start_chars = table.T
         # Each distinct token is looked at once.
         kinds, kind_of = numpy.unique(orths, return_inverse=True)
-        originals = numpy.array([doc.vocab.strings[orth] for orth in kinds.tolist()], dtype=object)
-        is_word = numpy.array([not word.isspace() for word in originals], dtype=bool)[kind_of]
-        texts = originals = originals[kind_of]
+        distinct = numpy.array([doc.vocab.strings[orth] for orth in kinds.tolist()], dtype=object)
+        texts = originals = distinct[kind_of]
         after = numpy.array(["", " "], dtype=object)[spaces.astype(int)]
         text = "".join(originals + after)
+        letters = letters_before(text)[[*start_chars.tolist(), len(text)]]
+        is_word = numpy.array([not word.isspace() for word in distinct], dtype=bool)[kind_of]
         if edits := plain_edits(text):
-            texts = _plain_tokens(doc, originals, Edited.of(text, edits))
+            texts = _plain_tokens(doc, originals, Edited.of(text, edits), numpy.diff(letters))
             is_word = numpy.array([bool(word.strip()) for word in texts])
             for i in numpy.flatnonzero(is_word).tolist():
                 if originals[i].endswith(SOFT_HYPHEN):
@@ -54,7 +56,7 @@ class Words:
             starts_sentence=numpy.diff(sentence, prepend=-1) > 0,
             ends=tokens + 1,
             whitespace_before=[_plain_gap(gap) for gap in gaps] if edits else gaps,
-            letter_offsets=letters_before(text)[[*start_chars[tokens].tolist(), len(text)]],
+            letter_offsets=letters[[*tokens.tolist(), len(doc)]],
         )
 
     def joined(self, joins: list[tuple[int, int, str]]) -> "Words":
@@ -118,12 +120,14 @@ class Words:
         return is_small or self.whitespace_before[i].startswith(SOFT_HYPHEN)
 
 
-def _plain_tokens(doc: Doc, originals: numpy.ndarray, plain: Edited) -> numpy.ndarray:
+def _plain_tokens(
+    doc: Doc, originals: numpy.ndarray, plain: Edited, n_letters: numpy.ndarray
+) -> numpy.ndarray:
     bounds = plain.starts.searchsorted(doc.to_array([IDX, LENGTH]).cumsum(axis=1).astype(int))
     # An accent that is a token of its own has gone into the letter before it, and stays too.
     texts = [
-        plain.text[start:end] or INVISIBLE.sub("", original)
-        for (start, end), original in zip(bounds.tolist(), originals, strict=True)
+        plain.text[start:end] or (INVISIBLE.sub("", original) if n else "")
+        for (start, end), original, n in zip(bounds.tolist(), originals, n_letters, strict=True)
     ]
     return numpy.array(texts, dtype=object)
 
@@ -145,5 +149,5 @@ def _sentence_starts(doc: Doc, is_start: numpy.ndarray, texts: numpy.ndarray) ->
 
 
 def _plain_gap(gap: str) -> str:
-    spaces = INVISIBLE.sub("", gap)
+    spaces = INVISIBLE.sub("", without_markup(gap))
     return SOFT_HYPHEN + spaces if gap.startswith(SOFT_HYPHEN) and ends_line(gap) else spaces
