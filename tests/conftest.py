@@ -1,9 +1,11 @@
 import gc
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
 import spacy
+import srsly.msgpack
 import torch
 from hypothesis import settings
 from spacy.cli import app
@@ -19,6 +21,10 @@ from .examples import ARCHITECTURES, NESTED, annotated, blank, examples_of, fit
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # tiny models only lose time to threads
+
+
+for table in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
+    table.get_all = cache(table.get_all)  # or each span group that is saved scans all entry points
 
 
 def pytest_collection_finish():

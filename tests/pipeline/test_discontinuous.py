@@ -1,4 +1,4 @@
-"""Mentions with gaps, from gold to results."""
+"""Discontinuous mentions, from gold to results."""
 
 import pytest
 import spacy
@@ -7,7 +7,7 @@ from spacy.training import Example
 
 from spacy_shact import mentions
 
-from ..examples import bare, blank, fit, scored
+from ..examples import ARCHITECTURES, bare, blank, fit, scored
 
 GOLD = {
     "renal or hepatic failure .": [((0, 1, 3, 4), "COND"), ((2, 4), "COND")],
@@ -23,10 +23,6 @@ GOLD = {
     ],
     "hepatic failure": [((0, 2), "COND")],
     "it rained .": [],
-}
-MODELS = {
-    "shact": {},
-    "hitrans": {"@architectures": "spacy-shact.Hitrans.v2", "depth": 3, "width": 32, "n_heads": 2},
 }
 
 
@@ -52,9 +48,9 @@ def listed(doc):
     return {(m.text, m.label): m.score for m in mentions(doc)}
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=ARCHITECTURES)
 def folder(request, encoder, tmp_path_factory):
-    nlp = blank(encoder, {**MODELS[request.param], "encoder": {"masking": 0.0}})
+    nlp = blank(encoder, {**ARCHITECTURES[request.param], "encoder": {"masking": 0.0}})
     fit(nlp, examples(nlp), steps=120).to_disk(path := tmp_path_factory.mktemp("gaps"))
     return path
 
@@ -137,9 +133,7 @@ def test_a_model_has_no_part_for_gaps_until_its_gold_has_some(nlp):
 def test_what_cannot_be_learned_is_counted(encoder, caplog):
     nlp = blank(encoder, {"@architectures": "spacy-shact.Shact.v1"})
     fit(nlp, examples(nlp), steps=1)
-    assert (
-        "6 have gaps, which this model does not learn, such as 'renal ... failure'" in caplog.text
-    )
+    assert "6 are discontinuous" in caplog.text and "such as 'renal ... failure'" in caplog.text
     scores = nlp.evaluate(examples(nlp))
     assert scores["spans_shact_gaps_r"] == 0 and "shact_fragments" not in nlp("a").spans
 

@@ -86,4 +86,4 @@ def test_an_encoder_that_cannot_read_the_text_is_reported(encoder, caplog):
     nlp.initialize(lambda: examples_of(nlp, ["[Ada]PER left ."] * 5))
     assert "cannot read" not in caplog.text
     nlp.initialize(lambda: examples_of(nlp, ["[Ꮳ Ꮃ]PER Ꭹ ."] * 5))
-    assert "75% of the word pieces are unknown" in caplog.text and "--encoder" in caplog.text
+    assert "75% of the wordpieces are unknown" in caplog.text and "--encoder" in caplog.text

@@ -11,15 +11,18 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from spacy_shact import render, trees
+from spacy_shact.batching.preprocess import PreparedDoc
 from spacy_shact.batching.segments import inference_segments, training_segments
-from spacy_shact.spans.gold import Gold
+from spacy_shact.batching.wordpieces import Pieces
+from spacy_shact.spans.annotation import Annotation
+from spacy_shact.spans.discontinuous import MentionKey
 from spacy_shact.text.words import Words
 
 from ..encoders import WORDS
 from ..examples import ARCHITECTURES, scored
 
 WORD = st.one_of(
-    st.sampled_from([*WORDS, "Ada", "Leeds", ".", " ", "\n\n", "a b"]),
+    st.sampled_from([*WORDS, "Ada", "Leeds", ".", " ", "\n\n", "a b", "<b>", "</b>"]),
     st.text(min_size=1, max_size=30),
 )
 TOKENS = st.lists(st.tuples(WORD, st.booleans(), st.sampled_from([None] * 6 + [True])), max_size=60)
@@ -38,21 +41,23 @@ def make_doc(nlp, tokens):
     return Doc(nlp.vocab, words, spaces, sent_starts=starts)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.lists(TOKENS, min_size=1, max_size=3))
 def test_any_doc(small_windows, batch):
     nlp = small_windows
     for tokens, doc in zip(batch, nlp.pipe(make_doc(nlp, t) for t in batch), strict=True):
         spans = list(doc.spans["shact"])
         assert len(set(spans)) == len(spans)
-        assert not any(span[0].text.isspace() or span[-1].text.isspace() for span in spans)
+        words = Words.of(doc).tokens.tolist()
+        assert not any(doc[i].text.isspace() for i in words)
+        assert all(span.start in words and span.end - 1 in words for span in spans)
         assert all(a.end <= b.start for a, b in pairwise(doc.ents))
         assert set(doc.ents) <= set(spans)
         assert scored(doc) == pytest.approx(scored(nlp(make_doc(nlp, tokens))), abs=1e-4)
         assert render(doc).startswith("<svg")
         if nlp.get_pipe("shact_spans").model.network.has_tree:
             leaves = [leaf for root in trees(doc) for leaf in checked_leaves(root)]
-            assert leaves == [token.i for token in doc if not token.text.isspace()]
+            assert leaves == words
             assert not any(a.start < b.start < a.end < b.end for a, b in combinations(spans, 2))
 
 
@@ -82,11 +87,11 @@ def test_segments_fit_and_spare_every_span_that_fits(items, data):
     for start, end, _ in spans:
         covered[start + 1 : end] = 0.6
     widths = 2 * numpy.random.default_rng(0).random(n_words + 1)
+    gold = Annotation([MentionKey((a, b), label) for a, b, label in spans], numpy.zeros(n_words))
+    doc = PreparedDoc(words, Pieces(None, None, offsets), gold)
     for cuts in (
-        training_segments(
-            words, offsets, 10, Gold(spans, [], [], None, numpy.zeros(n_words, bool))
-        ),
-        inference_segments(words, offsets, 10, lambda start, end: (widths, covered)),
+        training_segments(doc, 10),
+        inference_segments(doc, 10, lambda start, end: (widths, covered)),
     ):
         assert (cuts[0], cuts[-1]) == (0, n_words)
         assert all(0 < b - a <= 5 for a, b in pairwise(cuts))

@@ -151,11 +151,8 @@ def test_a_stream_leaves_nothing_behind_and_docs_hold_no_tensors(any_nlp):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("set_candidates", [True, False])
-def test_scoring_keeps_the_outcomes_without_the_temperature(nlp, set_candidates):
+def test_scoring_does_not_change_the_pipe(nlp):
     pipe = nlp.get_pipe("shact_spans")
-    scores = sorted(scored(nlp("Ada left Leeds .")).items())
-    pipe.set_candidates, pipe.temperature = set_candidates, 2.0
-    nlp.evaluate(examples_of(nlp, ["[Ada]PER left Leeds ."]))
-    sure = [outcome for outcome in pipe.outcomes if outcome[0] > 0.5]
-    assert sure == [(pytest.approx(scores[0][1]), True), (pytest.approx(scores[1][1]), False)]
+    before = repr(vars(pipe)), repr(pipe.cfg)
+    assert nlp.evaluate(examples_of(nlp, ["[Ada]PER left Leeds ."]))["shact_p"] == 0.5
+    assert (repr(vars(pipe)), repr(pipe.cfg)) == before

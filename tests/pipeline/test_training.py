@@ -85,6 +85,7 @@ def test_a_doc_without_the_key_is_ignored_and_an_empty_group_is_a_negative(any_n
     assert any_nlp.evaluate([*good, unannotated])["shact_p"] == 1
     assert any_nlp.evaluate([*good, negative])["shact_p"] == pytest.approx(4 / 6)
     assert any_nlp.evaluate([unannotated])["shact_f"] is None
+    any_nlp.get_pipe("shact_spans").adapt(examples_of(any_nlp, NESTED))
     assert any_nlp.update([negative])["shact_spans"] > 1
 
 
@@ -96,6 +97,7 @@ def test_labels_that_a_doc_was_not_annotated_for_add_no_loss_and_no_score(any_nl
     scores = any_nlp.evaluate([example])
     assert (scores["shact_f"], scores["ents_f"]) == (1, 1)
     assert list(scores["spans_shact_per_type"]) == ["PER"]
+    any_nlp.get_pipe("shact_spans").adapt(examples_of(any_nlp, NESTED))
     labels = any_nlp.get_pipe("shact_spans").labels
     biases = [
         g
@@ -159,7 +161,7 @@ def test_a_whole_document_trains_in_bounded_passes_like_its_sentences(saved, mon
 
     def watched(*arguments):
         batch = make_batch(*arguments)
-        sizes.append(batch.windows.mask.numel())
+        sizes.append(len(batch.window_lengths) * batch.window_lengths.max())
         return batch
 
     monkeypatch.setattr(update, "make_batch", watched)

@@ -55,6 +55,8 @@ def test_mentions_nest_and_become_rows(doc):
         "fragments": [[13, 18]],
         "depth": 1,
         "parent_text": "the mayor of Leeds",
+        "kb_id": None,
+        "attributes": {},
         "parent_label": "PER",
     }
 
@@ -121,13 +123,11 @@ def test_a_ruler_before_us(nlp):
     ruler.add_patterns(
         [{"label": "LOC", "pattern": "Leeds", "id": "Q1"}, {"label": "END", "pattern": "."}]
     )
-    assert results(nlp(text)) == alone
-    pipe.overwrite = False
     for doc in (nlp(text), pipe(nlp(text))):
         pairs = zip(doc.spans["shact"], doc.spans["shact"].attrs["scores"], strict=True)
         assert [(s.text, s.label_, score) for s, score in pairs] == [*alone, (".", "END", 1.0)]
         assert results(doc) == [*alone, (".", "END", 1.0)]
-        assert doc.spans["shact"][1].id_ == "Q1"
+        assert doc.spans["shact"][1].id_ == doc.spans["shact"][1].kb_id_ == "Q1"
         assert [span.text for span in doc.ents] == ["Ada", "Leeds"]
 
 

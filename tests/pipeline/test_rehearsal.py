@@ -1,0 +1,22 @@
+from ..examples import NESTED, examples_of, fit, found
+
+
+def test_labels_that_the_new_corpus_never_marks_are_kept_round_after_round(nlp):
+    pipe, text = nlp.get_pipe("shact_spans"), "Ada left Leeds in a van and it rained ."
+    fit(nlp, examples_of(nlp, [*NESTED, "[Ada]PER left [Leeds]LOC in a van and it rained ."]), 20,
+        nlp.resume_training())  # fmt: skip
+    expected = {("Ada", "PER"), ("Leeds", "LOC")}
+    assert found(nlp(text)) == expected and not pipe.is_rehearsing
+    for words, label in [("Ada", "PER"), ("van", "VEH"), ("rained", "EVENT")]:
+        pipe.add_label(label)
+        examples = examples_of(nlp, [text.replace(words, f"[{words}]{label}")])
+        fit(nlp, examples, steps=40, optimizer=nlp.resume_training())
+        expected.add((words, label))
+        assert found(nlp(text)) == expected
+
+
+def test_a_label_that_annotators_looked_for_is_unlearned(nlp):
+    examples = examples_of(nlp, ["[Ada]PER left Leeds ."])
+    examples[0].reference.spans["shact"].attrs["annotated_labels"] = ["PER", "LOC"]
+    fit(nlp, examples, steps=40, optimizer=nlp.resume_training())
+    assert found(nlp("Ada left Leeds .")) == {("Ada", "PER")}
