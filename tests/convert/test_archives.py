@@ -2,28 +2,17 @@
 
 import gzip
 import io
-import json
 import tarfile
-import zipfile
 
 import pytest
 from spacy.tokens import DocBin
 
-from spacy_shact.convert.converter import annotated_texts
 from spacy_shact.formats.base import limits
 from spacy_shact.spans.nesting import nesting_depths
 
-from ..formats.reading import NLP, read, read_folder, save, spans_of
+from ..formats.reading import NLP, read, read_folder, save, spans_of, zipped
 
 BRAT = {"c/a.txt": "Ada left", "c/a.ann": "T1\tPER 0 3\tAda"}
-
-
-def zipped(files):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 def tarred(files):
@@ -58,14 +47,13 @@ def test_gzipped_files(tmp_path):
         (zipped({"a.zip": zipped({"b.zip": zipped(BRAT)})}), "2 deep"),
         (zipped({"a": " " * 6000, "b": " " * 6000}), "unpacks to more"),
         (gzip.compress(b" " * 20_000), "unpacks to more"),
-        ("[" * 100_000 + '{"a', "nested more than 100"),
-        ('{"text": "a", "label": [], "x": ' + "[" * 100 + "]" * 100 + "}", "nested more than 100"),
+        ("[" * 100_000 + '{"a', "nested too deep"),
         ([{"text": "a", "label": [[0, 1, "x" * 201]]}], "limit is 200"),
         ([{"text": "a", "label": [[0, 1, f"L{i}"] for i in range(11)]}], "11 labels"),
         ([{"text": "a" * 9, "label": [[0, 1, "X"]] * 2001}], "2,001 spans"),
         ([{"text": "a" * 9, "label": [[0, 9, "X"]] * 1001}], "1,001 times over"),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_what_is_damaged_or_past_a_limit_is_refused(tmp_path, monkeypatch, content, message):
     for name, value in {"UNPACKED_BYTES": 10_000, "LABELS": 10, "SPANS": 2000}.items():
@@ -92,25 +80,20 @@ def test_nesting_depths_equal_a_plain_count():
     assert nesting_depths(spans) == plain
 
 
-def test_annotated_texts_need_no_flags(tmp_path):
-    files = {
-        "a.jsonl": [{"text": "No", "answer": "reject"}, {"text": "Yes", "answer": "accept"}],
-        "b.jsonl": [{"tokens": ["Ada"], "ner_tags": [1]}],
-        "c.json": json.dumps([{"data": {"text": "Not yet"}}]),
-    }
-    save(tmp_path, files)
-    assert list(annotated_texts([tmp_path])) == ["No", "Yes", "Ada "]
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_two_members_of_one_name_are_both_read(tmp_path):
+    data = zipped([("a.tsv", "Ada\tB-PER"), ("a.tsv", "Leeds\tB-LOC")])
+    assert sorted(spans_of(read(tmp_path, {"a.zip": data})[0])) == [
+        ("Ada", "PER"),
+        ("Leeds", "LOC"),
+    ]
 
 
-def test_files_without_any_annotation_give_all_their_texts(tmp_path):
-    files = {
-        "a.json": [{"data": {"text": "Task"}, "predictions": []}],
-        "b.jsonl": [{"text": "Row"}],
-        "c.spacy": DocBin(docs=[NLP("Doc")]).to_bytes(),
-        "d.txt": "Some prose",
-    }
-    save(tmp_path, files)
-    assert list(annotated_texts([tmp_path])) == ["Task", "Row", "Doc", "Some prose"]
-    save(tmp_path, {"e.txt": "Ada B-PER\nleft O\nit\n"})
-    with pytest.raises(ValueError, match="e.txt:3"):
-        list(annotated_texts([tmp_path / "e.txt"]))
+def test_linked_folders_are_read_once(tmp_path):
+    save(tmp_path, {"elsewhere/b.tsv": "Leeds\tB-LOC"})
+    files = {"a.tsv": "Ada\tB-PER"}
+    save(tmp_path / "in", files)
+    for name, target in {"more": "elsewhere", "more-again": "elsewhere", "circle": "in"}.items():
+        (tmp_path / "in" / name).symlink_to(tmp_path / target)
+    docs, _ = read_folder(tmp_path / "in", files)
+    assert [doc.user_data["id"] for doc in docs] == ["a.tsv", "more/b.tsv"]

@@ -7,7 +7,9 @@ import pytest
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
-from ..formats.reading import save, spans_of
+from spacy_shact.training.dev_split import split_train_dev
+
+from ..formats.reading import details_of, save, spans_of
 
 SIDES = ["train", "dev", "test"]
 SPLIT = ["--dev-output", "dev.spacy", "--test-output", "test.spacy"]
@@ -68,7 +70,7 @@ def test_no_spans_is_a_warning_or_where_some_were_not_read_an_error(convert):
 
 def test_several_inputs_and_a_repeated_text_stay_on_one_side(convert):
     files = {f"{n}.tsv": "".join(f"w{i % 10}\tB-X\n\n" for i in range(n)) for n in (20, 30)}
-    convert(files, *SPLIT, "--test-share", 0.2)
+    convert(files, *SPLIT, "--test-share", 0.2, "--split-by", "order")
     sides = [[doc.text for doc in load(side)] for side in SIDES]
     assert [len(texts) for texts in sides] == [35, 5, 10]
     assert [len(set(texts)) for texts in sides] == [7, 1, 2]
@@ -77,7 +79,8 @@ def test_several_inputs_and_a_repeated_text_stay_on_one_side(convert):
 def test_groups_are_dealt_in_the_order_of_their_names(convert):
     names = [f"t{n:02}_{part}" for part in "ab" for n in range(19, 0, -1)]
     records = [{"id": name, "text": name, "spans": []} for name in names]
-    output = convert({"a.jsonl": records, "b.tsv": "t09_a B-X"}, *SPLIT, "--group", r"t\d+|^b")
+    flags = ["--group", r"t\d+|^b", "--split-by", "order", "--empty", "keep"]
+    output = convert({"a.jsonl": records, "b.tsv": "t09_a B-X"}, *SPLIT, *flags)
     ids = [sorted(doc.user_data["id"] for doc in load(side)) for side in SIDES]
     assert ids[1:] == [[f"t{n:02}_{part}" for n in (k, k + 10) for part in "ab"] for k in (8, 9)]
     assert "1 x copy of a text that is held out with another group\n b.tsv" in output
@@ -88,15 +91,17 @@ def test_groups_are_dealt_in_the_order_of_their_names(convert):
     [
         (["--labels", "A=,B"], "--labels has 'A='"),
         (["--labels", "A=B,A=C"], "each label once"),
-        (["--empty", "drop"], "keep"),
-        (["--offsets", "words"], "graphemes"),
+        (["--leave-out", "links"], "'attributes', 'relations'"),
+        (["--lang", "english"], "language code"),
+        (["-o", "in/a.jsonl"], "not an unchanged earlier output"),
+        (["--disputed", "train.spacy"], "its own file"),
         (["--group", "a"], "Add --dev-output"),
         (["--group", "(", *SPLIT], "not a regular expression"),
         (["--group", "zzz", *SPLIT], "matches no id"),
         (["--dev-share", 0.5, "--test-share", 0.5, *SPLIT], "nothing to train on"),
         (SPLIT, "needs 3 different documents"),
         (["--disputed", "in/d.jsonl"], "outside"),
-        (["--test-output", "train.spacy"], "different files"),
+        (["--test-output", "train.spacy"], "its own file"),
     ],
 )
 def test_bad_flags_write_nothing(convert, tmp_path, flags, message):
@@ -121,6 +126,9 @@ def test_disputed_texts_go_back_to_their_tool_and_the_review_settles_them(conver
     )
     assert spans_of(load()) == [("Ada", "PER"), ("Leeds", "LOC"), ("Bob", "PER")]
     assert "Disputed texts: 0" in output
+    for taken in ("reviewed.jsonl", "notes.txt"):
+        save(tmp_path, {"notes.txt": "Mine"})
+        assert "not an unchanged" in convert(files, "--disputed", taken, status=1)
 
 
 def test_brat_folders_of_two_annotators(convert, tmp_path):
@@ -128,7 +136,9 @@ def test_brat_folders_of_two_annotators(convert, tmp_path):
     files |= {"ann/a.ann": "T1\tPER 0 3\tAda", "bob/a.ann": "T1\tPER 0 3;9 14\tAda Leeds"}
     convert(files, "--disputed", "review")
     assert len(load()) == 1 and (tmp_path / "review" / "a.ann").read_text().count("PER") == 2
-    assert "not an empty folder" in convert(files, "--disputed", "review", status=1)
+    convert(files, "--disputed", "review")
+    (tmp_path / "review" / "a.ann").write_text(files["ann/a.ann"])
+    assert "not an unchanged" in convert(files, "--disputed", "review", status=1)
 
 
 def test_control_characters_never_reach_the_terminal(convert):
@@ -137,3 +147,66 @@ def test_control_characters_never_reach_the_terminal(convert):
     output = convert(files, "--dev-output", "dev.spacy", "--group", "b")
     assert r"\x1b[2J\x9b" in output and r"\x1b]0;x\x07" in output
     assert output.replace("\n", "").isprintable()
+
+
+def names(n):
+    return [
+        {"id": f"b{i // 2}-{i}", "text": f"Ada {i}", "label": [[0, 3, "PER"]]} for i in range(n)
+    ]
+
+
+def sides():
+    return {doc.text: side for side in SIDES for doc in load(side)}
+
+
+@pytest.mark.parametrize("flags", [[], ["--group", r"b\d+"]])
+def test_a_text_keeps_its_side_when_the_export_grows(convert, tmp_path, flags):
+    convert({"a.jsonl": names(100)}, *SPLIT, *flags)
+    before = sides()
+    for path in tmp_path.glob("*.spacy"):
+        path.unlink()
+    convert({"a.jsonl": names(200)[::-1]}, *SPLIT, *flags)
+    assert before.items() < sides().items() and 8 < len(load("dev")) < 32
+    if not flags:
+        _, dev = split_train_dev([doc for side in SIDES for doc in load(side)])
+        assert {doc.text for doc in dev} == {doc.text for doc in load("dev")}
+
+
+def test_so_does_one_that_fills_a_side_of_a_tiny_corpus(convert):
+    before = {}
+    for n in (3, 5, 9, 30):
+        convert({"a.jsonl": names(n)}, *SPLIT, "--dev-share", 0.02)
+        assert before.items() <= (before := sides()).items()
+    convert({"a.jsonl": names(30)}, *SPLIT, "--dev-share", 0.6)
+    assert len(load("dev")) > 10
+
+
+def test_only_its_own_output_is_written_again(convert, shact, tmp_path):
+    convert({"a.jsonl": names(3)})
+    convert({"a.jsonl": [RECORD]})
+    (doc,) = load()
+    doc.spans["shact"] = [*doc.spans["shact"], doc.char_span(0, 8, "MINE")]
+    DocBin(docs=[doc], store_user_data=True).to_disk("train.spacy")
+    assert "would be lost" in convert({"a.jsonl": [RECORD]}, status=1)
+    assert ("Ada left", "MINE") in spans_of(load())
+
+    save(tmp_path, {"corpus/b.jsonl": names(2)})
+    for _ in range(2):
+        shact("convert", "corpus", "-o", "corpus/all.spacy")
+    shact("convert", "a.jsonl", "-o", "corpus/train.spacy")
+    assert "would be lost" in shact("convert", "corpus", "-o", "corpus/train.spacy", status=1)
+    assert "also an input" in shact("convert", "train.spacy", "-o", "train.spacy", status=1)
+
+
+def test_details_are_counted_and_can_be_left_out(convert):
+    ann = "T1\tPER 0 3\tAda\nT2\tGPE 9 14\tLeeds\nA1\tSure T1\nN1\tReference T2 db:1\tLeeds\n"
+    files = {
+        "in/a.txt": TEXT,
+        "in/a.ann": ann + "R1\tLeft Arg1:T1 Arg2:T2\nR2\tKnew Arg1:T1 Arg2:T2",
+    }
+    output = convert(files)
+    assert all(row in output for row in ["Concept ids 1", "Attributes 1\n Sure 1", "Relations 2"])
+    output = convert(files, "--leave-out", "ids,attributes,Knew")
+    assert details_of(load()[0]) == ({}, {}, [("Ada", "Left", "Leeds")])
+    assert set(load()[0].spans) == {"shact", "shact_relations"} and output.count("--leave-out") == 3
+    assert "2 x relation to a span that is left out" in convert(files, "--labels", "PER")

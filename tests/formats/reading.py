@@ -1,10 +1,15 @@
+import io
 import json
+import zipfile
+from pathlib import Path
 
 import spacy
 
+from spacy_shact import mentions, relations
 from spacy_shact.convert.converter import Converter
 
 NLP = spacy.blank("en")
+ASSETS = Path(__file__).parents[2] / "assets"
 
 
 def save(folder, files):
@@ -34,11 +39,26 @@ def spans_of(docs):
     return [(span.text, span.label_) for doc in docs for span in doc.spans["shact"]]
 
 
-def gaps_of(doc):
-    mentions = {}
-    for span in doc.spans.get("shact_fragments", []):
-        mentions.setdefault((span.id, span.label_), []).append(span.text)
-    return [(" ... ".join(parts), label) for (_, label), parts in mentions.items()]
+def discontinuous_of(doc):
+    return [(m.text, m.label) for m in mentions(doc) if len(m.fragments) > 1]
+
+
+def details_of(doc):
+    """RETURNS the ids and the attributes by their mentions' texts, and the relations."""
+    return (
+        {m.text: m.kb_id for m in mentions(doc) if m.kb_id},
+        {m.text: m.attributes for m in mentions(doc) if m.attributes},
+        [(r.head.text, r.label, r.tail.text) for r in relations(doc)],
+    )
+
+
+def zipped(files):
+    """files: a dict, or pairs."""
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items() if isinstance(files, dict) else files:
+            archive.writestr(name, content)
+    return data.getvalue()
 
 
 def logged(entries, words):

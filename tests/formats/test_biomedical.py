@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from .reading import gaps_of, logged, read, spans_of
+from .reading import discontinuous_of, logged, read, spans_of
 
 TITLE, ABSTRACT = "β-blockers", "In µg: renal or hepatic failure"
 TEXT = f"{TITLE} {ABSTRACT}"
@@ -74,7 +74,9 @@ def test_bioc(tmp_path, document):
     for content in [as_xml(document), *map(json.dumps, wrapped)]:
         (doc,), log = read(tmp_path, {"a": content})
         assert doc.text == TEXT and doc.user_data["id"] == "7" and not log.skipped
-        assert spans_of([doc]) + gaps_of(doc) == [(" ... ".join(p), x) for x, p in MENTIONS]
+        assert spans_of([doc]) + discontinuous_of(doc) == [
+            (" ... ".join(p), x) for x, p in MENTIONS
+        ]
 
 
 def test_bioc_that_cannot_be_read(tmp_path, monkeypatch):

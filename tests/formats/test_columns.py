@@ -5,7 +5,7 @@ import pytest
 
 from spacy_shact.formats.base.bio_tags import tags_to_spans
 
-from .reading import gaps_of, read, spans_of
+from .reading import discontinuous_of, read, spans_of
 
 SENTENCES = [
     [("Bank", "B-ORG", "O"), ("of", "I-ORG", "O"), ("Leeds", "I-ORG", "B-LOC"), (",", "O", "O")],
@@ -226,6 +226,9 @@ def test_conllu_plus_has_mentions_with_gaps(tmp_path):
     cells = [("renal", "1:X"), ("or", "*"), ("hepatic", "2:X"), ("failure", "1;2")]
     body = plain((i, *row) for i, row in enumerate(cells, start=1))
     (doc,), _ = read(tmp_path, {"a": "# global.columns = ID FORM PARSEME:MWE\n" + body})
-    assert spans_of([doc]) + gaps_of(doc) == [("hepatic failure", "X"), ("renal ... failure", "X")]
+    assert spans_of([doc]) + discontinuous_of(doc) == [
+        ("hepatic failure", "X"),
+        ("renal ... failure", "X"),
+    ]
     with pytest.raises(ValueError, match="found no tags"):
         read(tmp_path, {"a": plain([(1, "Ada", "_", "PROPN", "_", "_", 0, "root", "_", "_")])})

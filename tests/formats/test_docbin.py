@@ -2,7 +2,7 @@ import pytest
 from spacy.tokens import DocBin, Span
 
 from ..examples import annotated
-from .reading import NLP, gaps_of, read, spans_of
+from .reading import NLP, details_of, discontinuous_of, read, spans_of
 
 SPANS = [("Bank of Leeds", "ORG"), ("Leeds", "LOC")]
 
@@ -12,9 +12,9 @@ def test_docbin_with_gold_under_another_key(tmp_path):
     doc.spans["sc"].attrs["annotated_labels"] = ["LOC", "ORG"]
     docs, _ = read(tmp_path, {"a.spacy": DocBin(docs=[doc]).to_bytes()})
     assert spans_of(docs) == SPANS and docs[0].spans["shact"].attrs == doc.spans["sc"].attrs
-    doc.spans["other"] = []
+    doc.spans["other"] = list(doc.spans["sc"])
     files = {"a.spacy": DocBin(docs=[doc]).to_bytes()}
-    with pytest.raises(ValueError, match=r"\['other', 'sc'\] with --source-key"):
+    with pytest.raises(ValueError, match=r"\['other', 'sc'\]. Name one with --source-key"):
         read(tmp_path, files)
     assert spans_of(read(tmp_path, files, source_key="sc")[0]) == SPANS
     with pytest.raises(ValueError, match="not a .spacy file"):
@@ -28,7 +28,30 @@ def test_gaps_ids_and_entities_follow_the_gold(tmp_path):
     doc.user_data.update(id="n1", year=1999)
     data = DocBin(docs=[doc], store_user_data=True).to_bytes()
     (copy,), _ = read(tmp_path, {"a.spacy": data}, labels="Old=New")
-    assert gaps_of(copy) == [("renal ... failure", "New")] and copy.user_data == doc.user_data
+    assert (
+        discontinuous_of(copy) == [("renal ... failure", "New")] and copy.user_data == doc.user_data
+    )
     assert (
         spans_of([copy]) == [(e.text, e.label_) for e in copy.ents] == [("hepatic failure", "New")]
     )
+
+
+def test_a_teachers_scores_stay_with_their_spans(tmp_path):
+    doc = NLP("Bank of Leeds")
+    doc.spans["shact"] = [Span(doc, 2, 3, "LOC"), Span(doc, 0, 1, "X"), Span(doc, 0, 3, "ORG")]
+    doc.spans["shact"].attrs["targets"] = [0.25, 0.5, 0.75]
+    (copy,), _ = read(tmp_path, {"a.spacy": DocBin(docs=[doc]).to_bytes()}, labels="LOC,ORG")
+    assert spans_of([copy]) == SPANS and copy.spans["shact"].attrs["targets"] == [0.75, 0.25]
+
+
+def test_details_follow_renamed_labels_and_another_key(tmp_path):
+    spans = [
+        {"start": 0, "end": 3, "label": "PER", "kb_id": "Q1", "attributes": {"sure": True}},
+        {"start": 9, "end": 14, "label": "GPE"},
+    ]
+    links = [{"head": 0, "tail": 1, "label": "left"}]
+    record = {"text": "Ada left Leeds", "spans": spans, "relations": links}
+    docs, _ = read(tmp_path, {"a.jsonl": [record]}, spans_key="sc")
+    (doc,), _ = read(tmp_path, {"a.spacy": DocBin(docs=docs).to_bytes()}, labels="*=Name")
+    assert details_of(doc) == ({"Ada": "Q1"}, {"Ada": {"sure": True}}, [("Ada", "left", "Leeds")])
+    assert spans_of([doc]) == [("Ada", "Name"), ("Leeds", "Name")]

@@ -1,9 +1,10 @@
 """WebAnno TSV and UIMA's CAS."""
 
+import json
+
 import pytest
 
-from ..convert.test_archives import zipped
-from .reading import logged, read, read_folder, spans_of
+from .reading import details_of, logged, read, read_folder, spans_of, zipped
 
 NAMED = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
 TSV = f"""#FORMAT=WebAnno TSV 3.3
@@ -38,6 +39,7 @@ def test_webanno(tmp_path, line_end):
     (doc,), log = read(tmp_path, {"a.tsv": TSV.replace("\n", line_end)})
     assert [sentence.text for sentence in doc.sents] == ["😀 Tolvik Ferry's\na_b", "Ada Eve"]
     assert spans_of([doc]) == SPANS and len(logged(log.skipped, "without a label")) == 1
+    assert details_of(doc) == ({"Tolvik": "Q1"}, {}, [("a_b", "owns", "Tolvik Ferry")])
 
 
 def test_the_layer_is_chosen_for_all_files_together(tmp_path):
@@ -76,10 +78,14 @@ def test_uima_as_xmi_and_as_json(tmp_path):
     layer = types.create_type("webanno.custom.Entity")
     types.create_feature(layer, "label", "uima.cas.String")
     types.create_feature(layer, "sure", "uima.cas.Boolean")
+    types.create_feature(layer, "identifier", "uima.cas.String")
+    link = types.create_type("webanno.custom.Link")
+    for name, kind in {"Governor": layer, "Dependent": layer, "label": "uima.cas.String"}.items():
+        types.create_feature(link, name, kind)
     cas = cassis.Cas(types, sofa_string="😀 Bank of\r\nLeeds")
-    cas.add_all(
-        [layer(begin=2, end=16, label="ORG", sure=True), layer(begin=11, end=16, label="LOC")]
-    )
+    bank = layer(begin=2, end=16, label="ORG", sure=True)
+    city = layer(begin=11, end=16, label="LOC", sure=False, identifier="Q2")
+    cas.add_all([bank, city, link(begin=11, end=16, Governor=bank, Dependent=city, label="in")])
     with pytest.raises(ValueError, match="TypeSystem.xml"):
         read(tmp_path, {"a.xmi": cas.to_xmi()})
     for files in (
@@ -88,3 +94,30 @@ def test_uima_as_xmi_and_as_json(tmp_path):
     ):
         (doc,), _ = read(tmp_path, files)
         assert spans_of([doc]) == [("Bank of\r\nLeeds", "ORG"), ("Leeds", "LOC")]
+        name = "Bank of\r\nLeeds"
+        assert details_of(doc) == ({"Leeds": "Q2"}, {name: {"sure": True}}, [(name, "in", "Leeds")])
+
+
+def test_only_finished_work_of_a_project_is_gold(tmp_path):
+    def file(word, label):
+        return f"#FORMAT=WebAnno TSV 3.3\n#T_SP={NAMED}|value\n\n#Text={word}\n1-1\t0-3\t{word}\t{label}"
+
+    states = [("a", "amy", "IN_PROGRESS"), ("a", "zoe", "FINISHED"), ("b", "amy", "NEW")]
+    states += [("c", "amy", "FINISHED")]
+    facts = {
+        "annotation_documents": [{"name": n, "user": u, "state": s} for n, u, s in states],
+        "source_documents": [{"name": "a", "state": "CURATION_IN_PROGRESS"}],
+    }
+    project = {
+        "exportedproject.json": json.dumps(facts),
+        "annotation/a/amy.tsv": file("Ada", "ORG"),
+        "annotation/a/zoe.zip": zipped({"zoe.tsv": file("Ada", "PER")}),
+        "curation/a/CURATION_USER.tsv": file("Ada", "LOC"),
+        "annotation/b/amy.tsv": file("Bob", "PER"),
+        "annotation/c/amy.tsv": file("the", "_"),
+    }
+    docs, log = read(tmp_path, {"p.zip": zipped(project)})
+    assert [doc.text for doc in docs] == ["Ada", "the"] and spans_of(docs) == [("Ada", "PER")]
+    assert len(logged(log.skipped, "not finished")) == 3 and not log.notes
+    docs, _ = read(tmp_path, {"p.zip": zipped(project)}, unfinished=True)
+    assert spans_of(docs) == [("Ada", "LOC"), ("Bob", "PER")]

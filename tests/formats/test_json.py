@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from .reading import NLP, gaps_of, logged, read, spans_of
+from .reading import NLP, discontinuous_of, logged, read, spans_of
 
 TEXT = "Bank of Leeds hired Ada"
 OFFSETS = [(0, 13, "ORG"), (8, 13, "LOC")]
@@ -163,7 +163,7 @@ def test_w2ner_keeps_mentions_with_gaps(tmp_path):
     words = ["renal", "or", "hepatic", "graft", "failure"]
     (doc,), _ = read(tmp_path, {"a.json": [{"sentence": words, "ner": spans}]})
     assert spans_of([doc]) == [("hepatic graft failure", "X")]
-    assert gaps_of(doc) == [("renal ... graft failure", "X")]
+    assert discontinuous_of(doc) == [("renal ... graft failure", "X")]
 
 
 NAMES = ["O", "B-PER", "I-PER"]

@@ -2,7 +2,7 @@ import pytest
 
 from spacy_shact.convert.converter import Converter
 
-from .reading import NLP, gaps_of, spans_of
+from .reading import NLP, discontinuous_of, spans_of
 
 
 @pytest.mark.parametrize(
@@ -28,4 +28,4 @@ from .reading import NLP, gaps_of, spans_of
 )
 def test_span_counts(corpora, name, n_spans):
     docs = Converter(NLP).read([corpora / name])
-    assert len(spans_of(docs)) + sum(len(gaps_of(doc)) for doc in docs) == n_spans
+    assert len(spans_of(docs)) + sum(len(discontinuous_of(doc)) for doc in docs) == n_spans

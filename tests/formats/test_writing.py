@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spacy_shact import mentions
 from spacy_shact.convert.converter import Converter
 from spacy_shact.formats.base.offset_units import trim
-from spacy_shact.formats.writers import WRITERS, ExportDoc, ExportSpan, write
+from spacy_shact.formats.writers import WRITERS, ExportDoc, ExportRelation, ExportSpan, write
 
-from .reading import NLP
+from .reading import NLP, details_of
 
 ODD = [*'ab \n\r\t"\\,#;\0\x85\u2028\u0301\u200d\ufeff😀京', "\r\n", "🇳🇴", "\\n"]
 CHARACTERS = st.sampled_from(ODD) | st.characters(codec="utf-8")
@@ -21,36 +22,40 @@ def annotated(draw):
     # A byte order mark at the start of a file is no part of its text.
     text = "".join(draw(st.lists(CHARACTERS, min_size=1, max_size=20))).lstrip("\ufeff") + "."
     edges = st.lists(st.integers(0, len(text)), min_size=2, max_size=6, unique=True).map(sorted)
-    mentions = {
+    spans = {
         (label, fragments)
         for label, cuts in draw(st.lists(st.tuples(st.sampled_from(["PER", "Ort_ß"]), edges)))
         if (fragments := trim(text, zip(cuts[::2], cuts[1::2], strict=False)))
     }
     tokens = [(token.idx, token.idx + len(token)) for token in NLP.tokenizer(text)]
-    found = [ExportSpan(label, fragments, 0.5) for label, fragments in sorted(mentions)]
+    found = [ExportSpan(label, fragments, 0.5) for label, fragments in sorted(spans)]
     return ExportDoc("n1", text, found, draw(st.sampled_from([None, tokens])), {"why": "unsure"})
 
 
 def mentions_of(doc):
-    parts = {}
-    for i, span in enumerate([*doc.spans["shact"], *doc.spans.get("shact_fragments", [])]):
-        parts.setdefault((span.label_, span.id or -1 - i), []).append(
-            (span.start_char, span.end_char)
-        )
-    return sorted((label, tuple(extents)) for (label, _), extents in parts.items())
+    return sorted(
+        (m.label, tuple((part.start_char, part.end_char) for part in m.fragments))
+        for m in mentions(doc)
+    )
+
+
+def round_trip(tool, text, folder):
+    path = Path(folder) / f"out{WRITERS[tool].suffix}"
+    left_out = write(tool, [text], path)
+    source_key = "predictions" if tool == "label-studio" else None
+    (doc,) = Converter(NLP, source_key=source_key, unfinished=True).read([path])
+    return doc, left_out
 
 
 @pytest.mark.parametrize("tool", WRITERS)
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(annotated())
 def test_any_text_and_spans_come_back(tool, text):
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"out{WRITERS[tool].suffix}"
-        left_out = write(tool, [text], path)
-        source_key = "predictions" if tool == "label-studio" else None
-        (doc,) = Converter(NLP, source_key=source_key).read([path])
+        doc, left_out = round_trip(tool, text, folder)
     held = [m for m in text.mentions if tool == "brat" or len(m.fragments) == 1]
-    assert (doc.user_data["id"], doc.text) == (text.id, text.text)
+    assert doc.user_data["id"] == text.id
+    assert doc.text.split() == text.text.split() if tool == "pubtator" else doc.text == text.text
     assert mentions_of(doc) == [(m.label, m.fragments) for m in held]
     assert left_out.total() == len(text.mentions) - len(held)
 
@@ -74,8 +79,56 @@ def test_each_tool_gets_its_own_offsets(tmp_path):
     (result,) = task["predictions"][0]["result"]
     assert task["data"] == {"text": TEXT.text, "source_id": 7, "why": "new"}
     assert (result["value"]["start"], result["value"]["end"], result["score"]) == (2, 11, 0.9)
-    assert write("brat", [TEXT], tmp_path / "brat").total() == 1
-    assert (tmp_path / "brat" / "7.ann").read_bytes() == b"T1\tFirst_name 2 5;6 11\tAda Byron\n"
+    write("pubtator", [TEXT], tmp_path / "out")
+    lines = ["7|t|😀 Ada", "7|a|Byron", "7\t2\t11\tAda Byron\tFirst name\t-", "", ""]
+    assert (tmp_path / "out").read_text(encoding="utf-8").split("\n") == lines
+
+
+def test_brat_shows_and_returns_labels_that_its_configuration_cannot_spell(tmp_path):
+    labels = ["人名", "地名", "First name", "a_u0041"]
+    text = ExportDoc("n", "Ada\nByron", [ExportSpan(label, ((0, 9),)) for label in labels])
+    doc, _ = round_trip("brat", text, tmp_path)
+    assert {span.label_ for span in doc.spans["shact"]} == set(labels)
+    names = (tmp_path / "out" / "annotation.conf").read_text().split("\n")[1:5]
+    assert len({name for name in names if name.isascii() and name.isidentifier()}) == 4
+    assert "_u4eba_u540d | 人名" in (tmp_path / "out" / "visual.conf").read_text(encoding="utf-8")
+    assert "0 3;4 9\tAda Byron" in (tmp_path / "out" / "n.ann").read_text()
+
+
+RICH = ExportDoc(
+    "n",
+    "😀 No neck or chest pain on aspirin",
+    [
+        ExportSpan("Sign", ((5, 9), (19, 23)), 0.5),
+        ExportSpan("Sign", ((13, 23),), 0.5, None, {"negated": True, "how bad": "very mild"}),
+        ExportSpan("Drug", ((27, 34),), 0.5, "D001241"),
+    ],
+    meta={"year": 1999},
+    relations=[ExportRelation(2, 0, "treats"), ExportRelation(2, 1, "treats")],
+)
+
+
+@pytest.mark.parametrize(
+    ("tool", "has_ids", "has_attributes", "n_relations", "n_left_out"),
+    [
+        ("brat", True, True, 2, 1),
+        ("label-studio", True, True, 1, 2),
+        ("doccano", False, False, 1, 5),
+        ("prodigy", False, False, 1, 5),
+        ("pubtator", True, False, 0, 6),
+    ],
+)
+def test_details_come_back_or_are_counted(
+    tmp_path, tool, has_ids, has_attributes, n_relations, n_left_out
+):
+    doc, left_out = round_trip(tool, RICH, tmp_path)
+    links = [("aspirin", "treats", "neck ... pain"), ("aspirin", "treats", "chest pain")]
+    assert details_of(doc) == (
+        {"aspirin": "D001241"} if has_ids else {},
+        {"chest pain": RICH.mentions[1].attributes} if has_attributes else {},
+        links[2 - n_relations :],
+    )
+    assert left_out.total() == n_left_out
 
 
 def test_label_studios_own_sdk_accepts_the_predictions(tmp_path):

@@ -29,11 +29,6 @@ class Split:
             raise ShactError("--dev-share and --test-share leave nothing to train on. Lower them.")
         if self.group is not None and not self.shares:
             raise ShactError("--group shapes a split. Add --dev-output or --test-output.")
-        try:
-            re.compile(self.group or "")
-        except re.error as error:
-            cause = f"--group {self.group!r} is not a regular expression: {error}."
-            raise ShactError(cause) from None
 
     @property
     def shares(self) -> dict[int, float]:
@@ -46,7 +41,7 @@ class Split:
         if not self.shares:
             return {0: docs}
         texts = [text_key(doc.text) for doc in docs]
-        units = texts if self.group is None else _group_names(docs, self.group, log)
+        units = texts if self.group is None else group_names(docs, self.group, log)
         sides = assign_sides(units, self.dev_share, self.test_share)
         if self.by == "order":
             sides = self._in_order(units)
@@ -85,9 +80,12 @@ class Split:
         return sides
 
 
-def _group_names(docs: Sequence[Doc], pattern: str, log: SkipLog) -> list[str]:
-    ids = [str(doc.user_data["id"]) for doc in docs]
-    matches = [re.search(pattern, id) for id in ids]
+def group_names(docs: Sequence[Doc], pattern: str, log: SkipLog) -> list[str]:
+    ids = [str(doc.user_data.get("id", "")) for doc in docs]
+    try:
+        matches = [re.search(pattern, id) for id in ids]
+    except re.error as error:
+        raise ShactError(f"--group {pattern!r} is not a regular expression: {error}.") from None
     if not any(matches):
         raise ShactError(f"--group {pattern!r} matches no id. The first is {ids[0]!r:.80}.")
     names = []

@@ -2,7 +2,7 @@
 
 doccano and brat export every text, and do not say which were looked at. A text is blank if it
 has no spans, or just those that a model suggested. Scattered blanks are negative examples and
-accepted suggestions. A long run of them, or a majority, is work that has not been done.
+accepted suggestions. A long run of them, or a large majority, is work that has not been done.
 """
 
 import math
@@ -16,8 +16,8 @@ from ..formats.base.input_file import BrokenFile
 from ..formats.base.skip_log import SkipLog
 
 Empty = Literal["keep", "skip", "trim"]
-_MIN_BLANKS = 3
-_CHANCE_AT_AN_END, _CHANCE_INSIDE = 0.01, 1e-6
+_SHORTEST_RUN, _LONG_RUN_AT_END = 3, 20
+_CHANCE_AT_END, _CHANCE_INSIDE = 0.01, 1e-6
 
 
 class Unfinished(BrokenFile):
@@ -36,7 +36,7 @@ def finished(documents: Sequence[Document], empty: Empty | None, log: SkipLog) -
         runs = list(_unlikely_runs(group))
         unopened.update(id(document) for run in runs for document in run)
         n_blanks = sum(not document.is_confirmed for document in group)
-        if empty is None and (runs or n_blanks > max(len(group) / 2, _MIN_BLANKS)):
+        if empty is None and (runs or _is_mostly_blank(group, n_blanks)):
             raise _looks_unfinished(origin, n_blanks, len(group), max(runs, key=len, default=[]))
 
     kept = []
@@ -58,13 +58,22 @@ def _unlikely_runs(group: list[Document]) -> Iterator[list[Document]]:
     n_blanks = sum(not document.is_confirmed for document in group)
     for is_confirmed, members in groupby(group, key=lambda document: document.is_confirmed):
         run = list(members)
-        if is_confirmed or len(run) < _MIN_BLANKS:
+        if is_confirmed or len(run) < _SHORTEST_RUN:
             continue
         chance = math.prod((n_blanks - i) / (len(group) - i) for i in range(len(run)))
-        # Real texts bunch too, as dialogue does, so only a run at the end may be a short one.
-        is_long = len(run) >= len(group) / 10 and chance < _CHANCE_INSIDE
-        if is_long or (run[-1] is group[-1] and chance < _CHANCE_AT_AN_END):
+        # Real texts bunch too, as dialogue does, and people put negative examples last.
+        is_last = run[-1] is group[-1]
+        is_long = len(run) >= len(group) / 10 or (is_last and len(run) >= _LONG_RUN_AT_END)
+        if is_long and chance < (_CHANCE_AT_END if is_last else _CHANCE_INSIDE):
             yield run
+
+
+def _is_mostly_blank(group: list[Document], n_blanks: int) -> bool:
+    """Half of a novel's sentences may have no span, so this is well above half."""
+    n_texts = len(group)
+    if n_blanks == n_texts and any(document.mentions for document in group):
+        return n_texts >= _SHORTEST_RUN
+    return n_blanks > max(2 * n_texts / 3, n_texts / 2 + math.sqrt(n_texts))
 
 
 def _looks_unfinished(origin: str, n_blanks: int, n_texts: int, run: list[Document]) -> Unfinished:

@@ -10,7 +10,7 @@ from .skip_log import SkipLog
 UNNAMED_RELATION = "related"
 _ID_NAME = re.compile(
     r"(kb|concept|mesh|umls|wikidata|ncbi|db)[ _-]?(id|identifier|gene|taxonomy)?"
-    r"|identifier|cui|qid|iri|normali[sz]ation",
+    r"|identifier|identity|cui|qid|iri|normali[sz]ation",
     re.IGNORECASE,
 )
 _NO_ID = ("", "-", "-1", "none", "nil", "null", "cui-less")

@@ -49,6 +49,17 @@ class RawMention:
 
 
 @dataclass
+class LayerSpan:
+    """A span of INCEpTION's, before one of its features is chosen for the label."""
+
+    layer: str
+    extent: Extent
+    place: str
+    features: dict[str, list[str]] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
+
+
+@dataclass
 class Provenance:
     """How one annotator's version of a text came about."""
 
@@ -77,7 +88,7 @@ class Document:
     has_lost_all: bool = False  # it had mentions, but none of them fit its text
     is_partial: bool = False  # it may have more mentions, of any label
     annotated_labels: list[str] | None = None
-    layers: dict[str, list[RawMention]] | None = None  # until one is chosen for `mentions`
+    layered: list[LayerSpan] = field(default_factory=list)  # until a layer is chosen
     doc: Doc | None = None  # from a .spacy file, to be kept with all that is on it
     attrs: dict[str, Any] = field(default_factory=dict)  # of its span group
     kinds: set[str] = field(default_factory=set)  # of details, that it was annotated for

@@ -9,8 +9,7 @@ from typing import Any
 from ..base.document import Document
 from ..base.options import Options
 from .json_reader import Record, each
-from .relation_fields import related_mentions
-from .tokens_and_tags import WORD_KEYS, sentence, words_of
+from .tokens_and_tags import WORD_KEYS, read_with_spans, words_of
 
 
 def signature(fields: dict[str, Any]) -> str | None:
@@ -19,23 +18,17 @@ def signature(fields: dict[str, Any]) -> str | None:
 
 
 def read(records: list[Record], options: Options) -> list[Document]:
+    options = replace(options, ends="inclusive")
     return each(records, lambda record: _read_record(record, options))
 
 
 def _read_record(record: Record, options: Options) -> Iterator[Document]:
-    fields, key = record.fields, options.source_key or "ner"
-    if key not in fields:
-        options.log.skip(f"text without {key!r} (--source-key names another key)", record.place)
-        return
-    sentences = words_of(record, options)
-    words = [word for part in sentences for word in part]
-    flat = replace(record, fields={"relations": [*chain(*fields.get("relations") or [])]})
-    mentions = related_mentions(flat, [*chain(*fields[key])], options.log)
-    for name in ("clusters", "events"):
-        if any(fields.get(name) or []):
-            options.log.skip(f"{name} of a document", record.place)
-    document = sentence(record, words, [mention.with_last() for mention in mentions])
-    tokens, firsts = document.tokens or [], accumulate(map(len, sentences), initial=0)
-    document.sentence_starts = [tokens[i][0] for i in firsts if i < len(tokens)]
-    document.id = record.id(fields.get("doc_key"))
-    yield document
+    fields, key, sentences = record.fields, options.source_key or "ner", words_of(record, options)
+    for name in (name for name in ("clusters", "events") if any(fields.get(name) or [])):
+        options.log.skip(f"{name} of a document", record.place)
+    flat = {name: [*chain(*fields[name])] for name in (key, "relations") if fields.get(name)}
+    flat = {**fields, **flat, options.text_key or "tokenized_text": [*chain(*sentences)]}
+    for _, document in read_with_spans(replace(record, fields=flat), [key], options):
+        tokens, firsts = document.tokens or [], accumulate(map(len, sentences), initial=0)
+        document.sentence_starts = [tokens[i][0] for i in firsts if i < len(tokens)]
+        yield replace(document, id=record.id(fields.get("doc_key")))

@@ -10,7 +10,7 @@ from .json_reader import Record
 from .span_fields import parse_span
 
 _END_KEYS = [
-    *(("from_id", "to_id"), ("head_span", "child_span"), ("head", "tail"), ("head", "child")),
+    *(("from_id", "to_id"), ("head_span", "child_span"), ("head", "tail")),
     *(("source", "target"), ("subject", "object"), ("arg1", "arg2")),
 ]
 
@@ -24,9 +24,11 @@ def related_mentions(
     for index, item in enumerate(items):
         found = parse_span(item, record.place, text)
         mentions += found
-        extent, id = found[0].fragments[0], item.get("id") if isinstance(item, dict) else None
-        for name in (str(index if id is None else id), extent, (*extent, found[0].label)):
-            named.setdefault(name, found[0].details)
+        id = item.get("id") if isinstance(item, dict) else None
+        for mention in found:
+            cuts = sum(mention.fragments, ())
+            for name in (str(index if id is None else id), cuts, (*cuts, mention.label)):
+                named.setdefault(name, mention.details)
     for relation in record.fields.get("relations") or []:
         if parts := _parse(relation):
             relate(named, *parts, record.place, log)
@@ -49,5 +51,6 @@ def _parse(relation: Any) -> tuple[Any, Any, Any] | None:
 def _name(end: Any) -> Any:
     """An end is a span's id, its index if the spans have none, or its offsets."""
     if isinstance(end, dict):
-        end = [end.get("start"), end.get("end"), *filter(None, [end.get("label")])]
+        cuts = (part.get(key) for part in end.get("fragments") or [end] for key in ("start", "end"))
+        return *cuts, *filter(None, [end.get("label")])
     return tuple(end[:3]) if isinstance(end, list) else str(end)

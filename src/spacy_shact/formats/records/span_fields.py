@@ -1,7 +1,7 @@
 """Spans in JSON, in the spellings that tools and research code use, and the key that has them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..base.details import is_id_name
@@ -17,6 +17,7 @@ SPAN_KEYS = [
 _UNIT = "[ _-]?(offset|char|idx|index|pos|position)?"
 _START = re.compile(f"(char_?|span_?)?(start|begin){_UNIT}", re.IGNORECASE)
 _END = re.compile(f"(char_?|span_?)?(end|stop){_UNIT}", re.IGNORECASE)
+_DISCONTINUOUS = "with_gaps"  # beside "spans", in the rows that `suggest` writes
 _PARTS_KEYS = ("fragments", "points")
 _LABEL_KEYS = (
     *("label", "labels", "type", "entity_type", "entity_group", "tag", "category", "class"),
@@ -51,6 +52,7 @@ def choose_gold_fields(
 ) -> list[str]:
     """The keys that hold a file's gold. own: those that the file's tool is known to write."""
     found = span_fields(records)
+    has_discontinuous = found.pop(_DISCONTINUOUS, None)
     present = {key for record in records for key in record.fields}
     if missing := [key for key in options.source_keys if key not in present]:
         raise BrokenFile(
@@ -64,7 +66,8 @@ def choose_gold_fields(
         if key not in keys:
             reason = "field that looks like spans, but is not the gold (--source-key reads it)"
             options.log.lose(reason, record.place, repr(key))
-    return keys
+    is_beside = has_discontinuous and keys == ["spans"]
+    return [*keys, _DISCONTINUOUS] if is_beside else keys
 
 
 def _usual_keys(records: Sequence[Record], found: list[str], options: Options) -> list[str]:
@@ -110,9 +113,8 @@ def parse_span(item: Any, place: str, text: str = "") -> list[RawMention]:
         raise BrokenFile(
             place, f"the span {item!r:.80} has no label name. Export labels as text, not as ids."
         )
-    quote = fields.get("text") or (
-        isinstance(parts[0], dict) and not parts[1:] and parts[0].get("text")
-    )
+    quoted = parts[0] if "points" in fields and len(parts) == 1 else fields  # as Dataturks has it
+    quote = quoted.get("text")
     if not isinstance(quote, str):
         start, end = fragments[0]
         near = text[max(start - 1, 0) : end + 1]
@@ -122,10 +124,19 @@ def parse_span(item: Any, place: str, text: str = "") -> list[RawMention]:
     mentions = [RawMention(label.strip(), fragments, place, quote) for label in labels]
     for details in (mention.details for mention in mentions if fields):
         details.set_id(_first(fields, *filter(is_id_name, fields)))
-        if isinstance(attributes := fields.get("attributes"), dict):
-            for name, value in attributes.items():
-                details.set_attribute(name, value)
+        for name, value in _attributes(fields.get("attributes")):
+            details.set_attribute(str(name), value)
     return mentions
+
+
+def _attributes(given: Any) -> Iterable[Sequence[Any]]:
+    """They are an object, pairs as in a Parquet map, or the names of flags."""
+    if isinstance(given, dict):
+        return given.items()
+    items = (
+        ((x, True) if isinstance(x, str) else x for x in given) if isinstance(given, list) else ()
+    )
+    return (item for item in items if isinstance(item, list | tuple) and len(item) == 2)
 
 
 def _extent(pair: Any, item: Any, place: str) -> Extent:

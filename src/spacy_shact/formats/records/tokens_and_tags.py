@@ -6,15 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..base.bio_tags import (
-    is_bare,
-    is_number,
-    is_valid,
-    name_tag,
-    not_a_tag,
-    outside_alias,
-    tagged_mentions,
-)
+from ..base import bio_tags
 from ..base.document import Document, RawMention, check_size, from_words, join, locate
 from ..base.input_file import BrokenFile
 from ..base.offset_units import matches_quote
@@ -24,7 +16,7 @@ from .json_reader import Record, each
 from .relation_fields import related_mentions
 from .span_fields import SPAN_KEYS, choose_gold_fields, looks_like_spans, parse_span, read_spans
 
-WORD_KEYS = ["tokens", "words", "sentence", "sentences"]
+WORD_KEYS = ["tokenized_text", "tokens", "words", "sentence", "sentences"]
 _ENTITY_TAGS = ["ner_tags", "tags", "ner", "labels", "ner_labels", "label", "tag", "bio_tags"]
 _DOCUMENT_KEYS = ["doc", "doc_id", "document_id"]
 
@@ -48,7 +40,7 @@ def read(records: list[Record], options: Options) -> list[Document]:
             )
         if options.file_format is None and _counts_characters(records, keys, options):
             return text_and_offsets.read(records, replace(options, source_key=",".join(keys)))
-        rows = each(records, lambda record: _read_spans(record, keys, options))
+        rows = each(records, lambda record: read_with_spans(record, keys, options))
     return by_document(rows)
 
 
@@ -64,15 +56,15 @@ def by_document(rows: Sequence[tuple[Record, Document]]) -> list[Document]:
     return [join(sentences, sentences[0].id) for sentences in parts.values()]
 
 
-def words_of(record: Record, options: Options, keys: Sequence[str] = WORD_KEYS) -> list[str]:
-    keys = [options.text_key, *keys] if options.text_key else keys
+def words_of(record: Record, options: Options) -> list[str]:
+    keys = [options.text_key, *WORD_KEYS] if options.text_key else WORD_KEYS
     words = next((w for key in keys if isinstance(w := record.fields.get(key), list)), None)
     if words is None:
         raise BrokenFile(record.place, f"the record has no list of tokens under any of {keys}.")
     return words
 
 
-def sentence(record: Record, words: list[str], mentions: list[RawMention]) -> Document:
+def _sentence(record: Record, words: list[str], mentions: list[RawMention]) -> Document:
     """mentions: in words."""
     place = record.place
     for word in words:
@@ -129,18 +121,24 @@ def _read_tags(
     rows = each(records, lambda record: _named_tags(record, keys, options))
     for i, key in enumerate(keys):
         counts = Counter(tag for _, layers in rows for tag in layers[i])
-        if alias := outside_alias(counts):
+        if alias := bio_tags.outside_alias(counts):
             counts["O"] = counts.pop(alias)
             for _, layers in rows:
                 layers[i] = ["O" if tag == alias else tag for tag in layers[i]]
-        broken = set() if is_bare(counts) else {tag for tag in counts if not is_valid(tag)}
+        broken = (
+            set()
+            if bio_tags.is_bare(counts)
+            else {tag for tag in counts if not bio_tags.is_valid(tag)}
+        )
         for record, layers in rows if broken or "" in counts else []:
             if found := [tag for tag in layers[i] if tag in broken or not tag]:
-                raise not_a_tag(found[0], repr(key), record.place)
+                raise bio_tags.not_a_tag(found[0], repr(key), record.place)
     return [
-        (record, sentence(record, words_of(record, options), mentions))
+        (record, _sentence(record, words_of(record, options), mentions))
         for record, layers in rows
-        for mentions in [[m for tags in layers for m in tagged_mentions(tags, record.place)]]
+        for mentions in [
+            [m for tags in layers for m in bio_tags.tagged_mentions(tags, record.place)]
+        ]
     ]
 
 
@@ -162,8 +160,10 @@ def _named_tags(
             raise BrokenFile(record.place, cause)
         if options.reads_only_texts:
             tags = ["O" if str(tag) in ("O", "0") else "B" for tag in tags]
-        elif all(map(is_number, tags)):
-            tags = [name_tag(tag, options.tag_names, repr(key), record.place) for tag in tags]
+        elif all(map(bio_tags.is_number, tags)):
+            tags = [
+                bio_tags.name_tag(tag, options.tag_names, repr(key), record.place) for tag in tags
+            ]
         named.append([tag.strip() for tag in tags])
     yield record, named
 
@@ -199,7 +199,7 @@ def _counts_characters(records: list[Record], keys: list[str], options: Options)
     return as_chars and not as_words
 
 
-def _read_spans(
+def read_with_spans(
     record: Record, keys: list[str], options: Options
 ) -> Iterator[tuple[Record, Document]]:
     items = read_spans(record, keys)
@@ -210,7 +210,7 @@ def _read_spans(
     mentions = related_mentions(record, [*map(_as_extents, items)], options.log)
     if options.ends == "inclusive" or (options.ends is None and _quotes_last_word(mentions, words)):
         mentions = [mention.with_last() for mention in mentions]
-    document = sentence(record, words, mentions)
+    document = _sentence(record, words, mentions)
     check_size(document.text, document.mentions, record.place)
     kept = []
     for given, mention in zip(mentions, document.mentions, strict=True):

@@ -19,7 +19,9 @@ from ..base.skip_log import SkipLog
 SUFFIXES = (".ann", ".a1", ".a2")
 MARKS = "suggested.conf"  # the marks of the files that we wrote
 NO_DATABASE = "KB:"  # before an id that names none, as brat wants one
-ESCAPE = re.compile(r"_u([0-9a-f]{4})|_U(000[0-9a-f]{5})")  # in a name, for a character
+ESCAPE = re.compile(
+    r"_u([0-9a-f]{4})|_U(00(?:0[0-9a-f]|10)[0-9a-f]{4})"
+)  # in a name, for a character
 
 _PAIR = r"\d{1,12} +\d{1,12}"
 _TEXT_BOUND = re.compile(rf"(T\S*+)\s++(\S++)\s++({_PAIR}(?: *; *{_PAIR})*+)(?:\s+(.*))?")
@@ -120,7 +122,7 @@ def _add_details(
         elif kind in "AM" and len(cells) > 1 and cells[1] in named:
             named[cells[1]].set_attribute(label, _unescape(" ".join(cells[2:])) or True)
         elif kind == "N" and len(cells) > 2 and cells[1] in named:
-            target = cells[2].removeprefix("Referent:").removeprefix(NO_DATABASE)
+            target = cells[2].removeprefix(NO_DATABASE)
             details = named[cells[1]]
             details.set_id("|".join(filter(None, [details.kb_id, _unescape(target)])))
         elif kind == "N" and len(arguments) > 1 and arguments[0][2] in named:  # BioNLP's spelling

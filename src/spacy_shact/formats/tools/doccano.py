@@ -41,9 +41,6 @@ def read(records: list[Record], options: Options) -> list[Document]:
     is_ours = not signed and records[0].fields.get("offsets") == "utf16"  # and never imported
     options = replace(options, offsets=options.offsets or "utf16") if is_ours else options
     documents = each(records, lambda record: _read_record(record, keys, options))
-    for document in documents:
-        document.was_in_tool = bool(signed) or "annotation_approver" in records[0].fields
-        document.mark = document.mark or (ANY_SPANS if is_ours else None)
     is_sure = bool(signed) or options.file_format == "doccano"
     if options.ends or not (is_sure or is_ours):
         resolve_ends(documents, options)
@@ -62,21 +59,21 @@ def _has_offset_names(value: Any) -> bool:
 
 
 def _read_record(record: Record, keys: list[str], options: Options) -> Iterator[Document]:
-    """Version 1.0 lists the spans of all users in one record."""
-    items: Any = record.fields.get(keys[0])
-    by_user: dict[Any, list[Any]] = {}
+    fields, items = record.fields, record.fields.get(keys[0]) or []
+    was_in_tool = bool(fields.keys() & {"Comments", "annotation_approver"})
+    if was_in_tool and keys == ["label"]:  # a project without relations, so any were imported
+        fields = {**fields, "relations": None}
+    by_user: dict[Any, list[Any]] = {}  # version 1.0 lists the spans of all users in one record
     for item in items if len(keys) == 1 and _has_offset_names(items) else []:
         by_user.setdefault(item.get("user"), []).append(item)
-    if len(by_user) < 2:
-        yield from read_record(record, keys, options)
-        return
-    for user, own_items in by_user.items():
-        own = replace(record, fields={**record.fields, keys[0]: own_items})
-        for document in read_record(own, keys, options):
-            document.provenance = Provenance(
-                document.text, f"user {user}", project=record.source.place
-            )
-            yield document
+    versions = {user: {keys[0]: own} for user, own in by_user.items() if len(by_user) > 1}
+    for user, own_items in (versions or {None: {}}).items():
+        for document in read_record(replace(record, fields=fields | own_items), keys, options):
+            if versions:
+                document.provenance = Provenance(document.text, f"user {user}", record.source.place)
+            if not was_in_tool and fields.get("offsets") == "utf16":
+                document.mark = document.mark or ANY_SPANS
+            yield replace(document, was_in_tool=was_in_tool)
 
 
 def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from ..base.details import is_id_name
-from ..base.document import Document, Provenance, RawMention
+from ..base.document import Document, LayerSpan, Provenance, RawMention
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from ..base.skip_log import SkipLog
@@ -19,10 +19,6 @@ _LABEL_FEATURE = re.compile(r".*\.(value|label|(entity_?)?type|entity|class|tag)
 def is_span_layer(layer: str) -> bool:
     """Parts of speech, lemmas and the like are spans to INCEpTION, but not to us."""
     return layer.endswith((".NamedEntity", ".Chunk")) or not _BUILT_IN.match(layer)
-
-
-def layer_key(layer: str, feature: str) -> str:
-    return f"{layer.rpartition('.')[2]}.{feature}"
 
 
 def describes_project(name: PurePosixPath) -> bool:
@@ -43,7 +39,9 @@ def annotators_files(
         )
     try:
         facts = json.loads(project.text)
-        states = {(d["name"], d["user"]): d["state"] for d in facts.get("annotation_documents", [])}
+        states = {
+            (d["name"], d["user"]): d.get("state") for d in facts.get("annotation_documents", [])
+        }
         states |= {(d["name"], None): d.get("state") for d in facts.get("source_documents", [])}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise BrokenFile(project.place, "the file is damaged. Export the project again.") from None
@@ -54,14 +52,12 @@ def annotators_files(
         if is_finished or state is None or wants_all:
             files[name] = is_finished
         else:
-            log.lose(
-                "document that is not marked as finished (--unfinished reads it)", name, str(state)
-            )
+            log.lose("document that is not finished (--unfinished reads it)", name, str(state))
     return files
 
 
 def layered_document(
-    text: str, layers: dict[str, list[RawMention]], source: InputFile, title: str | None = None
+    text: str, spans: list[LayerSpan], source: InputFile, title: str | None = None
 ) -> Document:
     """In a project export, a file is named for its annotator, and its folder for the text."""
     parts = source.name.parts
@@ -71,45 +67,61 @@ def layered_document(
         id, work = parts[kinds[-1] + 1], Provenance(text, source.name.stem, "INCEpTION", is_curated)
     else:
         id, work = title or str(source.name), Provenance(text, source.place, "INCEpTION")
-    document = Document(text, [], source.place, id, provenance=work, layers=layers)
+    document = Document(text, [], source.place, id, provenance=work, layered=spans)
     document.origin, document.is_confirmed = "INCEpTION's export", source.is_finished
     return document
 
 
 def choose_layers(documents: Sequence[Document], options: Options) -> None:
     """Take all documents' labels from the same layer and feature. Its others are attributes."""
-    layered = [document for document in documents if document.layers is not None]
-    used: dict[str, str] = {}
-    for document in layered:
-        for key, mentions in (document.layers or {}).items():
-            if any(mention.label for mention in mentions):
-                used.setdefault(key, document.place)
-    names = (options.source_keys or [""]) if used else []
-    if options.reads_only_texts:
-        names = list(used)
-    chosen = [_find_key(name, list(used), layered[0].place) for name in names]
-    for key, place in used.items():
-        if key.partition(".")[0] not in {name.partition(".")[0] for name in chosen}:
-            options.log.lose("layer that is not read (see --source-key)", place, key)
-    for document in layered:
-        layers, document.layers = document.layers or {}, None
-        document.mentions = _labelled(
-            [m for k in chosen or layers for m in layers.get(k, [])], options.log
-        )
-        features = {key.partition(".")[2] for key in chosen}
-        for details in (mention.details for mention in document.mentions):
-            given, details.attributes = details.attributes, {}
-            for name in (name for name in given if name not in features):
-                details.set_field(name, given[name])
+    used: dict[str, str] = {}  # where each "Layer.feature" first has what could be a label
+    for span in (span for document in documents for span in document.layered):
+        for feature in (feature for feature in span.features if _labels(span, feature)):
+            used.setdefault(f"{_short(span.layer)}.{feature}", span.place)
+    names = list(used) if options.reads_only_texts or not used else options.source_keys or [""]
+    chosen: dict[str, list[str]] = {}
+    for name in names:
+        layer, _, feature = _find_key(name, used).partition(".")
+        chosen.setdefault(layer, []).append(feature)
+    for key in (key for key in used if key.partition(".")[0] not in chosen):
+        options.log.lose("layer that is not read (see --source-key)", used[key], key)
+    for document in documents:
+        for span in (s for s in document.layered if _short(s.layer) in chosen or not used):
+            features = chosen.get(_short(span.layer), [])
+            for name in (name for name in span.features if name not in features):
+                span.details.set_field(name, "|".join(span.features[name]))
+            if not (labels := [label for name in features for label in _labels(span, name)]):
+                options.log.lose("span without a label", span.place)
+            for label in labels:
+                mention = RawMention(label, (span.extent,), span.place, None, span.details)
+                document.mentions.append(mention)
 
 
-def _find_key(name: str, used: list[str], place: str) -> str:
+def relation_label(layer: str, values: Iterable[str]) -> str:
+    """values: of its features. The first that is no flag is taken, or else the layer's name."""
+    return next(filter(_is_label, values), _short(layer))
+
+
+def _short(layer: str) -> str:
+    return layer.rpartition(".")[2]
+
+
+def _labels(span: LayerSpan, feature: str) -> list[str]:
+    return list(filter(_is_label, span.features.get(feature, [])))
+
+
+def _is_label(value: str) -> bool:
+    return value.lower() not in ("", "true", "false")
+
+
+def _find_key(name: str, used: dict[str, str]) -> str:
     """name: of a layer, a feature or both, or "" to take what is evidently meant."""
+    if name in used:
+        return name
     keys = [
         key
         for key in used
-        if name in ("", key, *key.split("."))
-        or name.endswith((f".{key}", f".{key.partition('.')[0]}"))
+        if name in ("", *key.split(".")) or name.endswith((f".{key}", f".{key.partition('.')[0]}"))
     ]
     keys = [key for key in keys if _ENTITY_LAYER.match(key)] or keys
     if len({key.partition(".")[0] for key in keys}) == 1:
@@ -117,15 +129,8 @@ def _find_key(name: str, used: list[str], place: str) -> str:
         keys = [key for key in keys if _LABEL_FEATURE.fullmatch(key)] or keys
     if len(keys) != 1:
         raise BrokenFile(
-            place,
+            next(iter(used.values())),
             "cannot tell which layer and feature hold the labels. Choose among "
             f"{sorted(keys or used)[:20]} with --source-key.",
         )
     return keys[0]
-
-
-def _labelled(mentions: list[RawMention], log: SkipLog) -> list[RawMention]:
-    for mention in mentions:
-        if not mention.label:
-            log.lose("span without a label", mention.place)
-    return [mention for mention in mentions if mention.label]

@@ -13,13 +13,14 @@ first row of its tail, and names its head's, as in 1-1[2_3] from span 2 to span 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from ..base.details import Details, relate
-from ..base.document import Document, Extent, RawMention, padding
+from ..base.details import relate
+from ..base.document import Document, Extent, LayerSpan, padding
 from ..base.input_file import BrokenFile, InputFile
 from ..base.offset_units import count_units
 from ..base.options import Options
-from .inception import is_span_layer, layer_key, layered_document
+from .inception import is_span_layer, layered_document, relation_label
 
 _ROW = re.compile(r"(\d+-\d+)(\.\d+)?\t(\d{1,12})-(\d{1,12})\t([^\t]*)\t?(.*)", re.DOTALL)
 _VALUE = re.compile(r"((?:[^\\|\[]|\\.|\[(?!\d+\]))++)(?:\[(\d+)\])?")
@@ -59,7 +60,7 @@ class _Text:
         self.units, self.is_new_sentence = units, False
         return self.tokens[-1]
 
-    def part_of_token(self, units: Extent, place: str) -> Extent:
+    def part(self, units: Extent, place: str) -> Extent:
         if not (self.tokens and self.units[0] <= units[0] <= units[1] <= self.units[1]):
             raise BrokenFile(place, "the row is not a part of the token above it.")
         inside = [edge - self.units[0] for edge in units]
@@ -75,21 +76,13 @@ class _Layer:
     is_read: bool
 
 
-@dataclass
-class _Span:
-    place: str
-    extents: list[Extent] = field(default_factory=list)
-    labels: dict[str, list[str]] = field(default_factory=dict)  # by feature
-    details: Details = field(default_factory=Details)
-
-
 def recognises(source: InputFile) -> bool:
     return bool(source.head) and source.head[0].startswith("#FORMAT=WebAnno TSV 3")
 
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
     text, header, quoted = _Text(), list[_Layer](), list[str]()
-    spans: dict[tuple[str, str], _Span] = {}  # by layer, and number or else row
+    spans: dict[tuple[str, str], LayerSpan] = {}  # by layer, and number or else row
     relations: list[tuple[object, object, str, str]] = []
     for number, line in source.lines():
         place = f"{source.place}:{number}"
@@ -102,11 +95,8 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
                 text.sentence, text.position, text.is_new_sentence = "\n".join(quoted), 0, True
                 quoted = []
             units = int(match[3]), int(match[4])
-            extent = (
-                text.part_of_token(units, place)
-                if match[2]
-                else text.add_token(match[5], units, place)
-            )
+            is_part = bool(match[2])
+            extent = text.part(units, place) if is_part else text.add_token(match[5], units, place)
             cells = match[6].rstrip().split("\t") if match[6].strip() else []
             if len(cells) != (n_columns := sum(len(layer.features) for layer in header)):
                 cause = f"the row has {len(cells)} annotations, and the header names {n_columns}."
@@ -115,34 +105,21 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
             for layer in header:
                 own = dict(zip(layer.features, rest, strict=False))
                 if layer.is_read and layer.is_relation:
-                    relations += _relations(layer, own, row, place)
-                for feature, name, label in (
-                    _values(own, row) if layer.is_read and not layer.is_relation else []
-                ):
-                    span = spans.setdefault((layer.name, name), _Span(place))
-                    if match[2] and span.extents[-1:] == text.tokens[-1:] != [extent]:
-                        span.extents.pop()  # a part of a token can stand on the whole too
-                    span.extents += [extent] * (extent not in span.extents[-1:])
-                    if span.place == place:
-                        span.labels.setdefault(feature, []).append(label)
+                    relations += [(*found, place) for found in _relations(layer, own, row)]
+                elif layer.is_read:
+                    for name, features in _spans(own, row).items():
+                        new = LayerSpan(layer.name, extent, place, features)
+                        span = spans.setdefault((layer.name, name), new)
+                        # A span with a part of a token can stand on the whole token too.
+                        is_within = is_part and span.extent == text.tokens[-1]
+                        span.extent = extent[0] if is_within else span.extent[0], extent[1]
         elif line.strip() and not line.startswith("#"):
             raise BrokenFile(place, f"{line[:60]!r} is not a row of WebAnno TSV 3.")
 
-    layers: dict[str, list[RawMention]] = {}
-    for (layer_name, _), span in spans.items():
-        whole = (min(span.extents)[0], max(end for _, end in span.extents))
-        for feature, labels in span.labels.items():
-            span.details.set_attribute(feature, "|".join(filter(None, labels)))
-            layers.setdefault(layer_key(layer_name, feature), []).extend(
-                RawMention(
-                    "" if x in ("true", "false") else x, (whole,), span.place, None, span.details
-                )
-                for x in labels
-            )
     named = {name: span.details for name, span in spans.items()}
     for relation in relations:
         relate(named, *relation, options.log)
-    document = layered_document("".join(text.parts), layers, source)
+    document = layered_document("".join(text.parts), list(spans.values()), source)
     document.tokens, document.sentence_starts = text.tokens, text.sentence_starts
     yield document
 
@@ -157,27 +134,29 @@ def _layer(line: str, place: str, options: Options) -> _Layer:
     return _Layer(name, features or ["value"], is_relation, is_read)
 
 
-def _values(cells: dict[str, str], row: str) -> Iterator[tuple[str, str, str]]:
-    """Yield the feature, the name of the span, and the label or "", for each value in a row."""
+def _spans(cells: dict[str, str], row: str) -> dict[str, dict[str, list[str]]]:
+    """RETURNS the features of each span in a row, by its number, or else by the row."""
+    spans: dict[str, dict[str, list[str]]] = {}
     for feature, cell in cells.items():
         # A link to another span takes two columns, whose names have dots.
-        for match in _VALUE.finditer(cell) if cell != "_" and "." not in feature else []:
-            yield feature, match[2] or row, "" if match[1] == "*" else _unescape(match[1])
+        for value, number in _values(cell) if "." not in feature else []:
+            spans.setdefault(number or row, {}).setdefault(feature, []).append(value)
+    return spans
 
 
-def _relations(
-    layer: _Layer, cells: dict[str, str], row: str, place: str
-) -> Iterator[tuple[object, object, str, str]]:
-    base, heads = cells.popitem()
-    columns = [[label for *_, label in _values({"": cell}, row)] for cell in cells.values()]
-    for i, match in enumerate(_HEAD.finditer(heads)):
-        labels = (
-            x for column in columns for x in column[i : i + 1] if x not in ("", "true", "false")
-        )
-        head, tail = (
-            (base[3:], n if int(n or 0) else r) for n, r in [(match[2], match[1]), (match[3], row)]
-        )
-        yield head, tail, next(labels, layer.name.rpartition(".")[2]), place
+def _relations(layer: _Layer, cells: dict[str, str], row: str) -> Iterator[tuple[Any, Any, str]]:
+    """Yield the names of the head and the tail, and the label. 0 is a span without a number."""
+    column, heads = cells.popitem()
+    base, values = column.removeprefix("BT_"), [_values(cell) for cell in cells.values()]
+    for i, (head_row, head, tail) in enumerate(_HEAD.findall(heads)):
+        label = relation_label(layer.name, (own[i][0] for own in values if i < len(own)))
+        yield (base, head.lstrip("0") or head_row), (base, tail.lstrip("0") or row), label
+
+
+def _values(cell: str) -> list[tuple[str, str]]:
+    """RETURNS each value, "" for a span without one, and the number of its span."""
+    found = _VALUE.findall(cell) if cell != "_" else []
+    return [("" if value == "*" else _unescape(value), number) for value, number in found]
 
 
 def _unescape(text: str) -> str:

@@ -4,13 +4,14 @@ import io
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
-from ..base.details import Details, relate
-from ..base.document import Document, RawMention
+from ..base.details import relate
+from ..base.document import Document, LayerSpan
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
-from .inception import is_span_layer, layer_key, layered_document
+from .inception import is_span_layer, layered_document, relation_label
 
 _SEGMENTS = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type."
 _TYPE_SYSTEMS = ["TypeSystem.xml", "typesystem.xml"]
@@ -23,55 +24,50 @@ def recognises(source: InputFile) -> bool:
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
     cas = _load(source)
-    layers: dict[str, list[RawMention]] = {}
     segments: dict[str, list[tuple[int, int]]] = {"Token": [], "Sentence": []}
-    named: dict[int, Details] = {}
-    relations = []
-    text, title = cas.sofa_string or "", None
+    spans: dict[int, LayerSpan] = {}
+    text, title, relations = cas.sofa_string or "", None, []
     for annotation in cas.select("uima.tcas.Annotation"):
         kind, extent = annotation.type, (annotation.begin, annotation.end)
         place = f"{source.place} (annotation {annotation.xmiID})"
-        features = {f.name: f.rangeType for f in kind.all_features}
         is_inside = None not in extent and 0 <= extent[0] <= extent[1] <= len(text)
-        if kind.name.removeprefix(_SEGMENTS) in segments:
-            segments[kind.name.removeprefix(_SEGMENTS)] += [extent] * is_inside
-        elif "documentTitle" in features:
+        layer = kind.supertype.name if "NamedEntity" in kind.supertype.name else kind.name
+        if layer.removeprefix(_SEGMENTS) in segments:
+            segments[layer.removeprefix(_SEGMENTS)] += [extent] * is_inside
+        elif kind.get_feature("documentTitle"):
             title = annotation.documentTitle
-        elif "Governor" in features:
-            labels = (
-                annotation.get(name) for name, held in features.items() if _holds_labels(held)
-            )
-            label = next((x for x in labels if x and isinstance(x, str)), kind.short_name)
-            if ".dependency." not in kind.name:
-                relations.append((id(annotation.Governor), id(annotation.Dependent), label, place))
-        elif "NamedEntity" in kind.supertype.name or is_span_layer(kind.name):
-            if not is_inside:
-                options.log.lose("span outside the text", place)
-                continue
-            layer = kind.supertype if "NamedEntity" in kind.supertype.name else kind
-            names = [name for name, values in features.items() if _holds_labels(values)]
-            # A layer without features, as other UIMA programs have, is itself the label.
-            values = {name: annotation.get(name) for name in names} or {"type": kind.short_name}
-            details = named[id(annotation)] = Details()
-            for name, held in features.items():
-                if name in names or held.name == "uima.cas.Boolean":
-                    value = annotation.get(name)
-                    parts = getattr(value, "elements", [value]) or []
-                    details.set_attribute(name, "|".join(str(x) for x in parts if x is not None))
-            for name, value in values.items():
-                key = layer_key(layer.name if names else "Annotation", name)
-                for label in getattr(value, "elements", [value]) or [None]:
-                    mention = RawMention(label or "", (extent,), place, None, details)
-                    layers.setdefault(key, []).append(mention)
+        elif not is_span_layer(layer):
+            continue
+        elif kind.get_feature("Governor"):
+            label = relation_label(layer, chain(*_features(annotation).values()))
+            relations.append((id(annotation.Governor), id(annotation.Dependent), label, place))
+        elif not is_inside:
+            options.log.lose("span outside the text", place)
+        elif any(_is_text(feature.rangeType) for feature in kind.all_features):
+            spans[id(annotation)] = LayerSpan(layer, extent, place, _features(annotation))
+        else:  # a layer without labels, as other UIMA programs have, is itself the label
+            features = {**_features(annotation), "type": [kind.short_name]}
+            spans[id(annotation)] = LayerSpan("Annotation", extent, place, features)
+    named = {name: span.details for name, span in spans.items()}
     for relation in relations:
         relate(named, *relation, options.log)
-    document = layered_document(text, layers, source, title)
+    document = layered_document(text, list(spans.values()), source, title)
     document.tokens = sorted(segments["Token"]) or None
     document.sentence_starts = [start for start, _ in segments["Sentence"]]
     yield document
 
 
-def _holds_labels(kind: Any) -> bool:
+def _features(annotation: Any) -> dict[str, list[str]]:
+    features = {}
+    for feature in annotation.type.all_features:
+        if _is_text(feature.rangeType) or feature.rangeType.name == "uima.cas.Boolean":
+            value = annotation.get(feature.name)
+            values = getattr(value, "elements", [value]) or []
+            features[feature.name] = [str(item) for item in values if item is not None]
+    return features
+
+
+def _is_text(kind: Any) -> bool:
     is_subtype = kind.supertype is not None and kind.supertype.name == "uima.cas.String"
     return is_subtype or kind.name in ("uima.cas.String", "uima.cas.StringArray")
 

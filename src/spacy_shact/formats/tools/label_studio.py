@@ -96,21 +96,15 @@ def _read_results(
         kind, name = str(result.get("type")), str(result.get("from_name"))
         if kind == "relation":
             ends = result.get("from_id"), result.get("to_id")
-            ways = {"left": [ends[::-1]], "bi": [ends, ends[::-1]]}.get(
-                result.get("direction"), [ends]
-            )
-            for (head, tail), label in product(ways, result.get("labels") or [None]):
+            ways = {"left": [ends[::-1]], "bi": [ends, ends[::-1]]}
+            labels = result.get("labels") or [None]
+            for (head, tail), label in product(ways.get(result.get("direction"), [ends]), labels):
                 relate(named, head, tail, label, place, log)
         elif result.get("id") in named and (kind != "textarea" or is_id_name(name)):
             given = result["value"].get("text" if kind == "textarea" else kind)
-            values = (
-                [v[-1] if isinstance(v, list) else v for v in given]
-                if isinstance(given, list)
-                else [given]
-            )
-            named[result["id"]].set_field(
-                name, "|".join(sorted(str(v) for v in values if v is not None))
-            )
+            values = given if isinstance(given, list) else [given]
+            leaves = (v[-1] if isinstance(v, list) else v for v in values if v is not None)
+            named[result["id"]].set_field(name, "|".join(sorted(map(str, leaves))))
         else:
             log.lose("result that is not a span", place, kind)
 

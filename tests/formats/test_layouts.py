@@ -1,0 +1,119 @@
+"""Ordinary files that no tool signs: other names for the same fields, and other conventions."""
+
+import json
+
+import pytest
+
+from .reading import read, spans_of
+
+TEXT = "Ada left New York today"
+SPANS = [("Ada", "PER"), ("New York", "LOC")]
+GOLD = [(0, 3, "PER"), (9, 17, "LOC")]
+PAIR = [TEXT, {"entities": GOLD}]
+
+
+def objects(*keys, last=0):
+    rows = [(start, end - last, label, TEXT[start:end]) for start, end, label in GOLD]
+    return [dict(zip(keys, row, strict=False)) for row in rows]
+
+
+def points(start, end, label):
+    return {"label": [label], "points": [{"start": start, "end": end - 1, "text": TEXT[start:end]}]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"text": TEXT, "spans": objects("startChar", "endChar", "category")}],
+        [{"full_text": TEXT, "spans": objects("start_position", "end_position", "entity_type")}],
+        [{"text": TEXT, "entities": objects("start_idx", "end_idx", "type", "entity", last=1)}],
+        [{"id": 1, "text": TEXT, "label": objects("begin", "end", "tag", "text", last=1)}],
+        [
+            {
+                "text": TEXT,
+                "ents": [{**s, "value": "NYC"} for s in objects("start", "end", "entity")],
+            }
+        ],
+        [{"content": TEXT, "annotation": [points(*span) for span in GOLD]}],
+        json.dumps({"classes": ["PER"], "annotations": [None, PAIR]}),
+        json.dumps({"version": 1, "examples": [{"text": TEXT, "spans": GOLD}]}, indent=2),
+        f"# For spaCy\nTRAIN_DATA = {[tuple(PAIR)]}\n",
+        str([{"text": TEXT, "spans": GOLD}]),
+    ],
+    ids=range(10),
+)
+def test_records(tmp_path, content):
+    assert spans_of(read(tmp_path, {"a.txt": content})[0]) == SPANS
+
+
+def test_python_is_never_run(tmp_path):
+    with pytest.raises(ValueError, match="Python.*json.dump"):
+        read(tmp_path, {"a.py": "DATA = [('Ada', {'entities': list(range(3))})]"})
+
+
+@pytest.mark.parametrize("signs", [{}, {"id": 1}])
+def test_inclusive_ends_without_quotes_need_the_flag(tmp_path, signs):
+    files = {"a.jsonl": [{**signs, "text": TEXT, "label": [[0, 2, "PER"], [9, 16, "LOC"]]}]}
+    with pytest.raises(ValueError, match="--ends inclusive"):
+        read(tmp_path, files)
+    assert spans_of(read(tmp_path, files, ends="inclusive")[0]) == SPANS
+    assert spans_of(read(tmp_path, files, ends="exclusive")[0])[0] == ("Ad", "PER")
+
+
+def test_in_a_text_without_spaces_empty_spans_show_inclusive_ends(tmp_path):
+    record = {
+        "text": "肺和肝都有炎症",
+        "spans": [[0, 0, "bod"], [2, 2, "bod"], [3, 4, "x"]] + [[4, 5, "y"]],
+    }
+    with pytest.raises(ValueError, match="--ends inclusive"):
+        read(tmp_path, {"a.jsonl": [record]})
+
+
+def test_inclusive_ends_that_count_words(tmp_path):
+    spans = [{"start": 0, "end": 0, "label": "PER"}, {"start": 2, "end": 3, "label": "LOC"}]
+    record = {"tokens": TEXT.split(), "spans": spans}
+    assert spans_of(read(tmp_path, {"a.jsonl": [record]}, ends="inclusive")[0]) == SPANS
+    record["spans"] = [{**span, "text": text} for span, (text, _) in zip(spans, SPANS, strict=True)]
+    assert spans_of(read(tmp_path, {"a.jsonl": [record]})[0]) == SPANS
+
+
+TAGS = ["PER", "none", "LOC", "LOC", "none", "none"]
+ROWS = list(zip([*TEXT.split(), "."], TAGS, strict=True))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join(f"{word}\t{tag}" for word, tag in ROWS),
+        "Word,Tag\n" + "\n".join(f"{word},{tag.replace('none', 'OTHER')}" for word, tag in ROWS),
+        [{"tokens": [word for word, _ in ROWS], "tags": TAGS}],
+    ],
+    ids=range(3),
+)
+def test_another_word_for_o(tmp_path, content):
+    assert spans_of(read(tmp_path, {"a.txt": content})[0]) == SPANS
+
+
+def test_beside_o_such_a_word_is_a_label(tmp_path):
+    docs, _ = read(tmp_path, {"a.tsv": "Zen\tother\nart\tother\nis\tO"})
+    assert spans_of(docs) == [("Zen art", "other")]
+
+
+def test_a_quotation_mark_late_in_a_raw_tab_file_is_a_word(tmp_path):
+    rows = [f"Lock {i} opened\tO O O" for i in range(210)] + ['" Ada left\tO B-PER O', 'So "\tO O']
+    docs, _ = read(tmp_path, {"a.tsv": "\n".join(rows)})
+    assert len(docs) == 212 and spans_of(docs) == [("Ada", "PER")]
+
+
+@pytest.mark.parametrize(
+    ("tags", "found"), [(["S-LOC", "", ""], "Peru's"), (["S-LOC", "S-LOC", "O"], "Peru")]
+)
+def test_a_tag_on_conllus_row_for_a_range(tmp_path, tags, found):
+    rows = zip(["1-2", "1", "2", "3"], ["Peru's", "Peru", "'s", "coast"], [*tags, "O"], strict=True)
+    lines = ["\t".join([i, word, *"_" * 7, f"ner={tag}" if tag else "_"]) for i, word, tag in rows]
+    assert spans_of(read(tmp_path, {"a.conllu": "\n".join(lines)})[0]) == [(found, "LOC")]
+
+
+def test_conllu_plus_with_names_in_lower_case(tmp_path):
+    files = {"a.conllup": "# global.columns = id form ner\n1\tAda\tB-PER\n2\tleft\tO"}
+    assert spans_of(read(tmp_path, files)[0]) == [("Ada", "PER")]
