@@ -100,7 +100,8 @@ def test_uima_as_xmi_and_as_json(tmp_path):
 
 def test_only_finished_work_of_a_project_is_gold(tmp_path):
     def file(word, label):
-        return f"#FORMAT=WebAnno TSV 3.3\n#T_SP={NAMED}|value\n\n#Text={word}\n1-1\t0-3\t{word}\t{label}"
+        header = f"#FORMAT=WebAnno TSV 3.3\n#T_SP={NAMED}|value"
+        return f"{header}\n\n#Text={word}\n1-1\t0-3\t{word}\t{label}"
 
     states = [("a", "amy", "IN_PROGRESS"), ("a", "zoe", "FINISHED"), ("b", "amy", "NEW")]
     states += [("c", "amy", "FINISHED")]

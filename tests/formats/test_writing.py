@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from spacy_shact import mentions
@@ -51,6 +51,7 @@ def round_trip(tool, text, folder):
 @settings(max_examples=25)
 @given(annotated())
 def test_any_text_and_spans_come_back(tool, text):
+    assume(tool != "pubtator" or "\0" not in text.text)  # which becomes a space
     with tempfile.TemporaryDirectory() as folder:
         doc, left_out = round_trip(tool, text, folder)
     held = [m for m in text.mentions if tool == "brat" or len(m.fragments) == 1]

@@ -13,7 +13,7 @@ from ..formats import readers
 from ..formats.base.bio_tags import is_tag
 from ..formats.base.input_file import InputFile
 from ..formats.base.options import Options
-from ..formats.records import csv_reader
+from ..formats.records import csv_reader, tokens_and_tags
 from ..formats.records.json_reader import Record
 from ..formats.spacy_files import docbin
 from ..formats.standoff import brat
@@ -76,7 +76,17 @@ def record_texts(records: Iterable[Record], options: Options) -> Iterator[RawTex
                 id = record.id(task.fields.get("source_id"), task.fields.get("id"))
                 yield RawText(id, task.text(options) or "", record.place, task.fields)
         else:  # such as lists of words
-            yield from (RawText(d.id, d.text, d.place) for d in readers.read_records(run, options))
+            documents = readers.read_records((_as_annotated(r, options) for r in run), options)
+            yield from (RawText(d.id, d.text, d.place) for d in documents)
+
+
+def _as_annotated(record: Record, options: Options) -> Record:
+    """Readers pass over words that nobody annotated, so these get an empty list of spans."""
+    kept = [options.text_key, *tokens_and_tags.WORD_KEYS]
+    if not any(isinstance(record.fields.get(key or ""), list) for key in kept):
+        return record
+    fields = {k: v for k, v in record.fields.items() if k in kept or not isinstance(v, list)}
+    return replace(record, fields={**fields, "ner": []})
 
 
 def _task(record: Record) -> Record:

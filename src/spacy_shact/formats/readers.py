@@ -1,6 +1,7 @@
 """Every format, and which of them a file is. A new one is one module and one line here."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -101,8 +102,11 @@ def find_records(source: InputFile, options: Options) -> Iterable[Record] | None
 
 def has_signature(source: InputFile) -> bool:
     """Whether the text itself shows that it is in one of the formats."""
+    if json_reader.recognises(source):  # by its start, which prose can share
+        with suppress(BrokenFile):
+            return any(json_reader.read_records(source))
     is_known = any(entry.recognises(source) for entry in _BY_NAME_OR_BYTES + _BY_TEXT)
-    return is_known or json_reader.recognises(source) or csv_reader.recognises(source)
+    return is_known or csv_reader.recognises(source)
 
 
 def _file_format(
