@@ -13,6 +13,7 @@ The network never sees the list, so it cannot come to lean on it, nor learn its 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy
@@ -21,7 +22,7 @@ from ...spans.annotation import Annotation
 from ...spans.discontinuous import MentionKey
 from ...text.names import name_key
 from ...text.plain_text import PlainText
-from .matches import ACRONYM, INNER, Match
+from .matches import ACRONYM, INNER, PHRASE, Match
 
 _LOWEST_RATE = 0.1  # a match that is right less often says nothing
 _HIGHEST_SHIFT = 5.0  # of a logit, so that the network can still refuse
@@ -47,6 +48,7 @@ class Evidence:
     # Abbreviations of gold mentions, and how many of them are mentions too.
     short_forms: list[float] = field(default_factory=lambda: [0.0, 0.0])
     refuted: set[str] = field(default_factory=set)  # keys that the gold mostly leaves unmarked
+    strength: float = 1.0  # from 0 to 1: lowered if the dev set shows that the list does harm
 
     def learn(self, samples: Iterable[Sample]) -> None:
         """Of an old and a new count the larger stays, so a small corpus unlearns nothing."""
@@ -95,18 +97,30 @@ class Evidence:
         for cell, tally in tallies.items():
             self.tallies[cell] = max(self.tallies.get(cell, []), tally.tolist())
         marked: dict[str, list[bool]] = defaultdict(list)
+        meant_by = cache(self._meant)
         for match, own in uses.items():
-            meant = {label for listed in match.labels for label in self._meant(match.kind, listed)}
-            for use in own:
+            meant = {label for listed in match.labels for label in meant_by(match.kind, listed)}
+            for use in own if match.kind != INNER else []:
                 if all(label in labels and use.gold.looked_for(label) for label in meant):
-                    marked[match.key].append(bool(use.around) or match.kind == INNER)
+                    marked[match.key].append(bool(use.around))
         self.refuted -= marked.keys()
         self.refuted |= {key for key, own in marked.items() if 2 * sum(own) < len(own)}
 
+    def summary(self, listed: str) -> tuple[int, float, list[str]]:
+        """RETURNS of one of the list's labels: the terms that the gold has, how many of those
+        mark a mention, and the labels that they stand for."""
+        n_terms, n_right, meant = 0, 0.0, set[str]()
+        cells = [(k, label, t) for (k, own, label), t in self.tallies.items() if own == listed]
+        for kind in {kind for kind, _, _ in cells if kind != INNER} or {PHRASE}:
+            meant.update(labels := self._meant(kind, listed))
+            n_terms += int(n := max((t[0] for k, _, t in cells if k == kind), default=0))
+            n_right += min(n, sum(t[2] for k, label, t in cells if k == kind and label in labels))
+        return n_terms, n_right, sorted(meant)
+
     def _meant(self, kind: str, listed: str) -> list[str]:
         labels = tuple(self.densities)
-        worth = self.worth(kind, listed, labels)
-        return [label for label, shift in zip(labels, worth.around, strict=True) if shift]
+        shifts = self.worth(kind, listed, labels).around if labels else ()
+        return [label for label, shift in zip(labels, shifts, strict=True) if shift]
 
     def worth(self, kind: str, listed: str, labels: tuple[str, ...]) -> Worth:
         """listed: the list's label. labels: the model's."""

@@ -17,8 +17,13 @@ class Hints:
     """Of one Doc."""
 
     def __init__(
-        self, plain: PlainText, matches: list[Match], worth_of: Callable[[Match], Worth | None]
+        self,
+        plain: PlainText,
+        matches: list[Match],
+        worth_of: Callable[[Match], Worth | None],
+        strength: float,
     ) -> None:
+        self.strength = strength
         weighed = [(match, worth) for match in matches if (worth := worth_of(match))]
         self._matches = [((match.start, match.end), worth) for match, worth in weighed]
         # An abbreviation is as good as the match that ends its long form.
@@ -48,13 +53,13 @@ class Hints:
                 shifts[row] = numpy.maximum(shifts[row], worth.around)
         cells = shifts.nonzero()
         before = scores[cells].clip(min=_PRUNED_SCORE)
-        raised = before * numpy.exp(shifts[cells])
+        raised = before * numpy.exp(self.strength * shifts[cells])
         scores[cells] = raised / (raised + (1 - before))
         found.pruned[cells[0]] = False
         for (start, end), rates in shorts:
             for row in ((starts == start) & (ends == end)).nonzero()[0]:
                 label = (rates * (scores[row] + _PRUNED_SCORE)).argmax()
-                scores[row, label] += (1 - scores[row, label]) * rates[label]
+                scores[row, label] += (1 - scores[row, label]) * rates[label] * self.strength
                 found.pruned[row] = False
 
 

@@ -99,9 +99,12 @@ class Lexicon:
         self._senses.update(map(_sense, names))
         self._changed()
 
-    def hints(self, plain: PlainText, labels: tuple[str, ...]) -> Hints:
-        matches = find_matches(self.terms, plain) if self.terms else []
-        return Hints(plain, matches, lambda match: self._worth(match, labels))
+    def hints(
+        self, plain: PlainText, labels: tuple[str, ...], strength: float | None = None
+    ) -> Hints:
+        strength = self.evidence.strength if strength is None else strength
+        matches = find_matches(self.terms, plain) if self.terms and strength else []
+        return Hints(plain, matches, lambda match: self._worth(match, labels), strength)
 
     def _worth(self, match: Match, labels: tuple[str, ...]) -> Worth | None:
         if match.key in self.evidence.refuted:
@@ -123,6 +126,7 @@ class Lexicon:
             "densities": evidence.densities,
             "short_forms": evidence.short_forms,
             "refuted": sorted(evidence.refuted),
+            "strength": evidence.strength,
             "names": [[*term, count] for term, count in self._names.items()],
             "kin": sorted(self._kin),
         }
@@ -142,6 +146,7 @@ class Lexicon:
             saved["densities"],
             saved["short_forms"],
             set(saved["refuted"]),
+            saved["strength"],
         )
         self._names = {Term(*term): count for *term, count in saved["names"]}
         self._kin = set(map(tuple, saved["kin"]))

@@ -1,0 +1,65 @@
+"""For `init --terms`: the list's place in the config, and what the gold says of it."""
+
+from pathlib import Path
+from typing import Any
+
+from spacy.tokens import Doc
+
+from ..formats.term_table import READER, read_terms
+from ..pipeline.terms.lexicon import Lexicon
+from ..spans.gold import choose_source, gold_of
+from .presets import escape
+
+_N_NAMED = 8
+
+
+def fit_terms(
+    path: Path, encoding: str, gold: list[Doc], spans_key: str, component: str = "shact_spans"
+) -> tuple[dict[str, Any], list[str]]:
+    """Read the list, so that a broken one is refused now.
+
+    RETURNS the settings by dotted path, and sentences for the user.
+    """
+    terms = read_terms(path, encoding)
+    reader = {"@readers": READER, "path": "${paths.terms}", "encoding": encoding}
+    settings = {
+        "paths.terms": escape(path.as_posix()),
+        f"initialize.components.{component}": {"terms": reader},
+    }
+    reasons = [
+        f"{path}: {len(terms):,} terms, {sum(map(bool, terms.ids)):,} of them with an id. The "
+        "list is saved with the pipeline."
+    ]
+    if gold:
+        lexicon, source = Lexicon(), choose_source(gold)
+        lexicon.set_terms(terms)
+        golds = [gold_of(doc, spans_key, source) for doc in gold]
+        lexicon.learn(gold, golds, is_whole_corpus=True)
+        reasons += _describe(lexicon)
+    return settings, reasons
+
+
+def _describe(lexicon: Lexicon) -> list[str]:
+    listed, reasons, idle = sorted(set(lexicon.terms.labels)), [], []
+    for label in listed:
+        n_terms, n_right, meant = lexicon.evidence.summary(label)
+        name = repr(label) if label else "no label"
+        if not meant:
+            idle.append(name)
+        elif n_terms:
+            reasons.append(
+                f"Of the terms with {name}, {n_terms:,} occur in the gold, and "
+                f"{n_right / n_terms:.0%} of those mark a mention. So a match raises the scores "
+                f"of {', '.join(meant)}."
+            )
+        else:
+            reasons.append(f"No term with {name} occurs in the gold, so a match counts for little.")
+    if len(reasons) > _N_NAMED:
+        reasons[_N_NAMED:] = [f"{len(reasons) - _N_NAMED:,} more labels of the list count too."]
+    if idle:
+        names = ", ".join(idle[:_N_NAMED]) + " and others" * (len(idle) > _N_NAMED)
+        reasons.append(
+            f"Terms with {names} raise no score, as the gold does not mark their matches. A list "
+            "adds no label: annotate some mentions of each, or use spaCy's span_ruler."
+        )
+    return reasons
