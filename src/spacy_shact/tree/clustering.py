@@ -33,7 +33,8 @@ def neighbour_distances(vectors: Tensor) -> Tensor:
 def pair_distances(vectors: Tensor) -> Tensor:
     """vectors (n_segments, n_words, width) -> (n_segments, n_words, n_words)."""
     unit = normalize(vectors.float(), dim=-1)
-    return 1 - unit @ unit.transpose(1, 2)
+    with torch.autocast(unit.device.type, enabled=False):  # in 16 bits, many pairs would tie
+        return 1 - unit @ unit.transpose(1, 2)
 
 
 def gap_tree(gaps: Tensor, lengths: Tensor) -> Merges:
@@ -71,7 +72,7 @@ def linkage_tree(distances: Tensor, lengths: Tensor) -> Merges:
     """
     n_segments, n_words, _ = distances.shape
     # A cluster's row and column are those of its first word.
-    table = distances.detach().nan_to_num().clamp(max=1e30)
+    table = distances.detach().float().nan_to_num().clamp(max=1e30)
     rows = torch.arange(n_segments, device=table.device)
     words = torch.arange(n_words, device=table.device)
     first_word = words.repeat(n_segments, 1)
@@ -83,8 +84,8 @@ def linkage_tree(distances: Tensor, lengths: Tensor) -> Merges:
         # Padding closes after every real gap, so no segment needs to stop early.
         widths = widths.masked_fill(is_padding, 2e30).masked_fill(order >= 0, torch.inf)
         gap = widths.argmin(dim=1)
-        order[rows, gap] = step
-        heights[rows, gap] = widths[rows, gap].float()
+        order.scatter_(1, gap[:, None], step)
+        heights[rows, gap] = widths[rows, gap]
         left, right = first_word[rows, gap], gap + 1
         merged = torch.minimum(table[rows, left], table[rows, right])
         table[rows, left] = merged

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 
+from .device import in_fp32
+
 _NEVER = -1e4  # a logit whose score is exactly zero
 
 
@@ -28,8 +30,8 @@ class LabelLayer(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         """states (n_spans, width) -> logits (n_spans, n_labels), in float32 at any precision."""
-        with torch.autocast(states.device.type, enabled=False):
+        with in_fp32(states.device):
             logits = linear(states.float(), self.weight, self.bias)
-        if self.n_known < len(self.bias) and not self.training:
-            logits[:, self.n_known :] = _NEVER
+        if (n_silent := max(len(self.bias) - self.n_known, 0)) and not self.training:
+            return pad(logits[:, : self.n_known], (0, n_silent), value=_NEVER)
         return logits

@@ -29,3 +29,9 @@ class Encoder(nn.Module):
     def describe(self) -> dict[str, Any]:
         """RETURNS what is needed to rebuild the module offline, apart from weights."""
         raise NotImplementedError
+
+
+def keep_own_kernels(model: Any) -> None:
+    """On CUDA, transformers would fetch kernels from the Hub at each switch to training."""
+    if getattr(model, "use_kernels", False):
+        model.use_kernels = False

@@ -11,6 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+# Finite, as a row of padding may have no piece within its reach, and would give NaN.
+_UNSEEN = -1e4
+
 
 @dataclass
 class Parts:
@@ -40,7 +43,7 @@ class Bert:
     @property
     def is_classic(self) -> bool:
         """Whether `parts` says all there is to say of a layer."""
-        return self.model.config.hidden_act == "gelu"
+        return self.model.config.hidden_act == "gelu" and type(self) is Bert
 
     def parts(self, layer: int) -> Parts:
         block = self.model.encoder.layer[layer]
@@ -75,6 +78,51 @@ class Bert:
     def reach(self, layer: int) -> int | None:
         """How many pieces to each side the layer attends to, if not to all."""
         return None
+
+    def position_bias(self, layer: int, queries: Tensor, keys: Tensor) -> Tensor | None:
+        """What the layer adds to the logits of attention, if anything.
+
+        queries (n_windows, n_queries), keys (n_keys,): positions.
+        RETURNS (n_windows, 1 or n_heads, n_queries, n_keys).
+        """
+        if (reach := self.reach(layer)) is None:
+            return None
+        return torch.where((keys - queries[:, None, :, None]).abs() <= reach, 0.0, _UNSEEN)
+
+
+class Electra(Bert):
+    def embed(self, vectors: Tensor, positions: Tensor) -> Tensor:
+        states = super().embed(vectors, positions)
+        widen = getattr(self.model, "embeddings_project", None)
+        return states if widen is None else widen(states)
+
+
+class Longformer(Bert):
+    """With no global attention it is RoBERTa with a reach, and needs none of its own padding."""
+
+    def reach(self, layer: int) -> int | None:
+        return self.blocks[layer].attention.self.one_sided_attn_window_size
+
+
+class MpNet(Bert):
+    def parts(self, layer: int) -> Parts:
+        block = self.blocks[layer]
+        inner = block.attention.attn
+        return Parts(
+            inner.q, inner.k, inner.v, inner.o, block.attention.LayerNorm,
+            block.intermediate.dense, block.output.dense, block.output.LayerNorm,
+        )  # fmt: skip
+
+    def finish(self, layer: int, states: Tensor, attended: Tensor) -> Tensor:
+        block = self.blocks[layer]
+        merged = block.attention.dropout(block.attention.attn.o(attended))
+        states = block.attention.LayerNorm(merged + states)
+        return block.output(block.intermediate(states), states)
+
+    def position_bias(self, layer: int, queries: Tensor, keys: Tensor) -> Tensor | None:
+        stack = self.model.encoder
+        buckets = stack.relative_position_bucket(keys - queries[:, :, None])
+        return stack.relative_attention_bias(buckets).permute(0, 3, 1, 2)
 
 
 class DistilBert(Bert):
@@ -156,6 +204,9 @@ FAMILIES = {
     "camembert": Bert,
     "distilbert": DistilBert,
     "modernbert": ModernBert,
+    "electra": Electra,
+    "longformer": Longformer,
+    "mpnet": MpNet,
 }
 
 

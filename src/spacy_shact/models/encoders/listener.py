@@ -3,18 +3,20 @@
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy
 import torch
 from spacy.language import Language
 from spacy.tokens import Doc
-from thinc.api import Model, chain, torch2xp, xp2torch
+from thinc.api import Model, chain, to_numpy, torch2xp, xp2torch
 from torch import Tensor
 
 from ...errors import ShactError
 from ..base.batch import Batch
-from .base import Encoded, Encoder
+from ..base.device import upload
+from .base import Encoded, Encoder, keep_own_kernels
 
 _NEEDS_ALL_LAYERS = (
     "The tree reads every layer of the shared transformer. Put the 'transformer' component "
@@ -36,8 +38,7 @@ class Shared(Encoder):
         return {"width": self.width, "n_layers": self.n_layers}
 
     def forward(self, batch: Batch, n_memory_layers: int = 0) -> Encoded:
-        assert batch.shared_states is not None
-        return Encoded(list(batch.shared_states.index_select(0, batch.piece_ids).unbind(1)))
+        return Encoded(list(batch.arrays.shared_states.index_select(0, batch.piece_ids).unbind(1)))
 
 
 def listening_layer(upstream: str) -> Model:
@@ -83,6 +84,10 @@ class Listener:
 
     def attach(self, nlp: Language) -> None:
         self._nlp = weakref.ref(nlp)
+        for model in [*self.layer.layers, *(getattr(p, "model", 0) for _, p in nlp.components)]:
+            # Its own `initialize` comes before ours, and already switches to training.
+            if setter := getattr(model, "attrs", {}).get("set_transformer"):
+                model.attrs["set_transformer"] = partial(_set_transformer, setter)
 
     def transformer(self) -> Any:
         """RETURNS the Thinc model that the states come from, if it is known."""
@@ -110,6 +115,7 @@ class Listener:
     def _set_tap(self) -> None:
         module = getattr(self.transformer(), "transformer", None)
         if module is not None and module is not self._tapped():
+            keep_own_kernels(module)
             module.register_forward_hook(self._tap)
             self._tapped = weakref.ref(module)
 
@@ -125,11 +131,16 @@ class Listener:
         return transformer.predict(docs).doc_data, lambda gradient: []
 
     def listen(
-        self, docs: list[Doc], word_tokens: list[numpy.ndarray], is_train: bool
+        self,
+        docs: list[Doc],
+        word_tokens: list[numpy.ndarray],
+        is_train: bool,
+        device: torch.device,
     ) -> tuple[Tensor, Callable[[], None]]:
         """Average the pieces of each word, for Docs that hold at least one word.
 
         word_tokens: per Doc, the token index of each word.
+        device: the network's. Thinc's own is set per thread.
         RETURNS a table (n_words, n_layers + 1, width), and a callback that hands the
             gradient that the table has gathered to the transformer.
         """
@@ -144,8 +155,8 @@ class Listener:
             if "hidden_states" not in data.model_output:
                 raise ShactError(_NEEDS_ALL_LAYERS)
             layers = [*data.model_output["hidden_states"][:-1], data.tensors[0]]
-            states = torch.stack([xp2torch(layer).flatten(0, 1) for layer in layers], dim=1)
-            piece, word, share = _links(data.align, tokens, states.device)
+            states = torch.stack([xp2torch(x, device=device).flatten(0, 1) for x in layers], dim=1)
+            piece, word, share = _links(data.align, tokens, device)
             table = states.new_zeros((len(tokens), *states.shape[1:]), dtype=torch.float32)
             tables.append(table.index_add(0, word, states[piece] * share[:, None, None]))
             links[i] = (piece, word, share)
@@ -166,14 +177,19 @@ class Listener:
         return shared, send_gradient
 
 
+def _set_transformer(setter: Callable, model: Model, loaded: Any) -> None:
+    keep_own_kernels(loaded.transformer)
+    setter(model, loaded)
+
+
 def _links(align: Any, tokens: numpy.ndarray, device: torch.device) -> tuple[Tensor, ...]:
     """RETURNS, per link between a word and a piece: the piece, the word, and its weight."""
-    counts = xp2torch(align.lengths, device=device).long()
-    word_of_token = torch.full_like(counts, -1)
-    word_of_token[torch.as_tensor(tokens, device=device)] = torch.arange(len(tokens), device=device)
-    word, count = word_of_token.repeat_interleave(counts), counts.repeat_interleave(counts)
-    piece = xp2torch(align.dataXd, device=device).long().flatten()
-    return piece[word >= 0], word[word >= 0], 1 / count[word >= 0]
+    counts = to_numpy(align.lengths)
+    word_of_token = numpy.full(len(counts), -1)
+    word_of_token[tokens] = numpy.arange(len(tokens))
+    word, count = word_of_token.repeat(counts), counts.repeat(counts).astype(numpy.float32)
+    piece = to_numpy(align.dataXd).astype(numpy.int64).ravel()
+    return tuple(upload(part[word >= 0], device) for part in (piece, word, 1 / count))
 
 
 def _to_pieces(data: Any, d_words: Tensor, links: tuple[Tensor, ...] | None) -> Tensor | None:

@@ -2,7 +2,8 @@
 
 import json
 import warnings
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ...constants import DEFAULT_ENCODER
@@ -15,31 +16,21 @@ _UNFIT_FAMILIES = {"xlnet", "funnel", "canine"}
 
 @dataclass(frozen=True)
 class EncoderSettings:
-    """The defaults are those of the `.v1` architectures, whose saved configs may omit them."""
-
     name: str = DEFAULT_ENCODER
     max_pieces: int = 512
-    lr_scale: float = 0.05
+    lr_scale: float = 0.15
     train_embeddings: bool = False
-    masking: float = 0.0
+    masking: float = 0.05
     frozen_layers: int = 0
 
-    @classmethod
-    def parse(cls, block: dict[str, Any]) -> "EncoderSettings":
-        known = [setting.name for setting in fields(cls)]
-        if unknown := sorted(set(block) - set(known)):
-            raise ShactError(f"'model.encoder' has no setting {unknown[0]!r}. Use one of {known}.")
-        settings = cls(**block)
-        check_range("model.encoder.max_pieces", settings.max_pieces, 16, 8192)
-        check_range("model.encoder.lr_scale", settings.lr_scale, 0)
-        check_range("model.encoder.masking", settings.masking, 0, 0.5)
-        check_range("model.encoder.frozen_layers", settings.frozen_layers, 0)
-        return settings
+    def __post_init__(self) -> None:
+        check_range("model.encoder.max_pieces", self.max_pieces, 16, 8192)
+        check_range("model.encoder.lr_scale", self.lr_scale, 0)
+        check_range("model.encoder.masking", self.masking, 0, 0.5)
+        check_range("model.encoder.frozen_layers", self.frozen_layers, 0)
 
     def read_config(self) -> Any:
-        from transformers import AutoConfig
-
-        config = self._download(AutoConfig.from_pretrained)
+        config = self._download(_read_config)
         if getattr(config, "is_encoder_decoder", False) or config.model_type in _UNFIT_FAMILIES:
             raise ShactError(
                 f"{self.name!r} is a {config.model_type!r} model, which is not a plain encoder: "
@@ -49,12 +40,10 @@ class EncoderSettings:
         return config
 
     def load(self) -> Pretrained:
-        from transformers import AutoTokenizer
-
-        self.read_config()
-        tokenizer = self._download(AutoTokenizer.from_pretrained)
+        config = self.read_config()
+        tokenizer = self._download(partial(_read_tokenizer, config=config))
         tokenizer_json = self._download(lambda _: tokenizer.backend_tokenizer.to_str())
-        model = self._download(_read_weights)
+        model = self._download(partial(_read_weights, config=config))
         return self._wrap(model, tokenizer_json, tokenizer.unk_token_id or 0)
 
     def restore(self, description: dict[str, Any]) -> Pretrained:
@@ -66,9 +55,9 @@ class EncoderSettings:
     def _download(self, load: Any) -> Any:
         try:
             return load(self.name)
-        except (OSError, ValueError, AttributeError) as error:
+        except (OSError, ValueError, AttributeError, ImportError) as error:
             raise ShactError(
-                f"The encoder {self.name!r} did not load: {str(error).splitlines()[0]}\n"
+                f"The encoder {self.name!r} did not load: {str(error).strip().splitlines()[0]}\n"
                 "Set model.encoder.name to a model on huggingface.co that has a fast "
                 "tokenizer, or to a folder written by save_pretrained(). A model that is "
                 "not in the cache needs the network."
@@ -80,7 +69,30 @@ class EncoderSettings:
         return encoder
 
 
-def _read_weights(name: str) -> Any:
+def _read_config(name: str) -> Any:
+    from transformers import AutoConfig, BertConfig
+
+    # Checkpoints from the time when there was only BERT, such as BioBERT's, name no model type.
+    settings, _ = BertConfig.get_config_dict(name)
+    if "model_type" not in settings and {"type_vocab_size", "hidden_size"} <= settings.keys():
+        return BertConfig.from_dict(settings)
+    return AutoConfig.from_pretrained(name)
+
+
+def _read_tokenizer(name: str, config: Any) -> Any:
+    from transformers import AutoTokenizer
+    from transformers.models.auto.tokenization_auto import get_tokenizer_config
+
+    tokenizer = AutoTokenizer.from_pretrained(name, config=config)
+    # Those checkpoints have no tokenizer settings either, and the default would lower the case.
+    if getattr(tokenizer, "do_lower_case", False) and not get_tokenizer_config(name):
+        pieces = tokenizer.get_vocab()
+        if sum(piece.isalpha() and piece.istitle() for piece in pieces) > len(pieces) / 100:
+            return AutoTokenizer.from_pretrained(name, config=config, do_lower_case=False)
+    return tokenizer
+
+
+def _read_weights(name: str, config: Any) -> Any:
     """transformers reports every head that it skips, which reads like a fault. Only missing
     weights matter here, and not the pooler's, which is never run."""
     from transformers import AutoModel, logging
@@ -88,7 +100,7 @@ def _read_weights(name: str) -> Any:
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:
-        model, report = AutoModel.from_pretrained(name, output_loading_info=True)
+        model, report = AutoModel.from_pretrained(name, config=config, output_loading_info=True)
     finally:
         logging.set_verbosity(verbosity)
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):

@@ -1,5 +1,6 @@
 """A pretrained transformer as the source of piece states."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,7 +13,7 @@ from ..base.batch import Batch
 from ..base.fast_cpu_layers import Dropout, rounded_rows
 from ..base.ragged import Ragged
 from .attention import WindowAttention
-from .base import Encoded, Encoder
+from .base import Encoded, Encoder, keep_own_kernels
 from .families import FAMILIES, Bert, find_family, first_position
 
 
@@ -22,6 +23,7 @@ class Pretrained(Encoder):
     ) -> None:
         super().__init__()
         self.model = model.float()  # a checkpoint loads in the dtype that it was saved in
+        keep_own_kernels(model)
         config = model.config
         self.width, self.n_layers = config.hidden_size, config.num_hidden_layers
         n_positions = getattr(config, "max_position_embeddings", max_pieces)
@@ -34,8 +36,8 @@ class Pretrained(Encoder):
         self._tokenizer = {"tokenizer": tokenizer_json, "unknown_id": unknown_id}
         self._masking, self._unknown_id = masking, unknown_id
 
-        # An uncased encoder gets the case back as a vector added to each piece. It
-        # starts at zero, so the untrained states are the pretrained model's.
+        # An uncased encoder loses over a point of F1 unless it gets the case back, as a vector
+        # added to each piece. That starts at zero, so the untrained states are the pretrained model's.
         self.cases = None
         if self.split.drops_case:
             width = model.get_input_embeddings().embedding_dim
@@ -51,8 +53,9 @@ class Pretrained(Encoder):
                     f"{self.model.config.model_type!r} encoder. Set it to 0 or, for these "
                     f"families, to no more than their layers: {', '.join(FAMILIES)}."
                 )
-            for part in [self.model.embeddings, *self.family.blocks[:n_layers]]:
-                part.requires_grad_(False)
+            self.model.requires_grad_(False)
+            self.family.blocks[n_layers:].requires_grad_(True)
+            getattr(self.model, "final_norm", nn.Module()).requires_grad_(True)
         self.model.get_input_embeddings().requires_grad_(train_embeddings)
 
     def describe(self) -> dict[str, Any]:
@@ -67,7 +70,9 @@ class Pretrained(Encoder):
             is_masked = torch.rand(ids.shape, device=ids.device) < self._masking
             ids = ids.masked_fill(is_masked, self._unknown_id)
         vectors = self.model.get_input_embeddings()(ids)
-        return vectors if self.cases is None else vectors + self.cases(batch.piece_cases)
+        if self.cases is None:
+            return vectors
+        return vectors + self.cases(batch.upload(batch.arrays.piece_cases))
 
     def forward(self, batch: Batch, n_memory_layers: int = 0) -> Encoded:
         return self.encode(self.piece_vectors(batch), batch.windows, n_memory_layers)
@@ -91,7 +96,9 @@ class Pretrained(Encoder):
         attend = WindowAttention(windows, n_rows, self.attention_dropout)
         for layer in range(self.n_layers):
             query, key, value = family.project(layer, states, positions)
-            states = family.finish(layer, states, attend(query, key, value, family.reach(layer)))
+            states = family.finish(
+                layer, states, attend(query, key, value, partial(family.position_bias, layer))
+            )
             encoded.layers.append(states[:n_pieces])
             if layer >= self.n_layers - n_memory_layers:
                 encoded.memory[layer] = (key[:n_pieces], value[:n_pieces])

@@ -43,7 +43,7 @@ class Network(nn.Module):
         if self.gap_finder is not None:
             # Through the encoder, this loss costs the continuous spans more than it gains.
             loss = loss + self.gap_finder.loss(encoded.layers[-1].detach(), batch)
-        if self.details is not None and batch.targets and batch.targets.details:
+        if self.details is not None and batch.targets.details:
             loss = loss + self.details.loss(encoded.layers[-1], batch, batch.targets.details)
         return loss
 

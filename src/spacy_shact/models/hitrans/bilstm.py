@@ -1,8 +1,10 @@
 """A bidirectional LSTM over rows of unequal length."""
 
+import numpy
 import torch
 from torch import Tensor, nn
 
+from ..base.device import in_fp32, upload
 from ..base.ragged import Ragged
 
 _N_BUCKETS = 4
@@ -17,20 +19,23 @@ class BiLstm(nn.Module):
         self.forwards = nn.LSTM(input_width, width // 2, batch_first=True)
         self.backwards = nn.LSTM(input_width, width - width // 2, batch_first=True)
 
-    def forward(self, flat: Tensor, lengths: Tensor) -> Tensor:
+    def forward(self, flat: Tensor, lengths: numpy.ndarray) -> Tensor:
         """flat (n_items, input_width), lengths (n_rows,) -> (n_items, width)."""
-        offsets = lengths.cumsum(0) - lengths
-        by_length = lengths.argsort(stable=True)
+        offsets, device = lengths.cumsum() - lengths, flat.device
+        by_length = lengths.argsort(kind="stable")[(lengths == 0).sum() :]
         outputs, places = [], []
-        for rows in by_length[lengths[by_length] > 0].chunk(_N_BUCKETS):  # for less padding
-            grid = Ragged(lengths[rows])
-            items = offsets[rows][grid.row] + grid.column
-            mirror = (grid.offsets + grid.lengths - 1)[grid.row] - grid.column
-            with torch.autocast("cpu", enabled=False):  # few CPUs have that kernel in bf16
-                ahead, _ = self.forwards(grid.pad(flat.index_select(0, items)).float())
-                back, _ = self.backwards(grid.pad(flat.index_select(0, items[mirror])).float())
+        for rows in numpy.array_split(by_length, min(_N_BUCKETS, len(by_length))):  # less padding
+            grid = Ragged.of(lengths[rows], device)
+            row, column = grid.host.row, grid.host.column
+            places.append(offsets[rows][row] + column)
+            inputs = flat.index_select(0, upload(places[-1], device)).float()
+            mirror = upload((grid.host.offsets + grid.host.lengths - 1)[row] - column, device)
+            # Few CPUs have the kernel in bf16, and CUDA would run it in fp16, with no scaler.
+            with in_fp32(device):
+                ahead, _ = self.forwards(grid.pad(inputs))
+                back, _ = self.backwards(grid.pad(inputs.index_select(0, mirror)))
             outputs.append(
                 torch.cat([grid.unpad(ahead), grid.unpad(back).index_select(0, mirror)], 1)
             )
-            places.append(items)
-        return torch.cat(outputs).index_select(0, torch.cat(places).argsort())
+        order = upload(numpy.concatenate(places).argsort(), device)
+        return torch.cat(outputs).index_select(0, order)

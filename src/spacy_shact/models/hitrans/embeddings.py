@@ -2,6 +2,7 @@
 
 from zlib import crc32
 
+import numpy
 import torch
 from torch import Tensor, nn
 
@@ -45,26 +46,20 @@ class Fusion(nn.Module):
 
     def forward(self, encoded: Encoded, batch: Batch) -> Tensor:
         """RETURNS (n_words, width)."""
-        device = batch.piece_ids.device
-        levels = []
+        words, levels = batch.arrays.words, []
         if self.letters is not None and self.spelling is not None:
-            spelt = [word.encode()[-_MAX_WORD_BYTES:] for word in batch.words]
-            lengths = torch.tensor([len(word) for word in spelt], device=device)
-            states = self.spelling(
-                self.letters(torch.tensor([*b"".join(spelt)], device=device)), lengths
-            )
-            ahead, back = states.chunk(2, dim=1)
-            ends = lengths.cumsum(0)  # each direction's last state
-            levels += [ahead.index_select(0, ends - 1), back.index_select(0, ends - lengths)]
+            spelt = [word.encode()[-_MAX_WORD_BYTES:] for word in words]
+            lengths = numpy.array([len(word) for word in spelt])
+            letters = self.letters(batch.upload(numpy.array([*b"".join(spelt)])))
+            ahead, back = self.spelling(letters, lengths).chunk(2, dim=1)
+            ends = lengths.cumsum()  # each direction's last state
+            levels.append(ahead.index_select(0, batch.upload(ends - 1)))
+            levels.append(back.index_select(0, batch.upload(ends - lengths)))
         if self.words is not None:
-            rows = [crc32(word.lower().encode()) % _WORD_ROWS for word in batch.words]
-            levels.append(self.words(torch.tensor(rows, device=device)))
-        if batch.word_vectors is not None:
-            levels.append(batch.word_vectors)
+            rows = [crc32(word.lower().encode()) % _WORD_ROWS for word in words]
+            levels.append(self.words(batch.upload(numpy.array(rows))))
+        if batch.arrays.word_vectors is not None:
+            levels.append(batch.upload(batch.arrays.word_vectors))
         if self.language_model:
-            states = encoded.layers[-1]
-            first, last = (
-                states.index_select(0, i) for i in (batch.first_pieces, batch.last_pieces)
-            )
-            levels.append((first + last) / 2)
+            levels.append(batch.word_ends(encoded.layers[-1]) / 2)
         return self.dense(self.dropout(torch.cat(levels, dim=1)))

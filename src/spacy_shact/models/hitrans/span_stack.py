@@ -10,29 +10,31 @@ of the model does not.
 
 from dataclasses import dataclass
 
+import numpy
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu, scaled_dot_product_attention
 
+from ..base.device import upload
 from ..base.ragged import Ragged
 
 
 @dataclass
 class Layer:
     grid: Ragged  # of spans by segment
-    spans: Tensor  # (n_spans, 2)
+    spans: numpy.ndarray  # (n_spans, 2)
     left_children: Tensor  # (n_spans,): rows of the layer below; the right child is the next
 
 
 def make_layers(segments: Ragged, depth: int) -> list[Layer]:
     """RETURNS the layers that hold a span, from the bottom up."""
-    layers, below = [], segments
-    for n_words in range(1, min(depth, segments.n_columns) + 1):
-        grid = Ragged((segments.lengths - n_words + 1).clamp(min=0))
-        starts = segments.offsets[grid.row] + grid.column
-        spans = torch.stack([starts, starts + n_words], dim=1)
-        layers.append(Layer(grid, spans, below.offsets[grid.row] + grid.column))
-        below = grid
+    layers, words, below, device = [], segments.host, segments.host, segments.device
+    for n_words in range(1, min(depth, words.lengths.max()) + 1):
+        grid = Ragged.of((words.lengths - n_words + 1).clip(min=0), device)
+        row, column = grid.host.row, grid.host.column
+        spans = (words.offsets[row] + column)[:, None] + [0, n_words]
+        layers.append(Layer(grid, spans, upload(below.offsets[row] + column, device)))
+        below = grid.host
     return layers
 
 

@@ -78,8 +78,10 @@ class _LayerByLayer:
 
     def __call__(self, vectors: Tensor, windows: Ragged, n_memory_layers: int) -> Encoded:
         parts = [
-            self._encoder.encode(vectors[rows], Ragged(length), n_memory_layers)
-            for rows, length in zip(_slices(windows), windows.lengths.split(1), strict=True)
+            self._encoder.encode(
+                vectors[rows], Ragged.of([rows.stop - rows.start], vectors.device), n_memory_layers
+            )
+            for rows in _slices(windows)
         ]
 
         def joined(layer: int, side: int) -> Tensor:
@@ -106,7 +108,7 @@ class _Int8Linear(nn.Module):
 
 
 def _slices(windows: Ragged) -> list[slice]:
-    pairs = zip(windows.offsets.tolist(), windows.lengths.tolist(), strict=True)
+    pairs = zip(windows.host.offsets.tolist(), windows.host.lengths.tolist(), strict=True)
     return [slice(start, start + length) for start, length in pairs]
 
 

@@ -1,6 +1,7 @@
 """Owns a network on Thinc's behalf."""
 
 import contextlib
+import pickle
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
@@ -9,11 +10,12 @@ import numpy
 import srsly
 import torch
 from thinc.api import Optimizer, Shim, get_torch_default_device
-from torch import nn
+from torch import Tensor, nn
 
 from ...batching.arrays import BatchArrays, Candidates, MentionArrays
 from ...errors import ShactError
 from ..base.batch import Batch
+from ..base.device import fetch
 from ..base.fast_cpu_layers import use_fast_layers
 from ..base.label_layer import LabelLayer
 from ..encoders.base import Encoder
@@ -22,16 +24,10 @@ from ..encoders.loading import EncoderSettings
 from ..heads.details import DetailsHead
 from ..heads.discontinuous import DiscontinuousHead
 from ..heads.network import Network
-from .optimizer import Key, Learner, step, swapped
+from .optimizer import Key, Learner, Warmup, step, swapped
 from .precision import convert, has_fast_bf16, running_in
 from .serialize import Saved, load_weights
-
-# A new optimiser takes full-sized steps in noisy directions, which undo what a trained model
-# knows. So its rate rises over this many updates; label layers, which may be new, rise sooner.
-_RAMP_UPDATES = 200
-_LABEL_RAMP_UPDATES = 10
-# In a fresh model, the pretrained weights need that care while the heads are still random.
-_WARM_UP_UPDATES = 30
+from .threads import run_on_free_cores
 
 
 class NetworkShim(Shim):
@@ -42,11 +38,12 @@ class NetworkShim(Shim):
         self,
         build: Callable[[Encoder, int], Network],
         source: EncoderSettings | Listener,
+        warmup: Warmup,
         mixed_precision: bool,
     ) -> None:
         super().__init__(None)
         self.builder, self.mixed_precision = build, mixed_precision
-        self.source = source
+        self.source, self.warmup = source, warmup
         self._step = self._n_labels = self.n_known_labels = 0
         self._converted: dict[str, Network] = {}  # by precision, until the weights change
 
@@ -77,7 +74,7 @@ class NetworkShim(Shim):
         self._step, self.n_known_labels = 0, n_labels
         self.resize(n_labels)
 
-    def add_gap_finder(self) -> None:
+    def add_discontinuous_head(self) -> None:
         finder = DiscontinuousHead(self.network.encoder.width).to(self.device).eval()
         use_fast_layers(finder)
         self.network.gap_finder = finder
@@ -93,8 +90,8 @@ class NetworkShim(Shim):
     def describe(self, states: Any, mentions: MentionArrays) -> tuple[numpy.ndarray, numpy.ndarray]:
         assert self.network.details is not None
         with torch.inference_mode():
-            attributes, relations = self.network.details.describe(states, mentions)
-        return attributes.cpu().numpy(), relations.cpu().numpy()
+            attributes, relations = fetch(*self.network.details.describe(states, mentions))
+        return attributes, relations
 
     def take_weights(self, other: "NetworkShim") -> None:
         self._model = deepcopy(other._model)
@@ -113,8 +110,8 @@ class NetworkShim(Shim):
         with torch.inference_mode(), running_in(precision, self.device):
             return converted[precision].predict(batch)
 
-    def add_gradient(self, arrays: BatchArrays, weight: float, dropout: float) -> float:
-        """RETURNS the batch's loss times `weight`."""
+    def add_gradient(self, arrays: BatchArrays, weight: float, dropout: float) -> Tensor:
+        """RETURNS the batch's loss times `weight`, still on the device."""
         network, device = self.network, self.device
         batch = Batch.from_arrays(arrays, device)
         for module in network.modules():
@@ -131,29 +128,26 @@ class NetworkShim(Shim):
                     loss.backward()
         finally:
             network.eval()
-        return loss.item()
+        return loss.detach()
 
     def finish_update(self, optimizer: Optimizer) -> None:
         learning = [entry for entry in self._parameters() if entry[2].grad is not None]
         if not learning:
             return
         n_updates = optimizer.nr_update[self.id, "updates"]
-        is_going_on = self._step > n_updates
+        is_fine_tuning = self._step > n_updates
 
         def lr_scale(name: str) -> float:
             is_label = isinstance(self.network.get_submodule(name.rpartition(".")[0]), LabelLayer)
-            ramp = (n_updates + 1) / (_LABEL_RAMP_UPDATES if is_label else _RAMP_UPDATES)
+            is_encoder = name.startswith("encoder.model.")
             if isinstance(self.source, Listener):
                 scale = self.source.head_lr_scale
             else:
-                scale = self.source.lr_scale if name.startswith("encoder.model.") else 1.0
-            if not is_going_on:
-                ramp = (
-                    (n_updates + 1) / _WARM_UP_UPDATES if name.startswith("encoder.model.") else 1
-                )
-            return scale * min(ramp, 1)
+                scale = self.source.lr_scale if is_encoder else 1.0
+            return scale * self.warmup.share(n_updates, is_fine_tuning, is_encoder, is_label)
 
-        step(optimizer, [Learner(key, p, lr_scale(name)) for key, name, p in learning])
+        learners = [Learner(key, p, lr_scale(name)) for key, name, p in learning]
+        run_on_free_cores(lambda: step(optimizer, learners))
         optimizer.nr_update[self.id, "updates"] += 1
         self._step += 1
         self._converted = {}
@@ -204,7 +198,7 @@ class NetworkShim(Shim):
             self._step, self.n_known_labels = saved.step, saved.n_known_labels
             self.resize(saved.n_labels)
             if saved.extras.get("has_gaps"):
-                self.add_gap_finder()
+                self.add_discontinuous_head()
             if sizes := saved.extras.get("details"):
                 self.grow_details(*sizes)
             load_weights(self.network, saved.weights)
@@ -212,4 +206,9 @@ class NetworkShim(Shim):
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_converted": {}}
+        # As bytes. multiprocessing would send each tensor as a file descriptor, of which
+        # forkserver allows fewer than a large encoder has tensors.
+        return {**self.__dict__, "_model": pickle.dumps(self._model), "_converted": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _model=pickle.loads(state["_model"]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy
@@ -13,15 +14,17 @@ from thinc.api import Model
 from ...batching.arrays import BatchArrays, Candidates, MentionArrays
 from ...batching.protocol import Reading, SpanFinder, Traits
 from ...batching.wordpieces import Pieces
+from ...errors import check_range
 from ..encoders.base import Encoder
 from ..encoders.listener import Listener, own_layer
 from ..encoders.loading import EncoderSettings
 from ..encoders.transformer import Pretrained
 from ..heads.network import Network
-from .fork_safety import run_safely
+from .optimizer import Warmup
 from .precision import settle_precision
 from .serialize import reading_saved
 from .shim import NetworkShim
+from .threads import run_on_free_cores
 
 
 class SpanModel(Model):
@@ -30,19 +33,21 @@ class SpanModel(Model):
         build: Callable[[Encoder, int], Network],
         source: EncoderSettings | Listener,
         *,
+        warmup: Warmup,
         context: int,
         mixed_precision: bool,
-        learns_gaps: bool,
+        grows_heads: bool,
     ) -> None:
+        """grows_heads: whether it can learn discontinuous mentions, attributes and relations."""
+        check_range("model.context", context, 0, 4096)
         super().__init__(
             "shact_spans",
             _forward,
             # spaCy links a listener to its transformer, or replaces it, by walking the layers.
             layers=[source.layer] if isinstance(source, Listener) else [],
-            shims=[NetworkShim(build, source, mixed_precision)],
-            attrs={"dropout_rate": 0.0},  # unused, but saved models have it
+            shims=[NetworkShim(build, source, warmup, mixed_precision)],
         )
-        self._context, self._learns_gaps = context, learns_gaps
+        self._context, self.grows_heads = context, grows_heads
         self._run: Callable[[SpanFinder, list[Doc]], object] | None = None
 
     @property
@@ -90,17 +95,17 @@ class SpanModel(Model):
             self.shim.resize(len(labels))
 
     def expect_discontinuous(self) -> None:
-        if self._learns_gaps and self.network.gap_finder is None:
-            self.shim.add_gap_finder()
+        if self.grows_heads and self.network.gap_finder is None:
+            self.shim.add_discontinuous_head()
 
     def expect_details(self, n_attribute_values: int, n_relation_labels: int) -> None:
-        if self._learns_gaps:
+        if self.grows_heads:
             self.shim.grow_details(n_attribute_values, n_relation_labels)
 
     def describe(
         self, word_states: Any, mentions: MentionArrays
     ) -> tuple[numpy.ndarray, numpy.ndarray]:
-        return run_safely(lambda: self.shim.describe(word_states, mentions))
+        return run_on_free_cores(lambda: self.shim.describe(word_states, mentions))
 
     def split(self, words: list[str], first_row: int = 0) -> Pieces:
         """first_row: where these words start in a listener's table."""
@@ -119,26 +124,27 @@ class SpanModel(Model):
         first_rows = numpy.cumsum([0, *map(len, words)]).tolist()
         reading = Reading([self.split(*pair) for pair in zip(words, first_rows, strict=False)])
         if (listener := self._listener) and first_rows[-1]:
-            reading.shared_states, send_gradient = listener.listen(docs, tokens, is_train)
+            device = self.shim.device
+            reading.shared_states, send_gradient = listener.listen(docs, tokens, is_train, device)
             yield reading
             if is_train:
-                send_gradient()
+                run_on_free_cores(send_gradient)
         else:
             yield reading
 
     def find(self, batches: Iterable[BatchArrays], precision: str) -> Iterator[Candidates]:
         precision = settle_precision(precision, self.shim.device)
-        results = (self.shim.infer(batch, precision) for batch in batches)
-        return iter(lambda: run_safely(lambda: next(results, None)), None)
+        return (run_on_free_cores(partial(self.shim.infer, batch, precision)) for batch in batches)
 
     def learn(self, batches: Iterable[BatchArrays], *, weight: float, dropout: float) -> float:
-        losses = (self.shim.add_gradient(batch, weight, dropout) for batch in batches)
-        return run_safely(lambda: sum(losses, 0.0))
+        passes = (partial(self.shim.add_gradient, batch, weight, dropout) for batch in batches)
+        return float(sum(map(run_on_free_cores, passes), 0.0))
 
     def from_bytes(self, bytes_data: bytes) -> "SpanModel":
         with reading_saved():
             message: Any = srsly.msgpack_loads(bytes_data)
             parts = {name: message[name] for name in ("nodes", "attrs", "params", "shims")}
+            parts["attrs"][0] = {}  # earlier formats have one that nothing reads
         return self.from_dict(parts)  # type: ignore[return-value]
 
     def copy(self) -> "SpanModel":
@@ -151,9 +157,10 @@ class SpanModel(Model):
         copy = SpanModel(
             self.shim.builder,
             source,
+            warmup=self.shim.warmup,
             context=self._context,
             mixed_precision=self.shim.mixed_precision,
-            learns_gaps=self._learns_gaps,
+            grows_heads=self.grows_heads,
         )
         copy.shim.take_weights(self.shim)
         copy._run = self._run

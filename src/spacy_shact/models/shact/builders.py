@@ -4,8 +4,6 @@ A part with weights needs the encoder's size, which is known only once the encod
 has loaded. So its function returns a constructor that takes the encoder.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,35 +11,22 @@ from spacy.util import registry
 
 from ...errors import check_range
 from ..heads.outputs import Sigmoid, Softmax
-from .classifiers.packed_markers import RoutedMarkers
+from .classifiers.packed_markers import PackedMarkers
 from .classifiers.per_candidate import PerCandidate
 from .classifiers.pooled import Pooled
-from .distances import (
-    GapScorer,
-    GapTree,
-    LinkageTree,
-    MixedGapScorer,
-    Projection,
-    RankLoss,
-    RatioLoss,
-)
-from .legacy import PackedMarkers
-from .schedule import Schedule
+from .distances import GapScorer, Projection
+from .targets import Training
+from .trees import GapTree, LinkageTree, RankLoss, RatioLoss
 
 
-def _part(setting: str, module: type, width: int, **settings: Any) -> partial:
+def part(setting: str, module: type, width: int, **settings: Any) -> partial:
     check_range(f"model.{setting}.width", width, 1)
     return partial(module, width=width, **settings)
 
 
 @registry.misc("spacy-shact.Projection.v1")
 def build_projection_v1(*, width: int = 128, tune_encoder: bool = False) -> partial:
-    return _part("projection", Projection, width, tune_encoder=tune_encoder)
-
-
-@registry.misc("spacy-shact.GapScorer.v1")
-def build_gap_scorer_v1(*, width: int = 64, tune_encoder: bool = True) -> partial:
-    return _part("projection", GapScorer, width, tune_encoder=tune_encoder)
+    return part("projection", Projection, width, tune_encoder=tune_encoder)
 
 
 @registry.misc("spacy-shact.GapTree.v1")
@@ -67,21 +52,12 @@ def build_ratio_loss_v1() -> RatioLoss:
 
 @registry.misc("spacy-shact.Pooled.v1")
 def build_pooled_v1(*, width: int = 256) -> partial:
-    return _part("classifier", Pooled, width)
-
-
-@registry.misc("spacy-shact.PackedMarkers.v1")
-def build_packed_markers_v1(
-    *, width: int = 256, n_layers: int = 2, prune_below: float = 0.02
-) -> partial:
-    check_range("model.classifier.n_layers", n_layers, 1)
-    check_range("model.classifier.prune_below", prune_below, 0, 1)
-    return _part("classifier", PackedMarkers, width, n_layers=n_layers, prune_below=prune_below)
+    return part("classifier", Pooled, width)
 
 
 @registry.misc("spacy-shact.PerCandidate.v1")
 def build_per_candidate_v1(*, width: int = 256) -> partial:
-    return _part("classifier", PerCandidate, width)
+    return part("classifier", PerCandidate, width)
 
 
 @registry.misc("spacy-shact.Sigmoid.v1")
@@ -94,18 +70,9 @@ def build_softmax_v1() -> Softmax:
     return Softmax()
 
 
-@registry.misc("spacy-shact.Schedule.v1")
-def build_schedule_v1(
-    *, warmup_steps: int = 10, redraw_negatives: bool = True, smoothing: float = 0.0
-) -> Schedule:
-    check_range("model.schedule.warmup_steps", warmup_steps, 0)
-    check_range("model.schedule.smoothing", smoothing, 0, 0.4)
-    return Schedule(warmup_steps, redraw_negatives, smoothing)
-
-
 @registry.misc("spacy-shact.GapScorer.v2")
 def build_gap_scorer_v2(*, width: int = 64, tune_encoder: bool = True) -> partial:
-    return _part("projection", MixedGapScorer, width, tune_encoder=tune_encoder)
+    return part("projection", GapScorer, width, tune_encoder=tune_encoder)
 
 
 @registry.misc("spacy-shact.PackedMarkers.v2")
@@ -116,7 +83,7 @@ def build_packed_markers_v2(
     check_range("model.classifier.prune_below", prune_below, 0, 1)
     check_range("model.classifier.margin", margin, 0, 0.5)
     settings = {"n_layers": n_layers, "prune_below": prune_below, "margin": margin}
-    return _part("classifier", RoutedMarkers, width, **settings)
+    return part("classifier", PackedMarkers, width, **settings)
 
 
 @registry.misc("spacy-shact.Schedule.v2")
@@ -126,23 +93,7 @@ def build_schedule_v2(
     redraw_negatives: bool = True,
     smoothing: float = 0.1,
     emphasis: bool = True,
-) -> Schedule:
-    plain = build_schedule_v1(
-        warmup_steps=warmup_steps, redraw_negatives=redraw_negatives, smoothing=smoothing
-    )
-    return replace(plain, emphasis=emphasis)
-
-
-DEFAULTS_V1: dict[str, Callable[..., Any]] = {
-    "projection": build_gap_scorer_v1,
-    "tree": build_gap_tree_v1,
-    "tree_loss": build_rank_loss_v1,
-    "classifier": build_packed_markers_v1,
-    "output": build_sigmoid_v1,
-    "schedule": build_schedule_v1,
-}
-DEFAULTS_V2 = DEFAULTS_V1 | {
-    "projection": build_gap_scorer_v2,
-    "classifier": build_packed_markers_v2,
-    "schedule": build_schedule_v2,
-}
+) -> Training:
+    check_range("model.schedule.warmup_steps", warmup_steps, 0)
+    check_range("model.schedule.smoothing", smoothing, 0, 0.4)
+    return Training(warmup_steps, redraw_negatives, smoothing, emphasis)

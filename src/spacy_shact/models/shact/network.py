@@ -2,22 +2,26 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from typing import Any, Self
 
+import numpy
 import torch
 from torch import Tensor, nn
 
 from ...batching.arrays import Candidates
+from ...batching.routing import scored_nodes
 from ...constants import SURE
 from ...tree.nodes import list_nodes
-from ..base.batch import Batch, fetch_candidates
+from ..base.batch import Batch
+from ..base.device import fetch
+from ..base.truth import distinct, look_up, sure
 from ..encoders.base import Encoded, Encoder
 from ..heads.network import Network
 from ..heads.outputs import Sigmoid
 from .classifiers.pooled import Classifier
-from .distances import GapTree, RankLoss, RatioLoss
-from .emphasis import Emphasis
-from .schedule import Schedule
-from .smoothing import spread_truth
+from .distances import Space
+from .targets import ClassWeights, Training, spread_truth
+from .trees import GapTree, RankLoss, RatioLoss
 
 
 class Shact(Network):
@@ -33,14 +37,14 @@ class Shact(Network):
         tree_loss: RankLoss | RatioLoss,
         classifier: Callable[[Encoder], Classifier],
         output: Sigmoid,
-        schedule: Schedule,
+        schedule: Training,
     ) -> None:
         super().__init__()
         self.encoder = encoder
         self.projection = projection(encoder)
         self.classifier = classifier(encoder)
         self.tree, self.tree_loss, self.output, self.schedule = tree, tree_loss, output, schedule
-        self._emphasis = Emphasis()
+        self._class_weights = ClassWeights()
         # In a tuple, so that torch does not train it.
         self._after_warmup: tuple[nn.Module, ...] = ()
 
@@ -48,24 +52,22 @@ class Shact(Network):
         with torch.set_grad_enabled(step is not None and step >= self.schedule.warmup_steps):
             return self.encoder(batch, self.classifier.n_memory_layers)
 
+    def nodes(self, space: Space, batch: Batch) -> tuple[Tensor, Tensor]:
+        """RETURNS the trees' spans (n_nodes, 2) and distances (n_nodes,)."""
+        return list_nodes(self.tree(space), space.lengths, batch.upload(batch.layout.gap_cells))
+
     def find_spans(self, encoded: Encoded, batch: Batch) -> Candidates:
-        space = self.projection(encoded, batch)
-        spans, distances = list_nodes(self.tree(space), space.lengths)
-        pruned = torch.ones_like(distances, dtype=torch.bool)
-        verdict = self.classifier(self.encoder, encoded, batch, spans, ~pruned)[-1]
-        scores = distances.new_zeros(len(spans), verdict.logits.shape[1])
-        scores[verdict.rows] = self.output.scores(verdict.logits)
-        pruned[verdict.rows] = False
-        return fetch_candidates(spans, scores, pruned, distances)
+        nodes, heights = self.nodes(self.projection(encoded, batch), batch)
+        verdict = self.classifier(self.encoder, encoded, batch, nodes)[-1]
+        spans, distances, scores = fetch(nodes, heights, self.output.scores(verdict.logits))
+        return scored_nodes(spans, distances, verdict.rows, scores)
 
     def span_loss(self, encoded: Encoded, batch: Batch, step: int) -> Tensor:
-        assert batch.targets is not None
-        space = self.projection(encoded, batch)
-        gold = batch.distinct(batch.targets.sure().spans)
-        segment = batch.segments.row[gold[:, :1]]
-        loss = self.tree_loss(
-            space, torch.cat([segment, gold - batch.segments.offsets[segment]], 1)
-        )
+        segments, space = batch.layout.segments, self.projection(encoded, batch)
+        gold = distinct(sure(batch.targets).spans)
+        segment = segments.row[gold[:, :1]]
+        in_segments = numpy.hstack([segment, gold - segments.offsets[segment]])
+        loss = self.tree_loss(space, batch.upload(in_segments))
         if step < self.schedule.warmup_steps:
             return loss
 
@@ -73,18 +75,19 @@ class Shact(Network):
             if not self.schedule.redraw_negatives:
                 encoder, projection = self._frozen_after_warmup().children()
                 space = projection(encoder(batch), batch)
-            nodes, _ = list_nodes(self.tree(space), space.lengths)
+            (nodes,) = fetch(self.nodes(space, batch)[0])
         # Gold that the tree missed still trains the classifier.
-        spans = batch.distinct(torch.cat([nodes, gold]))
-        truth, known = batch.truth(spans)
-        is_gold = truth.amax(dim=1) >= SURE
+        spans = distinct(numpy.concatenate([nodes, gold]))
+        truth, known = look_up(spans, batch.targets, segments)
+        is_gold, weights = truth.max(axis=1) >= SURE, known.astype(numpy.float32)
         if self.schedule.emphasis:
-            known = known * torch.where(truth == 1, self._emphasis.weights(truth), 1)
-        if self.schedule.smoothing:
-            smooth = truth.lerp(spread_truth(batch, spans), self.schedule.smoothing)
-            truth = torch.where(truth.frac() > 0, truth, smooth)  # a teacher's scores stay
-        for stage in self.classifier(self.encoder, encoded, batch, spans, is_gold):
-            loss = loss + self.output.loss(stage.logits, truth[stage.rows], known[stage.rows])
+            weights *= numpy.where(truth == 1, self._class_weights.update(truth), 1)
+        if share := self.schedule.smoothing:
+            smooth = truth + share * (spread_truth(spans, batch.targets, segments) - truth)
+            truth = numpy.where(truth % 1 > 0, truth, smooth)  # a teacher's scores stay
+        for stage in self.classifier(self.encoder, encoded, batch, batch.upload(spans), is_gold):
+            wanted = (batch.upload(table[stage.rows]) for table in (truth, weights))
+            loss = loss + self.output.loss(stage.logits, *wanted)
         return loss
 
     def _frozen_after_warmup(self) -> nn.Module:
@@ -95,11 +98,16 @@ class Shact(Network):
             self._after_warmup = (deepcopy(parts).eval().requires_grad_(False),)
         return self._after_warmup[0]
 
+    def to(self, *arguments: Any, **options: Any) -> Self:
+        for copy in self._after_warmup:
+            copy.to(*arguments, **options)
+        return super().to(*arguments, **options)
+
     def kept_weights(self) -> dict[str, Tensor]:
         frozen = {name: p for copy in self._after_warmup for name, p in copy.named_parameters()}
-        return {"label_counts": self._emphasis.label_counts, **frozen}
+        return {"label_counts": torch.from_numpy(self._class_weights.label_counts), **frozen}
 
     def restore_kept_weights(self, weights: dict[str, Tensor]) -> None:
-        self._emphasis.label_counts = weights.pop("label_counts", torch.zeros(0)).clone()
+        self._class_weights.label_counts = weights.pop("label_counts", torch.zeros(0)).numpy()
         if weights:
             self._frozen_after_warmup().load_state_dict(weights, strict=False)

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
+from ....batching.routing import Markers
 from ....errors import ShactError
-from ...base.batch import Batch
+from ...base.device import in_fp32, upload
 from ...base.ragged import Ragged
 from ...encoders.base import Encoded, Encoder
 from ...encoders.families import FAMILIES
@@ -26,26 +27,21 @@ def check_markers(encoder: Encoder) -> None:
         )
 
 
-def run_markers(
-    encoder: Encoder, encoded: Encoded, batch: Batch, spans: Tensor, briefing: Tensor
-) -> Tensor:
-    """Send two markers for each span through the layers that `encoded` remembers.
+def run_markers(encoder: Encoder, encoded: Encoded, markers: Markers, briefing: Tensor) -> Tensor:
+    """Send the markers through the layers that `encoded` remembers.
 
-    spans (n_spans, 2), in window order. A marker starts as the state of its end piece, plus
-    its half of briefing (n_spans, 2 * width), which tells it of its span.
-    RETURNS (n_spans, 2 * width): the markers' last states.
+    A marker starts as the state of its piece, plus its half of briefing (n_marked, 2 * width),
+    which tells it of its span.
+    RETURNS (n_marked, 2 * width): the markers' last states.
     """
     assert isinstance(encoder, Pretrained) and encoder.family is not None
-    windows, family = batch.windows, encoder.family
-    pieces = torch.stack(batch.edge_pieces(spans), dim=1).flatten()  # (n_markers,)
-    positions = windows.column[pieces]
-    # Only windows with markers take part.
-    used, counts = windows.row[pieces].unique_consecutive(return_counts=True)
-    grid, texts = Ragged(counts), Ragged(windows.lengths[used])
-    text_pieces = texts.pad(windows.offsets[used][texts.row] + texts.column)
+    family, device, grid = encoder.family, briefing.device, Ragged(markers.grid, briefing.device)
+    arrays = markers.pieces, markers.positions, markers.text_pieces, markers.text_mask
+    pieces, positions, text_pieces, text_mask = (upload(array, device) for array in arrays)
     states = encoded.layers[min(encoded.memory)].index_select(0, pieces)
-    states = states + briefing.reshape(states.shape)
-    columns = torch.arange(texts.n_columns, device=states.device)
+    states = states + briefing.reshape(-1, encoder.width)
+    places, columns = grid.pad(positions), torch.arange(text_mask.shape[1], device=device)
+    padding = torch.where(text_mask, 0.0, -torch.inf)[:, None, None]
     for layer, memory in encoded.memory.items():
         text_keys, text_values = (
             part.index_select(0, text_pieces.flatten())
@@ -53,15 +49,13 @@ def run_markers(
             .transpose(1, 2)
             for part in memory
         )
-        visible = texts.mask[:, None, :]
-        if (reach := family.reach(layer)) is not None:
-            visible = visible & ((grid.pad(positions)[..., None] - columns).abs() <= reach)
+        bias = family.position_bias(layer, places, columns)
         query, key, value = family.project(layer, states, positions)
-        with torch.autocast(states.device.type, enabled=False):
+        with in_fp32(device):
             parts = (part.float() for part in (query, key, value, text_keys, text_values))
-            attended = _attend(*parts, visible=visible, grid=grid)
+            attended = _attend(*parts, bias=padding if bias is None else padding + bias, grid=grid)
         states = family.finish(layer, states, attended)
-    return states.reshape(len(spans), -1)
+    return states.reshape(-1, 2 * encoder.width)
 
 
 def _attend(
@@ -71,7 +65,7 @@ def _attend(
     text_keys: Tensor,
     text_values: Tensor,
     *,
-    visible: Tensor,
+    bias: Tensor,
     grid: Ragged,
 ) -> Tensor:
     """One softmax over the text and the marker's own pair: linear in the number of pairs.
@@ -82,12 +76,12 @@ def _attend(
 
     query, key, value (n_markers, n_heads, head_width), a span's two markers adjacent.
     text_keys, text_values (n_windows, n_heads, n_columns, head_width).
-    visible (n_windows, 1 or n_marker_columns, n_columns).
+    bias (n_windows, 1 or n_heads, 1 or n_marker_columns, n_columns): of the logits to the text.
     RETURNS (n_markers, width).
     """
     query = query * query.shape[-1] ** -0.5
     to_text = grid.pad(query).transpose(1, 2) @ text_keys.transpose(2, 3)
-    to_text = grid.unpad(to_text.masked_fill(~visible[:, None], -torch.inf).transpose(1, 2))
+    to_text = grid.unpad((to_text + bias).transpose(1, 2))
     query, key, value = (part.unflatten(0, (-1, 2)) for part in (query, key, value))
     to_pair = torch.einsum("sihd,sjhd->sihj", query, key).flatten(0, 1)
     weights = torch.cat([to_text, to_pair], dim=-1).softmax(dim=-1)

@@ -1,12 +1,13 @@
 """The default classifier: each candidate gets only as much work as its doubt deserves."""
 
-import torch
+import numpy
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
+from ....batching.routing import Markers, Route, Survivors, plan_route
 from ...base.batch import Batch
+from ...base.device import fetch, upload
 from ...base.label_layer import LabelLayer
-from ...base.ragged import Ragged
 from ...encoders.base import Encoded, Encoder
 from .marker_attention import check_markers, run_markers
 from .pooled import Classifier, Pooled, Stage
@@ -16,10 +17,11 @@ from .pooled import Classifier, Pooled, Stage
 _TRAINING_SHARE = 0.08
 
 
-class RoutedMarkers(Classifier):
+class PackedMarkers(Classifier):
     """A first verdict on every span, and a correction for each span that survives it.
 
     The correction sees the span's likeliest relatives and, if the span is undecided, its markers.
+    Markers add under a point of F1, and gain nothing from more spans or more layers.
     """
 
     def __init__(
@@ -27,7 +29,7 @@ class RoutedMarkers(Classifier):
     ) -> None:
         super().__init__()
         self.n_memory_layers = min(n_layers, encoder.n_layers)
-        self.prune_below, self.margin = prune_below, margin
+        self.prune_below, self.margin = prune_below, margin if n_layers else None
         self.pooled = Pooled(encoder, width=width)
         self.relatives = nn.Linear(3 * width, width, bias=False)
         if n_layers:
@@ -39,51 +41,49 @@ class RoutedMarkers(Classifier):
         self.labels = LabelLayer(width, prior=0.0)
 
     def forward(
-        self, encoder: Encoder, encoded: Encoded, batch: Batch, spans: Tensor, is_gold: Tensor
+        self,
+        encoder: Encoder,
+        encoded: Encoded,
+        batch: Batch,
+        spans: Tensor,
+        is_gold: numpy.ndarray | bool = False,
     ) -> list[Stage]:
         features = self.pooled.features(encoded, batch, spans)
-        first = self.pooled.judge(features)
-        best = first.logits.detach().amax(dim=1).sigmoid()
-        rows = ((best >= self.prune_below) | is_gold).nonzero()[:, 0]
-        if not len(rows):
-            return [first, Stage(rows, first.logits[:0])]
-        rows = rows[spans[rows, 0].argsort(stable=True)]  # in window order
-        spans, best, features = spans[rows], best[rows], features.index_select(0, rows)
+        first = Stage(numpy.arange(len(spans)), self.pooled.judge(features))
+        on_host, best = fetch(spans, first.logits.amax(dim=1).sigmoid())
+        if (route := self._plan(batch, on_host, best, is_gold)) is None:
+            return [first, Stage(first.rows[:0], first.logits[:0])]
+        marks = features.new_zeros(len(route.survivors.rows), features.shape[1])
+        if route.markers is not None:
+            found = self.mark(encoder, encoded, features, route.markers)
+            marks = marks.index_add(0, batch.upload(route.marked), found.to(marks.dtype))
+        logits = self.correct(features, first.logits, route.survivors, marks)
+        return [first, Stage(route.survivors.rows, logits)]
 
-        hidden = features + self.relatives(relatives(batch, spans, features, best))
-        if self.n_memory_layers and len(undecided := self._undecided(best, batch)):
-            briefing = self.briefing(features.index_select(0, undecided))
-            markers = run_markers(encoder, encoded, batch, spans[undecided], briefing)
-            hidden = hidden.index_add(0, undecided, self.pair(self.dropout(markers)).float())
-        hidden = gelu(self.norm(hidden))
-        logits = first.logits.index_select(0, rows) + self.labels(hidden)
-        return [first, Stage(rows, logits)]
+    def _plan(
+        self, batch: Batch, spans: numpy.ndarray, best: numpy.ndarray, is_gold: numpy.ndarray | bool
+    ) -> Route | None:
+        share = max(4, int(_TRAINING_SHARE * len(batch.first_pieces))) if self.training else None
+        survives = (best >= self.prune_below) | is_gold
+        return plan_route(batch.layout, spans, best, survives, self.margin, share)
 
-    def _undecided(self, scores: Tensor, batch: Batch) -> Tensor:
-        """scores (n_spans,) -> the rows that go through the markers, in order."""
-        distance = (scores - 0.5).abs()
-        if not self.training:
-            return (distance <= self.margin).nonzero()[:, 0]
-        n_chosen = min(len(scores), max(4, int(_TRAINING_SHARE * len(batch.words))))
-        return distance.topk(n_chosen, largest=False).indices.sort().values
+    def mark(
+        self, encoder: Encoder, encoded: Encoded, features: Tensor, markers: Markers
+    ) -> Tensor:
+        """features (n_spans, width) -> (n_marked, width): what the markers have found."""
+        # Markers that know their span from the start gain four points of F1 on LitBank.
+        briefing = self.briefing(features.index_select(0, upload(markers.rows, features.device)))
+        return self.pair(self.dropout(run_markers(encoder, encoded, markers, briefing)))
 
+    def correct(
+        self, features: Tensor, logits: Tensor, survivors: Survivors, marks: Tensor
+    ) -> Tensor:
+        """features, logits: of all spans. marks (n_survivors, width), zero if it is not marked.
 
-def relatives(batch: Batch, spans: Tensor, features: Tensor, scores: Tensor) -> Tensor:
-    """For each span, the features of three others, each weighed by its score:
-
-        the likeliest around it with the same start     [[IL-2] gene]
-        the likeliest around it with an earlier start   [human [IL-2]]
-        the likeliest inside it
-
-    spans (n_spans, 2), by start; features (n_spans, width); scores (n_spans,).
-    RETURNS (n_spans, 3 * width), zero where there is no such span.
-    """
-    grid = Ragged(batch.segments.row[spans[:, 0]].bincount())
-    starts, ends = grid.pad(spans).unbind(-1)  # (n_segments, n_columns) each
-    same_start = starts[:, :, None] == starts[:, None]
-    covers = (starts[:, :, None] >= starts[:, None]) & (ends[:, :, None] <= ends[:, None])
-    around = covers & ~covers.transpose(1, 2)
-    kinds = torch.stack([around & same_start, around & ~same_start, around.transpose(1, 2)], dim=2)
-    weights, columns = grid.unpad(kinds * (grid.pad(scores) * grid.mask)[:, None, None]).max(dim=-1)
-    others = (grid.offsets[grid.row, None] + columns).flatten()
-    return (features.index_select(0, others) * weights.view(-1, 1)).view(len(spans), -1)
+        RETURNS the survivors' logits (n_survivors, n_labels).
+        """
+        rows, others, weights = (upload(x, features.device) for x in vars(survivors).values())
+        relatives = features.index_select(0, others.flatten()) * weights.reshape(-1, 1)
+        relatives = self.relatives(relatives.reshape(-1, self.relatives.in_features))
+        hidden = self.norm(features.index_select(0, rows) + relatives + marks)
+        return logits.index_select(0, rows) + self.labels(gelu(hidden))

@@ -1,5 +1,6 @@
 """SHACT's published classifier: markers in the text, and one encoder pass per candidate."""
 
+import numpy
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
@@ -7,7 +8,9 @@ from torch.utils.checkpoint import checkpoint
 
 from ....errors import ShactError
 from ...base.batch import Batch
+from ...base.device import fetch
 from ...base.label_layer import LabelLayer
+from ...base.ragged import Ragged
 from ...encoders.base import Encoded, Encoder
 from ...encoders.transformer import Pretrained
 from .pooled import Classifier, Stage
@@ -28,20 +31,26 @@ class PerCandidate(Classifier):
         self.labels = LabelLayer(width, prior=-3.0)
 
     def forward(
-        self, encoder: Encoder, encoded: Encoded, batch: Batch, spans: Tensor, is_gold: Tensor
+        self,
+        encoder: Encoder,
+        encoded: Encoded,
+        batch: Batch,
+        spans: Tensor,
+        is_gold: numpy.ndarray | bool = False,
     ) -> list[Stage]:
         assert isinstance(encoder, Pretrained)
         vectors = torch.cat([encoder.piece_vectors(batch), self.markers])
-        rows = spans[:, 0].argsort(stable=True)  # in window order, which is by length
-        max_pieces = 32768 if vectors.is_cuda else 2048
+        (on_host,) = fetch(spans)
+        rows = on_host[:, 0].argsort(kind="stable")  # in window order, which is by length
+        size = max(1, (32768 if vectors.is_cuda else 2048) // (batch.windows.n_columns + 2))
         pairs = []
-        for group in spans[rows].split(max(1, max_pieces // (batch.windows.n_columns + 2))):
+        for group in numpy.split(on_host[rows], range(size, len(rows), size)):
             # Recomputing in the backward pass keeps one group's activations, not 2n windows'.
             pairs.append(checkpoint(_mark, encoder, vectors, batch, group, use_reentrant=False))
         return [Stage(rows, self.labels(gelu(self.hidden(self.dropout(torch.cat(pairs))))))]
 
 
-def _mark(encoder: Pretrained, vectors: Tensor, batch: Batch, spans: Tensor) -> Tensor:
+def _mark(encoder: Pretrained, vectors: Tensor, batch: Batch, spans: numpy.ndarray) -> Tensor:
     """Encode one copy of its window per span, with the markers around the span.
 
         window   [CLS] in  New York .   [SEP]
@@ -50,19 +59,14 @@ def _mark(encoder: Pretrained, vectors: Tensor, batch: Batch, spans: Tensor) -> 
     vectors (n_pieces + 2, embedding_width): the batch's pieces, then the two markers.
     RETURNS (n_spans, 2 * width).
     """
-    windows = batch.windows
-    first, last = batch.edge_pieces(spans)
-    window = windows.row[first, None]
-    opening, closing = windows.column[first, None], windows.column[last, None] + 2
-    lengths = windows.lengths[window] + 2
-    column = torch.arange(int(lengths.max()), device=spans.device)
-    mask = column < lengths
-    source = (
-        windows.offsets[window] + column - (column > opening).long() - (column > closing).long()
-    )
-    source = (source * mask).masked_fill(column == opening, len(vectors) - 2)
-    source = source.masked_fill(column == closing, len(vectors) - 1)
-    inputs = vectors.index_select(0, source.flatten()).unflatten(0, source.shape)
-    states = encoder.model(inputs_embeds=inputs, attention_mask=mask.long()).last_hidden_state
-    places = torch.cat([opening, closing], dim=1)[..., None].expand(-1, -1, states.shape[-1])
-    return states.gather(1, places).flatten(1)
+    layout, windows = batch.layout, batch.layout.windows
+    first, last = layout.first_pieces[spans[:, 0]], layout.last_pieces[spans[:, 1] - 1]
+    window = windows.row[first]
+    copies = Ragged.of(windows.lengths[window] + 2, batch.device)
+    row, column = copies.host.row, copies.host.column
+    edges = numpy.stack([windows.column[first], windows.column[last] + 2], axis=1)
+    source = windows.offsets[window[row]] + column - (column[:, None] > edges[row]).sum(axis=1)
+    places = copies.host.offsets[:, None] + edges
+    source[places] = len(vectors) - 2, len(vectors) - 1
+    states = encoder.encode(vectors.index_select(0, batch.upload(source)), copies, 0).layers[-1]
+    return states.index_select(0, batch.upload(places.ravel())).reshape(len(spans), -1)

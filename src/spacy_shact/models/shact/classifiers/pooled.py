@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-import torch
+import numpy
 from torch import Tensor, nn
 from torch.nn.functional import gelu, pad
 
@@ -15,7 +15,7 @@ from ...encoders.base import Encoded, Encoder
 class Stage:
     """One round of a classifier's verdicts. Every round is trained; the last one counts."""
 
-    rows: Tensor  # (n_scored,): which of the spans it looked at
+    rows: numpy.ndarray  # (n_scored,): which of the spans it looked at
     logits: Tensor  # (n_scored, n_labels)
 
 
@@ -23,7 +23,12 @@ class Classifier(nn.Module):
     n_memory_layers = 0  # how many top layers' keys and values it reads
 
     def forward(
-        self, encoder: Encoder, encoded: Encoded, batch: Batch, spans: Tensor, is_gold: Tensor
+        self,
+        encoder: Encoder,
+        encoded: Encoded,
+        batch: Batch,
+        spans: Tensor,
+        is_gold: numpy.ndarray | bool = False,
     ) -> list[Stage]:
         """spans (n_spans, 2). is_gold (n_spans,): these must not be pruned."""
         raise NotImplementedError
@@ -48,8 +53,8 @@ class Pooled(Classifier):
     def features(self, encoded: Encoded, batch: Batch, spans: Tensor) -> Tensor:
         """RETURNS (n_spans, width). Only the sums cost anything per span."""
         states = self.dropout(encoded.layers[-1])
-        first, last = batch.edge_pieces(spans)
-        n_pieces = last + 1 - first
+        first, last = batch.first_pieces[spans[:, 0]], batch.last_pieces[spans[:, 1] - 1]
+        n_pieces = (last + 1 - first).float()
         # Running sums restart in each window, so their rounding is not the batch's.
         sums = batch.windows.unpad(batch.windows.pad(self.mean(states).float()).cumsum(dim=1))
         sums = pad(sums, (0, 0, 1, 0))
@@ -59,12 +64,15 @@ class Pooled(Classifier):
         ends = self.first(states).index_select(0, first) + self.last(states).index_select(0, last)
         return self.norm(ends + mean + self.length(length_bin))
 
-    def judge(self, features: Tensor) -> Stage:
-        return Stage(
-            torch.arange(len(features), device=features.device), self.labels(gelu(features))
-        )
+    def judge(self, features: Tensor) -> Tensor:
+        return self.labels(gelu(features))
 
     def forward(
-        self, encoder: Encoder, encoded: Encoded, batch: Batch, spans: Tensor, is_gold: Tensor
+        self,
+        encoder: Encoder,
+        encoded: Encoded,
+        batch: Batch,
+        spans: Tensor,
+        is_gold: numpy.ndarray | bool = False,
     ) -> list[Stage]:
-        return [self.judge(self.features(encoded, batch, spans))]
+        return [Stage(numpy.arange(len(spans)), self.judge(self.features(encoded, batch, spans)))]

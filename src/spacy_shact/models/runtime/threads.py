@@ -1,0 +1,89 @@
+"""How many threads torch gets for one piece of work.
+
+OpenMP's threads wait for each other by spinning, at the end of every operation. If one of them
+has no core, because of other processes or a CPU quota, two threads are many times slower than
+one. So work gets no more threads than there are free cores. That limit is the calling thread's
+own and ends with the work: the process's settings stay as they are.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import psutil
+import torch
+from threadpoolctl import ThreadpoolController
+
+_Result = TypeVar("_Result")
+_IMPORTING_PROCESS = os.getpid()
+_SAMPLE_SECONDS = 0.3  # the system counts CPU time in hundredths of a second
+_IDLE_CHATTER = 0.3  # of a core: what a quiet machine's services may use
+
+
+def run_on_free_cores(work: Callable[[], _Result]) -> _Result:
+    if (process := os.getpid()) == _IMPORTING_PROCESS:
+        return _limited(work, _LOAD.n_free_cores)
+    # A forked child, as of `nlp.pipe(n_process=2)`, inherits OpenMP's team without its threads,
+    # and would wait for them for ever. A new thread has no team. Its siblings have the other cores.
+    return _thread_of(process).submit(_limited, work, lambda: 1).result()
+
+
+def _limited(work: Callable[[], _Result], limit: Callable[[], int]) -> _Result:
+    n_threads = torch.get_num_threads()  # first, as a thread's first call resets its count
+    if n_threads == 1 or (n_free := limit()) >= n_threads:
+        return work()
+    with _openmp().limit(limits=n_free):
+        return work()
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@cache
+def _thread_of(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1)
+
+
+class Load:
+    """Watches how much of our cores other processes use."""
+
+    def __init__(self) -> None:
+        self._since, self._used, self._n_free = time.monotonic(), _used_by_others(), len(_cores())
+
+    def n_free_cores(self) -> int:
+        if (elapsed := time.monotonic() - self._since) >= _SAMPLE_SECONDS:
+            used = _used_by_others()
+            self._n_free = int(len(_cores()) - (used - self._used) / elapsed + _IDLE_CHATTER)
+            self._since, self._used = self._since + elapsed, used
+        return max(1, min(self._n_free, _quota()))
+
+
+def _cores() -> set[int]:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return affinity(0) if affinity else set(range(os.cpu_count() or 1))
+
+
+def _used_by_others() -> float:
+    """RETURNS CPU seconds, from an arbitrary start."""
+    try:
+        times = psutil.cpu_times(percpu=True)
+    except OSError:  # a sandbox may hide them
+        return 0.0
+    ours = _cores()
+    busy = sum(t.user + t.system + getattr(t, "nice", 0) for i, t in enumerate(times) if i in ours)
+    return busy - time.process_time()
+
+
+@cache
+def _quota() -> int:
+    from joblib import cpu_count  # which knows a container's limit
+
+    return cpu_count()
+
+
+_LOAD = Load()
