@@ -12,6 +12,17 @@ SPECIALS = ["[UNK]", "[PAD]", "[CLS]", "[SEP]"]
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 FAMILY_SETTINGS = {
     "distilbert": {"hidden_dim": 64},
+    "electra": {"intermediate_size": 64, "embedding_size": 16},
+    "longformer": {"intermediate_size": 64, "attention_window": [8, 16]},
+    "deberta-v2": {  # as DeBERTa-v3 is set
+        "intermediate_size": 64,
+        "relative_attention": True,
+        "position_buckets": 16,
+        "pos_att_type": ["p2c", "c2p"],
+        "position_biased_input": False,
+        "norm_rel_ebd": "layer_norm",
+        "share_att_key": True,
+    },
     "modernbert": {
         "intermediate_size": 64,
         "num_hidden_layers": 3,

@@ -2,17 +2,16 @@
 
 from itertools import combinations
 
-import torch
+import numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_shact.models.base.batch import Batch
-from spacy_shact.models.base.ragged import Ragged
+from spacy_shact.batching.layout import Rows
+from spacy_shact.batching.routing import find_relatives
 from spacy_shact.models.shact.classifiers import packed_markers
-from spacy_shact.models.shact.emphasis import Emphasis
+from spacy_shact.models.shact.targets import ClassWeights
 
 SPANS = [*combinations(range(5), 2), *combinations(range(4, 8), 2)]
-BATCH = Batch(None, None, None, Ragged(torch.tensor([4, 3])), None, None, ["word"] * 7)
 some_spans = st.sets(st.sampled_from(SPANS), min_size=1).map(sorted)
 
 
@@ -22,8 +21,9 @@ def is_inside(span, other):
 
 @given(some_spans)
 def test_relatives_are_the_likeliest_of_each_kind(spans):
-    scores = torch.randperm(len(spans)) + 1.0
-    found = packed_markers.relatives(BATCH, torch.tensor(spans), torch.ones(len(spans), 1), scores)
+    scores = numpy.random.default_rng(0).permutation(len(spans)) + 1.0
+    others, found = find_relatives(Rows.of([4, 3]), numpy.array(spans), scores)
+    assert (scores[others] == found)[found > 0].all()
     for span, row in zip(spans, found.tolist(), strict=True):
         kinds = [
             [is_inside(span, other) and other[0] == span[0] for other in spans],
@@ -34,15 +34,15 @@ def test_relatives_are_the_likeliest_of_each_kind(spans):
 
 
 def test_rare_labels_weigh_more():
-    truth = torch.tensor([[1.0, 0]] * 15 + [[0, 1]])
-    common, rare = Emphasis().weights(truth)
+    truth = numpy.array([[1.0, 0]] * 15 + [[0, 1]])
+    common, rare = ClassWeights().update(truth)
     assert rare > 1.4 * common
 
 
 def test_only_undecided_candidates_go_through_the_markers(nlp, monkeypatch):
     sent, run_markers = [], packed_markers.run_markers
     monkeypatch.setattr(
-        packed_markers, "run_markers", lambda *a: sent.append(len(a[3])) or run_markers(*a)
+        packed_markers, "run_markers", lambda *a: sent.append(len(a[2].rows)) or run_markers(*a)
     )
     classifier = nlp.get_pipe("shact_spans").model.network.classifier
     nlp("Ada left Leeds .")

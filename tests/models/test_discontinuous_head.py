@@ -1,10 +1,9 @@
-from types import SimpleNamespace
-
 import numpy
 import torch
 
+from spacy_shact.batching.arrays import BatchArrays
 from spacy_shact.constants import MAX_FRAGMENTS, REACH
-from spacy_shact.models.base.ragged import Ragged
+from spacy_shact.models.base.batch import Batch
 from spacy_shact.models.heads.discontinuous import DiscontinuousHead
 
 
@@ -22,10 +21,9 @@ def eager_finder():
 
 @torch.no_grad()
 def walk(finder, states, lengths):
-    words = torch.arange(len(states))
-    batch = SimpleNamespace(
-        segments=Ragged(torch.tensor(lengths)), first_pieces=words, last_pieces=words
-    )
+    words, lengths = numpy.arange(len(states)), numpy.array(lengths)
+    arrays = BatchArrays(words, words, lengths, lengths, words, words, [])
+    batch = Batch.from_arrays(arrays, states.device)
     trails = finder.predict(states, batch)
     return {tuple(c[c >= 0].tolist()): s for c, s in zip(trails.cuts, trails.scores, strict=True)}
 

@@ -1,13 +1,21 @@
+import json
+
+import numpy
 import pytest
+import sentencepiece
 import spacy
 import torch
-from transformers import AutoConfig, AutoModelForMaskedLM
+from transformers import AutoConfig, AutoModelForMaskedLM, AutoModelForPreTraining
 
-from ..encoders import save_encoder
+from spacy_shact.batching.routing import place_markers
+from spacy_shact.models.shact.classifiers.marker_attention import run_markers
+
+from ..encoders import SIZES, SPECIALS, save_encoder
 from ..examples import NESTED, assert_learned, blank, examples_of, fit
 from .batches import batch_of
 
 FAMILIES = ["bert", "roberta", "xlm-roberta", "distilbert", "modernbert"]
+FAMILIES += ["electra", "longformer", "mpnet"]
 TEXTS = ["The mayor of Leeds met her father's cook in Rome, and then it rained.", "Ada left."]
 
 
@@ -31,32 +39,77 @@ def test_text_states_equal_the_plain_models(family_nlp):
 @pytest.fixture(scope="module", params=FAMILIES)
 def family_nlp(request, tmp_path_factory):
     encoder = save_encoder(tmp_path_factory.mktemp("family"), request.param)
-    return initialized(encoder, classifier={"@misc": "spacy-shact.PackedMarkers.v1"})
+    return initialized(encoder)
 
 
-def test_a_packed_pairs_score_does_not_depend_on_the_other_pairs(family_nlp):
+def test_a_marker_pairs_states_do_not_depend_on_the_other_pairs(family_nlp):
     network, batch = batch_of(family_nlp, TEXTS)
-    torch.nn.init.normal_(network.classifier.labels.weight)
     encoded = network.encoder(batch, network.classifier.n_memory_layers)
+    spans = numpy.array([[0, 4], [0, 16], [3, 4], [5, 9], [16, 18], [17, 18]])
+    briefings = torch.randn(len(spans), 2 * network.encoder.width)
 
-    def logits(spans):
-        keep = torch.ones(len(spans), dtype=torch.bool)
-        stage = network.classifier(network.encoder, encoded, batch, spans, keep)[-1]
-        return stage.logits[stage.rows.argsort()]
+    def states(rows):
+        markers = place_markers(batch.layout, spans, numpy.array(rows))
+        return run_markers(network.encoder, encoded, markers, briefings[rows])
 
-    spans = torch.tensor([[16, 18], [0, 4], [3, 4], [0, 16], [5, 9], [17, 18]])
-    alone = torch.cat([logits(span[None]) for span in spans])
-    torch.testing.assert_close(logits(spans), alone, atol=1e-4, rtol=1e-4)
+    alone = torch.cat([states([row]) for row in range(len(spans))])
+    torch.testing.assert_close(states([*range(len(spans))]), alone, atol=1e-4, rtol=1e-4)
     assert len(alone[:, 0].unique()) == len(spans)
 
 
-def test_each_family_saves_and_fills_its_window(family_nlp, tmp_path):
+def test_each_family_reads_its_longest_window_and_is_saved(family_nlp, tmp_path):
+    network, _ = batch_of(family_nlp, TEXTS)
+    _, batch = batch_of(family_nlp, ["word " * network.encoder.capacity])
+    assert network.encoder(batch).layers[-1].shape[0] == network.encoder.capacity + 2 >= 508
     family_nlp.to_disk(tmp_path)
-    text = "word " * 1100
     before, after = (
-        nlp(text).spans["shact_candidates"].attrs for nlp in (family_nlp, spacy.load(tmp_path))
+        nlp(TEXTS[0]).spans["shact_candidates"].attrs for nlp in (family_nlp, spacy.load(tmp_path))
     )
     assert before == after
+
+
+def test_longformer_reads_no_padding(tmp_path):
+    nlp = initialized(save_encoder(tmp_path, "longformer", attention_window=512))
+    n_rows = []
+    layer = nlp.get_pipe("shact_spans").model.network.encoder.model.encoder.layer[0].output
+    layer.register_forward_hook(lambda _, __, output: n_rows.append(output[..., 0].numel()))
+    nlp("Ada left")
+    assert n_rows[0] == 4
+
+
+def test_a_cased_checkpoint_with_no_model_type_and_only_a_vocabulary(tmp_path):
+    """As BioBERT v1.1 is published."""
+    sizes = {**SIZES, "vocab_size": 8, "intermediate_size": 64, "type_vocab_size": 2}
+    model = AutoModelForPreTraining.from_config(AutoConfig.for_model("bert", **sizes))
+    torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")
+    (tmp_path / "config.json").write_text(json.dumps(sizes))
+    (tmp_path / "vocab.txt").write_text("\n".join([*SPECIALS, "[MASK]", "ada", "Ada", "left"]))
+    ours = initialized(str(tmp_path)).get_pipe("shact_spans").model
+    assert ours.split(["Ada", "ada", "left"]).ids.tolist() == [6, 5, 7]
+    torch.testing.assert_close(ours.network.encoder.model.state_dict(), model.bert.state_dict())
+
+
+def test_a_checkpoint_with_only_a_sentencepiece_model_learns(tmp_path):
+    """As DeBERTa-v3 is published."""
+    save_encoder(tmp_path, "deberta-v2")
+    (tmp_path / "tokenizer.json").unlink()
+    (tmp_path / "tokenizer_config.json").write_text('{"do_lower_case": false, "vocab_type": "spm"}')
+    with (tmp_path / "spm.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(TEXTS), model_writer=file, vocab_size=60, minloglevel=2,
+            hard_vocab_limit=False, pad_id=0, bos_id=1, eos_id=2, unk_id=3,
+            pad_piece="[PAD]", bos_piece="[CLS]", eos_piece="[SEP]", unk_piece="[UNK]",
+        )  # fmt: skip
+    with pytest.raises(ValueError, match=r"'deberta-v2'.*n_layers = 0"):
+        initialized(str(tmp_path))
+    nlp = blank(str(tmp_path), {"classifier": {"n_layers": 0}})
+    examples = examples_of(nlp, NESTED[:1])
+    assert_learned(fit(nlp, examples), examples)
+    assert nlp.get_pipe("shact_spans").model.split(["Ada", "left"]).n_unknown == 0
+
+
+def test_no_kernels_are_fetched_from_the_hub(encoder):
+    assert not initialized(encoder).get_pipe("shact_spans").model.network.encoder.model.use_kernels
 
 
 def test_per_candidate_markers_stand_around_their_span(encoder):
@@ -65,7 +118,7 @@ def test_per_candidate_markers_stand_around_their_span(encoder):
     classifier = network.classifier
     torch.nn.init.normal_(classifier.labels.weight)
     spans = torch.tensor([[4, 6], [0, 1]])
-    stage = classifier(network.encoder, None, batch, spans, None)[-1]
+    stage = classifier(network.encoder, None, batch, spans)[-1]
 
     pieces = network.encoder.piece_vectors(batch)[4:]  # [CLS] ada left new york . [SEP]
     opening, closing = classifier.markers.split(1)
@@ -73,15 +126,6 @@ def test_per_candidate_markers_stand_around_their_span(encoder):
     states = network.encoder.model(inputs_embeds=marked[None]).last_hidden_state[0]
     hidden = torch.nn.functional.gelu(classifier.hidden(states[[3, 6]].flatten()))
     torch.testing.assert_close(stage.logits[stage.rows == 0][0], classifier.labels(hidden))
-
-
-def test_another_family_is_refused_and_told_the_classifiers_that_work(tmp_path):
-    encoder = save_encoder(tmp_path, "mpnet")
-    with pytest.raises(ValueError, match=r"'mpnet'.*Pooled\.v1.*PerCandidate\.v1"):
-        initialized(encoder)
-    nlp = blank(encoder, {"classifier": {"@misc": "spacy-shact.Pooled.v1"}})
-    examples = examples_of(nlp, NESTED[:1])
-    assert_learned(fit(nlp, examples), examples)
 
 
 def test_a_half_precision_checkpoint_trains_on_cpu(tmp_path):

@@ -43,7 +43,7 @@ def test_static_vectors_are_read_where_the_pipeline_has_them(encoder, tmp_path):
 
 
 def test_the_architecture_alone_is_a_whole_model_config():
-    model = {"@architectures": "spacy-shact.Hitrans.v1"}
+    model = {"@architectures": "spacy-shact.Hitrans.v2"}
     pipe = spacy.blank("en").add_pipe("shact_spans", config={"model": model})
     assert "MiniLM" in pipe.model.shim.source.name
 
@@ -64,4 +64,4 @@ def test_bilstm_equals_torchs_on_each_row_alone():
     lengths = [3, 0, 1, 7, 2, 7, 4, 5, 1]
     flat = torch.randn(sum(lengths), 3)
     expected = torch.cat([theirs(row)[0] for row in flat.split(lengths) if len(row)])
-    torch.testing.assert_close(ours(flat, torch.tensor(lengths)), expected)
+    torch.testing.assert_close(ours(flat, numpy.array(lengths)), expected)

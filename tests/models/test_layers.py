@@ -54,20 +54,22 @@ def test_dropout_keeps_the_mean_and_draws_a_new_mask_each_time():
 def test_attention_in_bands_equals_each_window_alone(lengths, reach, is_training):
     parts = torch.randn(3, sum(lengths) + 5, 2, 4)
     attend = WindowAttention(
-        Ragged(torch.tensor(lengths)), parts.shape[1], Dropout(0).train(is_training)
+        Ragged.of(lengths, parts.device), parts.shape[1], Dropout(0).train(is_training)
     )
+
+    def bias(queries, keys):
+        return reach and -1e4 * ((keys - queries[:, None, :, None]).abs() > reach)
+
     expected = []
     for query, key, value in parts[:, :-5].split(lengths, dim=1):
         logits = torch.einsum("ihd,jhd->hij", query, key) / 2
         apart = (torch.arange(len(key)) - torch.arange(len(key))[:, None]).abs()
         weights = logits.masked_fill(apart > (reach or 99), -torch.inf).softmax(dim=-1)
         expected.append(torch.einsum("hij,jhd->ihd", weights, value).flatten(1))
-    torch.testing.assert_close(
-        attend(*parts, reach)[:-5], torch.cat(expected), atol=1e-5, rtol=1e-4
-    )
+    torch.testing.assert_close(attend(*parts, bias)[:-5], torch.cat(expected), atol=1e-5, rtol=1e-4)
 
 
 def test_dropout_reaches_attention():
-    attend = WindowAttention(Ragged(torch.tensor([9])), 9, Dropout(0.5))
+    attend = WindowAttention(Ragged.of([9], torch.device("cpu")), 9, Dropout(0.5))
     parts = torch.randn(3, 9, 2, 4)
-    assert not torch.equal(attend(*parts, None), attend(*parts, None))
+    assert not torch.equal(attend(*parts, lambda *_: None), attend(*parts, lambda *_: None))

@@ -7,7 +7,7 @@ from .batches import batch_of
 
 
 def part(name, **settings):
-    return {"@misc": f"spacy-shact.{name}.v1", **settings}
+    return {"@misc": f"spacy-shact.{name}.v{1 + (name == 'Schedule')}", **settings}
 
 
 PUBLISHED = {
@@ -58,9 +58,9 @@ def test_only_the_projection_learns_in_warm_up_which_goes_on_after_saving(encode
     assert moved == [{"projection"}, {"projection", "encoder", "classifier"}]
 
 
-def test_the_encoder_learns_more_slowly_under_the_default_optimizer(encoder):
-    model = {"encoder": {"lr_scale": 0.05}, "schedule": part("Schedule", warmup_steps=0)}
-    nlp = blank(encoder, model)
+@pytest.mark.parametrize(("warmup", "share"), [({}, 1 / 30), ({"encoder_steps": 0}, 1)])
+def test_the_encoder_learns_more_slowly_and_warms_up(encoder, warmup, share):
+    nlp = blank(encoder, {"encoder": {"lr_scale": 0.05}, "warmup": warmup})
     examples = examples_of(nlp, NESTED)
     nlp.initialize(lambda: examples)
     before = weights(nlp)
@@ -68,7 +68,17 @@ def test_the_encoder_learns_more_slowly_under_the_default_optimizer(encoder):
     moved = changes(before, weights(nlp))
     assert moved["projection.before.weight"] == pytest.approx(0.001, rel=0.05)
     name = "encoder.model.encoder.layer.0.output.dense.weight"
-    assert moved[name] == pytest.approx(0.00005 / 30, rel=0.05)  # the first of 30 rising steps
+    assert moved[name] == pytest.approx(0.00005 * share, rel=0.05)
+
+
+def test_fine_tuning_warms_up_as_the_config_says(saved):
+    warmup = {"fine_tuning_steps": 4, "label_steps": 2}
+    nlp = spacy.load(saved(), config={"components.shact_spans.model.warmup": warmup})
+    before = weights(nlp)
+    nlp.update(examples_of(nlp, NESTED), sgd=nlp.resume_training())
+    moved = changes(before, weights(nlp))
+    assert moved["projection.before.weight"] == pytest.approx(0.001 / 4, rel=0.05)
+    assert moved["classifier.labels.weight"] == pytest.approx(0.001 / 2, rel=0.05)
 
 
 def test_averaged_weights_are_used_and_put_back(nlp):
@@ -93,13 +103,7 @@ def test_the_networks_run_under_autocast(encoder, model):
             assert network.predict(batch).scores.max() == pytest.approx(exact, abs=0.1)
 
 
-PAPER = {
-    "projection": part("Projection"),
-    "tree_loss": part("RatioLoss"),
-    "classifier": part("PerCandidate"),
-    "output": part("Softmax"),
-    "schedule": part("Schedule", warmup_steps=1, redraw_negatives=False),
-}
+PAPER = {**PUBLISHED, "schedule": part("Schedule", warmup_steps=1, redraw_negatives=False)}
 
 
 def test_the_papers_model_after_warm_up_is_saved_and_a_new_label_changes_nothing(encoder, tmp_path):

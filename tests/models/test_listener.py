@@ -2,6 +2,7 @@ import pytest
 import spacy
 import torch
 from spacy.util import load_config_from_str, load_model_from_config
+from transformers import PreTrainedModel
 
 from ..examples import NESTED, examples_of, fit, scored
 
@@ -55,3 +56,15 @@ def test_a_copy_predicts_the_same_and_has_weights_of_its_own(request, kind):
     before = scores(model)
     fit(nlp, examples_of(nlp, NESTED), steps=3, optimizer=nlp.resume_training())
     assert scores(copy) == before != scores(model)
+
+
+def test_the_transformer_never_switches_to_training_with_kernels_from_the_hub(request, monkeypatch):
+    seen, train = [], PreTrainedModel.train
+
+    def watched(model, mode=True):
+        seen.append(mode and getattr(model, "use_kernels", False))
+        return train(model, mode)
+
+    monkeypatch.setattr(PreTrainedModel, "train", watched)
+    request.getfixturevalue("shared")
+    assert seen and not any(seen)

@@ -77,3 +77,9 @@ def test_nodes_are_numbered_through_the_batch():
 def test_gaps_that_are_not_numbers_still_give_a_tree():
     merges = gap_tree(torch.tensor([[torch.nan, torch.nan, torch.inf]]), torch.tensor([4]))
     assert set(row_of(merges, 0, 4)) == {(0, 2), (0, 3), (0, 4)}
+
+
+def test_linkage_tree_takes_half_precision():
+    table = random_values(0, (len(LENGTHS), max(LENGTHS), max(LENGTHS)), 100)
+    half, full = (linkage_tree(t, torch.tensor(LENGTHS)) for t in (table.half(), table))
+    torch.testing.assert_close(vars(half), vars(full))

@@ -36,6 +36,7 @@ def build_shact_v2(
     warmup: Any = _NO_SETTINGS,
     context: int = 0,
     mixed_precision: bool = True,
+    adapter: bool = True,
 ) -> SpanModel:
     parts = {
         "projection": resolve(projection, builders.build_gap_scorer_v2),
@@ -59,6 +60,7 @@ def build_shact_v2(
         context=context,
         mixed_precision=mixed_precision,
         grows_heads=True,
+        adapter=adapter,
     )
 
 

@@ -117,6 +117,7 @@ def build_shact_v1(
         schedule=architectures.resolve(schedule, build_schedule_v1),
         context=context,
         mixed_precision=mixed_precision,
+        adapter=False,
     )
     model.grows_heads = False
     return model
@@ -144,3 +145,7 @@ def build_hitrans_v1(
 
 def _encoder_v1(block: Any) -> Any:
     return {"lr_scale": 0.05, "masking": 0.0, **block} if isinstance(block, dict) else block
+
+
+# An installation from before these two moved here still has entry points that name them there.
+vars(architectures).update(build_shact_v1=build_shact_v1, build_hitrans_v1=build_hitrans_v1)

@@ -37,7 +37,7 @@ class Pretrained(Encoder):
         self._masking, self._unknown_id = masking, unknown_id
 
         # An uncased encoder loses over a point of F1 unless it gets the case back, as a vector
-        # added to each piece. That starts at zero, so the untrained states are the pretrained model's.
+        # added to each piece. That starts at zero, so it leaves the pretrained states alone.
         self.cases = None
         if self.split.drops_case:
             width = model.get_input_embeddings().embedding_dim

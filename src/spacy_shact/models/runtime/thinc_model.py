@@ -15,6 +15,7 @@ from ...batching.arrays import BatchArrays, Candidates, MentionArrays
 from ...batching.protocol import Reading, SpanFinder, Traits
 from ...batching.wordpieces import Pieces
 from ...errors import check_range
+from ..adapter.weights import start_from_adapter
 from ..encoders.base import Encoder
 from ..encoders.listener import Listener, own_layer
 from ..encoders.loading import EncoderSettings
@@ -37,8 +38,12 @@ class SpanModel(Model):
         context: int,
         mixed_precision: bool,
         grows_heads: bool,
+        adapter: bool = False,
     ) -> None:
-        """grows_heads: whether it can learn discontinuous mentions, attributes and relations."""
+        """grows_heads: whether it can learn discontinuous mentions, attributes and relations.
+
+        adapter: whether a new English model starts from the pretrained adapter, if that fits.
+        """
         check_range("model.context", context, 0, 4096)
         super().__init__(
             "shact_spans",
@@ -48,6 +53,7 @@ class SpanModel(Model):
             shims=[NetworkShim(build, source, warmup, mixed_precision)],
         )
         self._context, self.grows_heads = context, grows_heads
+        self._uses_adapter, self._lang = adapter, ""
         self._run: Callable[[SpanFinder, list[Doc]], object] | None = None
 
     @property
@@ -83,12 +89,14 @@ class SpanModel(Model):
         )
 
     def attach(self, nlp: Language, run: Callable[[SpanFinder, list[Doc]], object]) -> None:
-        self._run = run
+        self._run, self._lang = run, nlp.lang or ""
         if listener := self._listener:
             listener.attach(nlp)
 
     def build(self, labels: Sequence[str], vector_width: int) -> None:
         self.shim.build((self._listener or self.shim.source).load(), vector_width, len(labels))
+        if self._uses_adapter and self._lang == "en" and not self._listener:
+            start_from_adapter(self.network)
 
     def grow(self, labels: Sequence[str]) -> None:
         if self.shim.is_built:
@@ -161,9 +169,10 @@ class SpanModel(Model):
             context=self._context,
             mixed_precision=self.shim.mixed_precision,
             grows_heads=self.grows_heads,
+            adapter=self._uses_adapter,
         )
         copy.shim.take_weights(self.shim)
-        copy._run = self._run
+        copy._run, copy._lang = self._run, self._lang
         return copy
 
 
