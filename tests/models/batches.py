@@ -13,6 +13,6 @@ def batch_of(nlp, texts):
     model = nlp.get_pipe("shact_spans").model
     words = [Words.of(nlp.make_doc(text)) for text in texts]
     docs = [PreparedDoc(w, model.split(w.texts)) for w in words]
-    windows = [make_windows(doc, numpy.array([0, len(doc.words)]), 500, 0)[0] for doc in docs]
+    windows = [make_windows(doc, numpy.array([0, len(doc.words)]), 512, 0)[0] for doc in docs]
     arrays = make_batch(windows, model.traits(), nlp.vocab)
     return model.network, Batch.from_arrays(arrays, torch.device("cpu"))
