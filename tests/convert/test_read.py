@@ -56,6 +56,7 @@ def test_read_names_a_mistake(path, keywords, message):
         ({"a.txt": "Plan B\nPart I"}, ["Plan B\nPart I"]),
         ({"a.txt": '{"a": "brace"} starts this'}, ['{"a": "brace"} starts this']),
         ({"a.csv": 'year,text\n1999,"One, two"\n'}, ["One, two"]),
+        ({"a.csv": 'sep=;\nLetters\nYear; Text\n1999; "One; two"\n'}, ["One; two"]),
         ({"a.csv": "text,tag\nAda,B-PER\nleft,O\n"}, ["Ada left "]),
         ({"a.zip": zipped({"a.txt": "Ada", "a.ann": "", "b.txt": "Lone"})}, ["Ada", "Lone"]),
         ({"a.spacy": DocBin(docs=[NLP("Doc")]).to_bytes(), "b.txt": "Prose"}, ["Doc", "Prose"]),

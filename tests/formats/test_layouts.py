@@ -46,6 +46,12 @@ def test_records(tmp_path, content):
     assert spans_of(read(tmp_path, {"a.txt": content})[0]) == SPANS
 
 
+def test_a_quote_under_another_name_is_checked_too(tmp_path):
+    spans = objects("start", "end", "type", "entity")
+    spans[1] |= {"start": 4, "end": 12}
+    assert spans_of(read(tmp_path, {"a.jsonl": [{"text": TEXT, "spans": spans}]})[0]) == SPANS[:1]
+
+
 def test_python_is_never_run(tmp_path):
     with pytest.raises(ValueError, match="Python.*json.dump"):
         read(tmp_path, {"a.py": "DATA = [('Ada', {'entities': list(range(3))})]"})
@@ -103,6 +109,11 @@ def test_a_quotation_mark_late_in_a_raw_tab_file_is_a_word(tmp_path):
     rows = [f"Lock {i} opened\tO O O" for i in range(210)] + ['" Ada left\tO B-PER O', 'So "\tO O']
     docs, _ = read(tmp_path, {"a.tsv": "\n".join(rows)})
     assert len(docs) == 212 and spans_of(docs) == [("Ada", "PER")]
+
+
+def test_a_quoted_tab_file_may_have_line_breaks_in_its_texts(tmp_path):
+    files = {"a.tsv": "text\tspans\n" + "Ada\t[(0, 3, 'PER')]\n" + "\"A\nBob\n\"\t[(2, 5, 'PER')]"}
+    assert spans_of(read(tmp_path, files)[0]) == [("Ada", "PER"), ("Bob", "PER")]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from spacy.vocab import Vocab
 
 from ..formats import readers
 from ..formats.base.bio_tags import is_tag
-from ..formats.base.input_file import InputFile
+from ..formats.base.input_file import BrokenFile, InputFile
 from ..formats.base.options import Options
 from ..formats.records import csv_reader, tokens_and_tags
 from ..formats.records.json_reader import Record
@@ -57,14 +57,17 @@ def _read(source: InputFile, options: Options) -> Iterator[RawText]:
     if is_plain_text(source):
         yield RawText(str(source.name), source.text, source.place)
         return
-    records = readers.find_records(source, options)
-    if records is None:
-        records = csv_reader.read_text_rows(source, options)
-    if records is None:
-        documents = readers.read_source(source, options)
-        yield from (RawText(d.id, d.text, d.place) for d in documents)
+    records = readers.find_records(source, options) or csv_reader.read_text_rows(source, options)
+    if records is not None:
+        yield from record_texts(records, options)
         return
-    yield from record_texts(records, options)
+    try:
+        yield from (RawText(d.id, d.text, d.place) for d in readers.read_source(source, options))
+    except BrokenFile as error:
+        if source.suffix not in (".csv", ".tsv"):
+            raise
+        cause = f"the header has no {options.text_key or 'text'!r}. Name the texts with --text-key."
+        raise BrokenFile(source.place, f"{cause} Read as annotations: {error}") from None
 
 
 def record_texts(records: Iterable[Record], options: Options) -> Iterator[RawText]:

@@ -18,7 +18,8 @@ _LIST = re.compile(r"""\[\s*+(['"{\[(\d-].*)?\]""", re.DOTALL)
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d+""")
 _TAGS_HEADING = re.compile(r".*(tag|label|ner).*", re.IGNORECASE)
 _TAG_COLUMN = re.compile(r"(ner|bio|iob)?_?tag|ner", re.IGNORECASE)  # beside a word on each row
-_OPEN_QUOTE = re.compile(r'(?<![^\t\r\n])"(?!\S[^"\t\r\n]*+"(?![^\t\r\n]))')
+# A quotation mark that starts a cell, and the rest of that cell if it is quoted as CSV is.
+_QUOTED = re.compile(r'(?<![^\t\r\n])"(\S[^"\t]*+"(?![^\t\r\n]))?')
 Row = tuple[int, list[str]]
 
 
@@ -58,13 +59,15 @@ def read_records(source: InputFile, options: Options) -> Iterator[Record]:
 
 def read_text_rows(source: InputFile, options: Options) -> Iterator[Record] | None:
     """RETURNS the rows of a table of plain texts, or None unless its header names their column."""
+    key = options.text_key or "text"
     for delimiter in "\t,;" if source.suffix in (".csv", ".tsv") else "":
         rows = _rows(source, delimiter)
-        names = [
-            name.strip() for name in next(csv.reader(source.head[:1], delimiter=delimiter), [])
-        ]
-        if (options.text_key or "text") in names and not any(map(_TAG_COLUMN.fullmatch, names)):
-            return (_text_row(names, row, source) for row in islice(rows, 1, None))
+        for _, cells in islice(rows, 10):  # a title may stand above the header
+            names = [key if name.strip().lower() == key.lower() else name.strip() for name in cells]
+            if key in names and not any(map(_TAG_COLUMN.fullmatch, names)):
+                return (_text_row(names, row, source) for row in rows)
+            if any(map(is_tag, cells[1:])):
+                break
     return None
 
 
@@ -95,9 +98,14 @@ def _delimiter(source: InputFile) -> str | None:
 
 def _rows(source: InputFile, delimiter: str) -> Iterator[Row]:
     """A tab file is raw if a cell starts with a quotation mark that no CSV writer put there."""
-    is_raw = delimiter == "\t" and '""' not in source.text and _OPEN_QUOTE.search(source.text)
+    is_raw = delimiter == "\t" and '""' not in source.text and not all(_QUOTED.findall(source.text))
     quoting: Any = csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL
-    reader = csv.reader(io.StringIO(source.text, newline=""), delimiter=delimiter, quoting=quoting)
+    reader = csv.reader(
+        io.StringIO(source.text, newline=""),
+        delimiter=delimiter,
+        quoting=quoting,
+        skipinitialspace=delimiter != "\t",
+    )
     number = 1
     while True:
         limit = csv.field_size_limit(min(len(source.text) + 1, 2**31 - 1))

@@ -117,10 +117,16 @@ def parse_span(item: Any, place: str, text: str = "") -> list[RawMention]:
     quote = quoted.get("text")
     if not isinstance(quote, str):
         start, end = fragments[0]
-        near = text[max(start - 1, 0) : end + 1]
         given = (value for value in map(fields.get, _QUOTE_KEYS) if isinstance(value, str))
         fitting = (v for v in given if v not in labels and len(v) - (end - start) in (0, 1))
-        quote = next((value for value in fitting if value and value in near), None)
+        quote = next(
+            (
+                value
+                for value in fitting
+                if value and (text.startswith(value, start) or value in text)
+            ),
+            None,
+        )
     mentions = [RawMention(label.strip(), fragments, place, quote) for label in labels]
     for details in (mention.details for mention in mentions if fields):
         details.set_id(_first(fields, *filter(is_id_name, fields)))
