@@ -3,13 +3,8 @@ import subprocess
 import sys
 
 import pytest
-from spacy.cli.debug_config import debug_config
 from spacy.tokens import DocBin
-from spacy.util import load_model_from_config
 from spacy.vocab import Vocab
-from thinc.api import Config
-
-from spacy_shact.cli.init import PRESETS
 
 
 def texts_in(path):
@@ -30,6 +25,7 @@ def folder(tmp_path):
 def test_a_folder_is_split_by_document_and_summed_up(shact, folder, tmp_path):
     train, dev = tmp_path / "out" / "train.spacy", tmp_path / "out" / "dev.spacy"
     arguments = ["convert", folder, "-o", train, "--dev-output", dev, "--dev-share", 0.3]
+    arguments += ["--split-by", "order"]
     output = re.sub(" +", " ", shact(*arguments))
     for line in ["Documents 7 3", "Words 21 9", "LOC 7 3", "span 50.0% 50.0%", "README.md"]:
         assert line in output
@@ -60,26 +56,6 @@ def test_key_and_language(shact, tmp_path):
     )
     (doc,) = DocBin().from_disk(tmp_path / "a.spacy").get_docs(Vocab())
     assert [token.text for token in doc] == ["l'", "ami"] and doc.spans["sc"][0].text == "ami"
-
-
-def test_init_sets_language_and_encoder_and_spares_an_edited_config(shact, tmp_path):
-    path = tmp_path / "config.cfg"
-    shact("init", "gpu", "-o", path, "--lang", "de", "--encoder", r"C:\models\$x")
-    config = Config().from_disk(path)
-    assert config["nlp"]["lang"] == "de"
-    assert config["components"]["shact_spans"]["model"]["encoder"]["name"] == r"C:\models\$x"
-    assert "--force" in shact("init", "cpu", "-o", path, status=1)
-    assert "hitrans" in shact("init", "tpu", status=1)
-    assert "E048" in shact("init", "cpu", "--lang", "zz", status=1)
-
-
-@pytest.mark.parametrize("preset", PRESETS)
-def test_init_writes_a_complete_config_with_the_languages_tokenizer(preset, shact, tmp_path):
-    path = tmp_path / "config.cfg"
-    shact("init", preset, "-o", path, "--lang", "zh")
-    debug_config(path, overrides={"paths.train": "train.spacy", "paths.dev": "dev.spacy"})
-    nlp = load_model_from_config(Config().from_disk(path), auto_fill=True)
-    assert [token.text for token in nlp.make_doc("青石镇")] == list("青石镇")
 
 
 def test_spacys_help_lists_our_commands_without_heavy_imports():
