@@ -7,8 +7,9 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 from spacy.util import registry
@@ -28,6 +29,7 @@ _HEADINGS = {
 }
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[^\W_]+")
 _NO_VALUE = {"", "-", "--", "?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "nan", "NaN"}
+_COMMENT = re.compile(r"#+( |$)")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
 _CURE = "Give the table a header with the columns term, label and, if known, id."
 
@@ -94,12 +96,10 @@ def _read(path: Path, encoding: str) -> str:
 
 def _delimiter(text: str, path: Path) -> str:
     """The one that gives a header, or else several cells on most rows. Terms hold commas."""
-    heads = {}
-    for delimiter in "\t;,|":
-        try:
-            heads[delimiter] = list(islice(_rows(text, delimiter, path), _HEAD))
-        except BrokenFile:
-            continue
+    heads: dict[str, list[Row]] = {delimiter: [] for delimiter in "\t;,|"}
+    for delimiter, rows in heads.items():
+        with suppress(BrokenFile):  # it is raised again if this is the one
+            rows.extend(islice(_rows(text, delimiter, path), _HEAD))
     headed = {d: found.header for d, rows in heads.items() if (found := _find_header(rows))}
     if headed:
         return max(headed, key=lambda delimiter: len(headed[delimiter][1]))  # type: ignore[index]
@@ -187,27 +187,30 @@ def _without_header(rows: list[Row], path: Path) -> _Layout:
 def _terms(rows: list[Row], layout: _Layout, path: Path) -> Iterator[Term]:
     line_of_header, header = layout.header or (0, [])
     rows = [row for row in rows if row[0] > line_of_header and row[1] != header]
+    rows = [row for row in rows if not _COMMENT.match(row[1][0])]
     widths = Counter(len(cells) for _, cells in rows)
-    width = len(header) or min(max(widths, key=widths.__getitem__, default=0), 3)
+    width = len(header) or max(widths, key=widths.__getitem__, default=0)
+    if not header and width > 1:  # a title stands alone in the first rows
+        rows = list(dropwhile(lambda row: not any(row[1][1:]), rows)) or rows
+    columns = layout.term, layout.label, layout.id, layout.synonyms
+    table = [
+        [cells[c] if c is not None and c < len(cells) else "" for c in columns] for _, cells in rows
+    ]
+    labels = {label for _, label, _, _ in table if label and not label.isdigit()} - _NO_VALUE
     spellings: dict[str, str] = {}  # of labels
-    for line, cells in rows:
-        if cells[0].startswith(("# ", "##")) or (width > 1 and not any(cells[1:]) and not header):
-            continue  # a comment or a title
-        if any(cells[width:]) and (header or len(cells) > max(widths, key=widths.__getitem__)):
+    for (line, cells), (text, label, kb_id, more) in zip(rows, table, strict=True):
+        # With no header, a row may be longer than most because only it has an id.
+        if any(cells[width if header else max(width, 3) :]) or (kb_id != label and kb_id in labels):
             raise BrokenFile(
                 f"{path}:{line}",
-                f"the row has {len(cells)} cells, and the table {width} columns. Put quotation "
-                "marks around a term that holds the separator.",
+                "the row has a cell too many. Put quotation marks around a term that holds the "
+                "separator.",
             )
-        text, label, kb_id, more = (
-            "" if column is None or column >= len(cells) else cells[column]
-            for column in (layout.term, layout.label, layout.id, layout.synonyms)
-        )
         if _ROUNDED.fullmatch(kb_id):
             raise BrokenFile(
                 f"{path}:{line}",
                 f"a spreadsheet has rounded the id to {kb_id}. Format that column as text.",
             )
-        label = spellings.setdefault(label.casefold(), label)
+        label = "" if label in _NO_VALUE else spellings.setdefault(label.casefold(), label)
         for name in [text, *re.split(r"[|;]", more)] if more else [text]:
             yield Term(" ".join(name.split()), label, "" if kb_id in _NO_VALUE else kb_id)

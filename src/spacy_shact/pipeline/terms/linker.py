@@ -67,13 +67,14 @@ class Linker:
         return [t for t in terms if t.label.casefold() in own or (label, t.label) in self._kin]
 
     def _exact(self, key: str, text: str, label: str) -> str | None:
-        """The gold overrules the list. The same spelling decides next, and then frequency."""
+        """The gold overrules the list. Then the label decides, the spelling, and frequency."""
         found = self._fitting(self._named.get(key, ()), label)
         found = found or self._fitting(self._listed(key), label)
+        found = [term for term in found if term.label == label] or found
         found = [term for term in found if term.text == text] or found
         votes: Counter[str] = Counter()
         for term in found:
-            votes[term.id] += self._gold.get(term, 0) * (2 if term.label == label else 1)
+            votes[term.id] += self._gold.get(term, 0)
         return max(votes, key=lambda kb_id: (votes[kb_id], self._counts[kb_id]), default=None)
 
     def _inexact(self, key: str, text: str, label: str, in_doc: set[str | None]) -> str | None:
