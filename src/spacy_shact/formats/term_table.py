@@ -4,13 +4,15 @@ import csv
 import gzip
 import io
 import re
+import unicodedata
 import zlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import dropwhile, islice
 from pathlib import Path
+from typing import Any
 
 from spacy.util import registry
 
@@ -30,6 +32,7 @@ _HEADINGS = {
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[^\W_]+")
 _NO_VALUE = {"", "-", "--", "?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "nan", "NaN"}
 _COMMENT = re.compile(r"#+( |$)")
+_ID = re.compile(r"\S{0,60}\d{3}\S{0,20}")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
 _CURE = "Give the table a header with the columns term, label and, if known, id."
 
@@ -91,7 +94,7 @@ def _read(path: Path, encoding: str) -> str:
         raise BrokenFile(path, f"this is no {encoding} text. Try --encoding utf-16.")
     if re.match(r'\s*[\[{]\s*["{]', text):
         raise BrokenFile(path, f"this is JSON. Save the terms as CSV or TSV. {_CURE}")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def _delimiter(text: str, path: Path) -> str:
@@ -110,28 +113,29 @@ def _delimiter(text: str, path: Path) -> str:
 
 
 def _rows(text: str, delimiter: str, path: Path) -> Iterator[Row]:
-    """Without blank rows. Most tab files know no quoting, so there no cell outlasts its line."""
-    lines = io.StringIO(text, newline="")
-    if delimiter == "\t":
-        split = (line.split("\t") for line in lines)
-        rows = enumerate(([_unquoted(cell.strip()) for cell in cells] for cells in split), start=1)
-        yield from (row for row in rows if any(row[1]))
-        return
-    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
+    """Without blank rows. Where the quoting is not in order, a tab file is taken to have none,
+    and in another no cell may outlast its line."""
+
+    def reader(**options: Any) -> Any:
+        lines = io.StringIO(text, newline="")
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **options)
+
+    is_in_order = True
     try:
-        for cells in reader:
-            if reader.line_num > line + 1 or (reader.line_num > line and delimiter in cells[-1]):
+        deque(reader(strict=True) if '"' in text else (), maxlen=0)
+    except csv.Error:
+        is_in_order = False
+    is_raw = delimiter == "\t" and not is_in_order
+    rows, line = reader(quoting=csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL), 1
+    try:
+        for cells in rows:
+            if rows.line_num > line and not is_in_order:
                 raise csv.Error("a quotation mark is not closed")
             if any(cells := [cell.strip() for cell in cells]):
                 yield line, cells
-            line = reader.line_num + 1
+            line = rows.line_num + 1
     except csv.Error as error:
         raise BrokenFile(f"{path}:{line}", f"{error}. Mend that row.") from None
-
-
-def _unquoted(cell: str) -> str:
-    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
-    return cell[1:-1].replace('""', '"').strip() if is_quoted else cell
 
 
 def _column(headings: list[list[str]], role: str) -> int | None:
@@ -178,9 +182,10 @@ def _without_header(rows: list[Row], path: Path) -> _Layout:
     """The columns are term, label and id, if the second has the fewest different values."""
     full = [cells for _, cells in rows if any(cells[1:])]
     sizes = [len({tuple(cells[column : column + 1]) for cells in full}) for column in (0, 1)]
-    has_ids = 2 * sum(bool(re.search(r"\d{3}", cells[1])) for cells in full) > len(full)
+    n_ids = sum(any(map(_ID.fullmatch, cells[:2])) for cells in full)
+    has_ids = 2 * n_ids >= len(full) > 0
     if sizes[1] > sizes[0] or has_ids or (len(full) > 20 and 2 * sizes[1] > len(full)):
-        raise BrokenFile(path, f"the second column does not look like labels. {_CURE}")
+        raise BrokenFile(path, f"the first columns do not look like terms and labels. {_CURE}")
     return _Layout()
 
 
@@ -211,6 +216,7 @@ def _terms(rows: list[Row], layout: _Layout, path: Path) -> Iterator[Term]:
                 f"{path}:{line}",
                 f"a spreadsheet has rounded the id to {kb_id}. Format that column as text.",
             )
-        label = "" if label in _NO_VALUE else spellings.setdefault(label.casefold(), label)
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        label = "" if label in _NO_VALUE else spellings.setdefault(plain, label)
         for name in [text, *re.split(r"[|;]", more)] if more else [text]:
             yield Term(" ".join(name.split()), label, "" if kb_id in _NO_VALUE else kb_id)
