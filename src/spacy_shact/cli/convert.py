@@ -101,7 +101,8 @@ def convert(
     split = Split(dev_share * bool(dev_output), test_share * bool(test_output), group, split_by)
     paths = {side: path for side, path in enumerate([output, dev_output, test_output]) if path}
     earlier = {side: old for side, path in paths.items() if (old := EarlierCorpus.at(path))}
-    outputs = [Output(_FLAGS[s], path, lambda _, s=s: s in earlier) for s, path in paths.items()]
+    corpora = {paths[side] for side in earlier}
+    outputs = [Output(_FLAGS[side], path, corpora.__contains__) for side, path in paths.items()]
     if disputed:
         outputs.append(Output("--disputed", disputed, is_unreviewed))
         if _lies_in(disputed, inputs):

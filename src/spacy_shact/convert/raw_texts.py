@@ -95,8 +95,9 @@ def _as_annotated(record: Record, options: Options) -> Record:
 def _task(record: Record) -> Record:
     """Label Studio keeps the imported fields under "data"."""
     data = record.fields.get("data")
-    is_task = isinstance(data, dict) and "text" not in record.fields
-    return replace(record, fields=data) if is_task else record
+    if isinstance(data, dict) and "text" not in record.fields:
+        return replace(record, fields=data)
+    return record
 
 
 def is_plain_text(source: InputFile) -> bool:

@@ -73,7 +73,7 @@ def _read(source: InputFile, suffixes: list[str], options: Options) -> list[Docu
     document.is_confirmed = False
     if marks := source.find(source.name.with_name(MARKS)):
         _, _, rest = marks.text.partition(f"\n{source.name.stem}\t")
-        document.mark, document.was_in_tool = (rest[:40].split() or [None])[0], False
+        document.mark, document.was_in_tool = next(iter(rest[:40].split()), None), False
     return resolve_offsets([document], options)
 
 

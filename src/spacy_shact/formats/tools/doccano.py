@@ -8,6 +8,7 @@ or intents.
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,7 @@ def _read_record(record: Record, keys: list[str], options: Options) -> Iterator[
 
 def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
     left_out: Counter[str] = Counter()
+    numbers = count(1)  # unique in the file, as in doccano's own exports
 
     def record(given: ExportDoc) -> dict[str, Any]:
         text = given.held_by("doccano", ["relations", "meta"], left_out)
@@ -86,10 +88,11 @@ def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
         work: dict[str, Any] = {"label": spans}
         if text.relations is not None:  # for a project with relations
             names = ("id", "start_offset", "end_offset", "label")
-            entities = [dict(zip(names, [i, *span], strict=True)) for i, span in enumerate(spans)]
+            ids = [next(numbers) for _ in spans]
+            entities = [dict(zip(names, [ids[i], *s], strict=True)) for i, s in enumerate(spans)]
             relations = [
-                {"id": i, "from_id": r.head, "to_id": r.tail, "type": r.label}
-                for i, r in enumerate(text.relations)
+                {"id": next(numbers), "from_id": ids[r.head], "to_id": ids[r.tail], "type": r.label}
+                for r in text.relations
             ]
             work = {"entities": entities, "relations": relations}
         # doccano shows every other field beside the text, and exports it again.
