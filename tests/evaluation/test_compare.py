@@ -31,6 +31,8 @@ def test_ids_attributes_and_relations_have_rows_of_their_own():
     rows = [comparison[name] for name in ("overall", "ids", "attributes", "relations")]
     assert [row["difference"] for row in rows] == [0, 0, 1, 1]
     assert comparison["relations"]["by_label"]["has"]["interval"] == [1, 1]
+    assert comparison["verdict"].startswith("Spans: These documents do not show")
+    assert "Relations: A is better than B, by 100.00 F." in comparison["verdict"]
     assert str(report).count("\nnegated ") == 2
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..spans.annotation import Annotation
 from .analyzed_doc import AnalyzedDoc, check_same_text
-from .error_causes import CAUSES, SPANS
+from .error_causes import SPANS, TITLES
 from .intervals import N_DRAWS, middle_95, resample
 from .metrics import source_of
 from .tally import Row, Tally, count_matches, prf
@@ -45,16 +45,16 @@ def compare(
     def by_label(topic: str) -> dict[str, Any]:
         return {"by_label": {name: scores((topic, name)) for name in tally.names(topic)}}
 
-    topics = [topic for topic in CAUSES if topic != SPANS and (topic, None) in draws]
+    others = {t: scores((t, None)) | by_label(t) for t in TITLES if (t, None) in draws}
     return {
         "first": names[0],
         "second": names[1],
         "n_docs": len(docs),
         "n_draws": N_DRAWS,
         "overall": (overall := scores((SPANS, None))),
-        "verdict": _verdict(overall, names, len(docs)),
+        "verdict": _verdict(overall, others, names, len(docs)),
         **by_label(SPANS),
-        **{topic: scores((topic, None)) | by_label(topic) for topic in topics},
+        **others,
         "differences": differences,
     }
 
@@ -78,15 +78,22 @@ def _differences(doc: AnalyzedDoc, gold: Annotation, second: Annotation) -> Iter
         }
 
 
-def _verdict(overall: dict[str, Any], names: tuple[str, str], n_docs: int) -> str:
-    if overall["interval"] is None:
+def _verdict(overall: dict, others: dict[str, dict], names: tuple[str, str], n_docs: int) -> str:
+    if n_docs == 1:
         return "One document cannot show which is better. Divide the data into its documents."
-    low, high = overall["interval"]
-    if low <= 0 <= high:
-        verdict = "These documents do not show that either pipeline is better."
-    else:
+
+    def finding(row: dict[str, Any]) -> str | None:
+        low, high = row["interval"]
+        if low <= 0 <= high:
+            return None
         better, worse = names if low > 0 else names[::-1]
-        verdict = f"{better} is better than {worse}, by {100 * abs(overall['difference']):.2f} F."
+        return f"{better} is better than {worse}, by {100 * abs(row['difference']):.2f} F."
+
+    parts = [finding(overall) or "These documents do not show that either pipeline is better."]
+    if clear := {TITLES[topic]: found for topic, row in others.items() if (found := finding(row))}:
+        parts = [
+            f"{title.capitalize()}: {text}" for title, text in ({"spans": parts[0]} | clear).items()
+        ]
     if n_docs < _ENOUGH_DOCS:
-        verdict += f" With only {n_docs} documents, the true interval is wider than it looks."
-    return verdict
+        parts.append(f"With only {n_docs} documents, the true interval is wider than it looks.")
+    return " ".join(parts)

@@ -12,6 +12,12 @@ from .analyzed_doc import AnalyzedDoc
 MISSED, FALSE = "missed", "false"
 # What is scored apart. But for the first, these are keys of the JSON.
 SPANS, DISCONTINUOUS, IDS, ATTRIBUTES, RELATIONS = "spans", "gaps", "ids", "attributes", "relations"
+TITLES = {
+    DISCONTINUOUS: "discontinuous",
+    IDS: "concept ids",
+    ATTRIBUTES: "attributes",
+    RELATIONS: "relations",
+}
 
 _OF_MENTIONS = {
     "rejected": "The classifier scored it below the threshold.",

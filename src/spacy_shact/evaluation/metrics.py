@@ -10,7 +10,7 @@ from ..constants import SCORE_FLOOR
 from ..spans.discontinuous import MentionKey, pairs
 from ..spans.nesting import nesting_depths
 from .analyzed_doc import AnalyzedDoc
-from .error_causes import CAUSES, DISCONTINUOUS, FALSE, IDS, MISSED, RELATIONS, SPANS, Error
+from .error_causes import CAUSES, DISCONTINUOUS, FALSE, IDS, MISSED, RELATIONS, SPANS, TITLES, Error
 from .intervals import f_interval
 from .tally import ALL, RIGHT, Counted, Row, Tally, count_matches, prf
 
@@ -61,7 +61,7 @@ def measure(docs: list[AnalyzedDoc], errors: list[list[Error]]) -> dict[str, Any
     for table, names in ("by_length", _LENGTHS.values()), ("by_depth", _DEPTHS):
         figures[table] = {n: scores((table, n)) for n in names if (table, n) in tally.rows}
     figures["confusion"] = _confusion(tally, errors)
-    figures |= {t: section(t) for t in CAUSES if t != SPANS and (t, None) in tally.rows}
+    figures |= {t: section(t) for t in TITLES if (t, None) in tally.rows}
     if DISCONTINUOUS in figures:
         figures[ALL] = scores((ALL, None))
     if IDS in figures:

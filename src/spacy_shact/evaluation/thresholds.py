@@ -62,6 +62,15 @@ def measure_scores(docs: list[AnalyzedDoc], is_flat: bool, temperature: float) -
     }
 
 
+def is_clear_gain(gain: float, n_gold: int) -> bool:
+    """Whether the best threshold on some data beats the one in use by more than luck.
+
+    With simulated, calibrated scores and the ideal threshold in use, the gain stays below this
+    in 19 samples of 20, from 50 to 4,000 gold spans. Under half a point is not worth a change.
+    """
+    return gain >= max(0.85 * n_gold ** (-2 / 3), 0.005)
+
+
 def _best_temperature(outcomes: list[Outcome], in_use: float) -> float:
     """From half to twice the one at which the outcomes were scored."""
     scores, is_right = numpy.array(outcomes).reshape(-1, 2).T

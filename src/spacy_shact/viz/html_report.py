@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..evaluation.analyzed_doc import AnalyzedDoc
-from ..evaluation.error_causes import CAUSES, IDS, MISSED, SPANS
+from ..evaluation.error_causes import CAUSES, IDS, MISSED, SPANS, TITLES
 from ..spans.discontinuous import join
 from . import text_report
 from .colors import label_colour
@@ -46,7 +46,7 @@ def report_page(
 ) -> str:
     """pictures: one for each scored Doc."""
     record = pictures[0].doc.record
-    sections = {topic: figures[topic] for topic in text_report.TITLES if topic in figures}
+    sections = {topic: figures[topic] for topic in TITLES if topic in figures}
     errors = [
         {**error, "topic": topic}
         for topic, section in {SPANS: figures, **sections}.items()
@@ -71,6 +71,7 @@ def report_page(
         curves={label: curves[label] for label in sorted(common)},
         confusions=_confusions(figures) if len(figures["by_label"]) > _MAX_MATRIX_LABELS else None,
         meanings=CAUSES,
+        titles=TITLES,
         has_tree=record.has_tree,
         colours={row["label"]: label_colour(row["label"], labels) for row in rows},
     )

@@ -93,7 +93,7 @@ def evaluate(
     errors = [find_errors(doc) for doc in analyzed]
     scores = ours.scorer_keys(gold_key) | measure(analyzed, errors)
     scores["n_docs_without_gold"] = len(references) - len(scored)
-    if (pipe := ours.pipe) is not None:
+    if (pipe := ours.pipe) is not None and all(doc.has_record for doc in analyzed):
         scores |= measure_scores(analyzed, not pipe.cfg["gold_overlaps"], pipe.temperature)
     if theirs is not None:
         seconds = [results_of(example.predicted, theirs.key) for example in theirs.examples]

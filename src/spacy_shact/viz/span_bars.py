@@ -22,13 +22,14 @@ class Lanes:
     """Lines with a caption under each, stacked downwards from `top` so that none meet."""
 
     top: float = 0
+    drop: float = 0  # more room between a line and its caption
     lines: list[str] = field(default_factory=list)
     captions: list[str] = field(default_factory=list)
     _taken: list[list[tuple[float, float]]] = field(default_factory=list)
 
     @property
     def bottom(self) -> float:
-        return self.top + len(self._taken) * _LANE_HEIGHT
+        return self.top + len(self._taken) * (_LANE_HEIGHT + self.drop)
 
     @property
     def right(self) -> float:
@@ -44,15 +45,17 @@ class Lanes:
             self._taken.append([])
         lane = [*is_free, True].index(True)
         self._taken[lane].append((left, right))
-        y = self.top + lane * _LANE_HEIGHT
+        y = self.top + lane * (_LANE_HEIGHT + self.drop)
         style = f' class="label" font-size="{_CAPTION_SIZE}" {attributes}'
-        self.captions.append(svg_text(caption, middle, y + 14, style))
+        self.captions.append(svg_text(caption, middle, y + 14 + self.drop, style))
         return y
 
 
-def draw_marks(marks: list[Mark], row: Row) -> tuple[Lanes, dict[MentionKey, Anchor]]:
+def draw_marks(
+    marks: list[Mark], row: Row, has_links: bool
+) -> tuple[Lanes, dict[MentionKey, Anchor]]:
     """RETURNS the drawing, and where arrows can meet the mentions that start in this row."""
-    lanes, anchors = Lanes(), {}
+    lanes, anchors = Lanes(drop=6 * has_links), {}  # for the arrowheads
     for mark in marks:
         if mark.end <= row.start or row.end <= mark.start:
             continue

@@ -114,7 +114,7 @@ class Picture:
                     svg_text(text, row.middle(i, i + 1), 19)
                     for i, text in enumerate(row.texts, start=row.start)
                 ]
-                bars, anchors = draw_marks(marks, row)
+                bars, anchors = draw_marks(marks, row, bool(links))
                 arrows = draw_links(links, anchors, row, bars.bottom)
                 groups.append(
                     f'<g transform="translate(0 {y:.0f})">{"".join(figure.draw(row))}'

@@ -6,20 +6,13 @@ from typing import Any
 
 from wasabi import table
 
-from ..evaluation.error_causes import ATTRIBUTES, DISCONTINUOUS, IDS, RELATIONS
+from ..evaluation.error_causes import ATTRIBUTES, DISCONTINUOUS, IDS, RELATIONS, TITLES
 from ..evaluation.tally import ALL
-from ..evaluation.thresholds import ENOUGH_GOLD
+from ..evaluation.thresholds import ENOUGH_GOLD, is_clear_gain
 from ..spans.keys import ENTS
 from .text_layout import printable
 
-TITLES = {
-    DISCONTINUOUS: "discontinuous",
-    IDS: "concept ids",
-    ATTRIBUTES: "attributes",
-    RELATIONS: "relations",
-}
 _WIDE_INTERVAL = 0.1
-_WORTH_A_CHANGE = 0.005  # in F
 
 Rows = list[tuple[str, dict[str, Any]]]
 
@@ -91,16 +84,15 @@ def threshold_advice(figures: dict[str, Any]) -> Iterator[str]:
     if figures["counts"]["gold"] < ENOUGH_GOLD:
         yield f"{line} No other is advised from fewer than {ENOUGH_GOLD} gold spans."
         return
-    if best["f"] - figures["f"] < _WORTH_A_CHANGE:
-        yield f"{line} No single threshold gains {100 * _WORTH_A_CHANGE} F on this data."
+    if not is_clear_gain(best["f"] - figures["f"], figures["counts"]["gold"]):
+        yield f"{line} No other is clearly better on this data."
     else:
         yield f"{line} On this data, threshold = {best['threshold']} gives F {_percent(best['f'])}."
-    better = {
-        label: threshold
-        for label, threshold in figures["best_thresholds"].items()
-        if max(point["f"] for point in figures["threshold_curve_by_label"][label])
-        >= by_label[label]["f"] + _WORTH_A_CHANGE
-    }
+    better = {}
+    for label, threshold in figures["best_thresholds"].items():
+        highest = max(point["f"] for point in figures["threshold_curve_by_label"][label])
+        if is_clear_gain(highest - by_label[label]["f"], by_label[label]["gold"]):
+            better[label] = threshold
     if better and len(by_label) > 1:
         setting = json.dumps(better, ensure_ascii=False)
         yield printable(f"Labels that gain from a threshold of their own: threshold = {setting}")
