@@ -33,7 +33,7 @@ def test_ids_attributes_and_relations_have_rows_of_their_own():
     assert comparison["relations"]["by_label"]["has"]["interval"] == [1, 1]
     assert comparison["verdict"].startswith("Spans: These documents do not show")
     assert "Relations: A is better than B, by 100.00 F." in comparison["verdict"]
-    assert str(report).count("\nnegated ") == 2
+    assert str(report).count("\n- negated ") == 2
 
 
 def test_a_pipeline_against_itself(against, saved, tmp_path):

@@ -67,7 +67,7 @@ def test_ids_attributes_and_relations_are_drawn(doc):
     gold = marked(doc, [ab, d, e], {d: "D2"}, {ab: attributes[ab]}, [(ab, d, "has"), (d, e, "has")])
     assert texts(render(doc, gold)) >= {
         "A 0.95 ✓ · D1 · negated",
-        "B 0.70 ✓ · D9 ✗ · gold D2",
+        "B 0.70 ✓ · D9 ✗ gold D2",
         "A 0.60 ✓ · size=big ✗",
         "has 0.80 ✓",
         "has 0.80 ✗ wrong direction",

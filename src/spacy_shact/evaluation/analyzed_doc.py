@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from functools import cached_property
+from itertools import pairwise
 
 import numpy
 from spacy.tokens import Doc
@@ -19,6 +20,8 @@ from ..text.letters import letters_before
 from ..text.sentencizer import FULL_STOPS
 from ..text.words import Words
 
+_LONGEST_SENTENCE = 200  # in words
+
 
 class AnalyzedDoc:
     """Mentions count letters, as the scorer's do. `record` and `boundaries` count words.
@@ -35,6 +38,7 @@ class AnalyzedDoc:
             check_same_text(self.found, gold, self.text)
         self.words = Words.of(as_read(doc, spans_key))
         self._letters = letters_before(self.text)
+        self._word_starts: list[int] = self.words.letter_offsets.tolist()
 
         self.scores: dict[MentionKey, float] = {}  # all that the model kept
         self.accepted: set[MentionKey] = set()  # by the model; other components change `found`
@@ -66,21 +70,24 @@ class AnalyzedDoc:
                     reach = node.end
         else:
             starts.update(numpy.flatnonzero(self.words.starts_sentence).tolist())
-        if not self.has_record and len(starts) == 1:  # or one picture would hold the whole Doc
-            starts.update(i + 1 for i, word in enumerate(self.words.texts) if word in FULL_STOPS)
+        if not self.has_record:  # or one picture might have to hold the whole Doc
+            if len(starts) == 1:
+                starts.update(i + 1 for i, text in enumerate(self.words.texts) if text in FULL_STOPS)
+            for start, end in pairwise(sorted({*starts, len(self.words)})):
+                starts.update(range(start, end, _LONGEST_SENTENCE))
         return sorted({*starts, len(self.words)})
 
     def in_words(self, mention: MentionKey) -> Cuts:
         """RETURNS the whole words that the mention touches, and at least one."""
-        offsets = self.words.letter_offsets
-        starts = offsets.searchsorted(mention.cuts[::2], side="right").clip(max=len(self.words)) - 1
-        ends = numpy.maximum(offsets.searchsorted(mention.cuts[1::2]), starts + 1)
-        return join(zip(starts.tolist(), ends.tolist(), strict=True))
+        touched = []
+        for start, end in pairs(mention.cuts):
+            first = bisect_right(self._word_starts, start, hi=len(self.words)) - 1
+            touched.append((first, max(bisect_left(self._word_starts, end), first + 1)))
+        return join(touched)
 
     def is_aligned(self, mention: MentionKey) -> bool:
         """Whether whole words make up the mention."""
-        edges = self.words.letter_offsets[list(self.in_words(mention))]
-        return tuple(edges.tolist()) == mention.cuts
+        return tuple(self._word_starts[word] for word in self.in_words(mention)) == mention.cuts
 
     def in_chars(self, cuts: Cuts) -> list[tuple[int, int]]:
         """cuts: in letters."""
@@ -93,7 +100,7 @@ class AnalyzedDoc:
         return GAP.join(" ".join(self.text[a:b].split()) for a, b in self.in_chars(cuts))
 
     def quote_words(self, start: int, end: int) -> str:
-        return self.quote(tuple(self.words.letter_offsets[[start, end]].tolist()))
+        return self.quote((self._word_starts[start], self._word_starts[end]))
 
     def words_of(self, mention: MentionKey) -> list[int]:
         return [word for pair in pairs(self.in_words(mention)) for word in range(*pair)]

@@ -17,20 +17,21 @@ from ..pipeline.scorer import score_spans
 from ..spans.annotation import Annotation
 from ..spans.gold import choose_source, gold_of
 from ..spans.keys import DEFAULT_KEY, ENTS, choose_span_key, span_keys
+from ..text.letters import letters_before
 from ..training.corpus import make_example, read_docs
 
 
 def read_references(data: Iterable[Doc] | str | Path, vocab: Vocab) -> list[Doc]:
-    """RETURNS the Docs that have any text."""
+    """RETURNS the Docs that have any visible text."""
     if isinstance(data, str | Path):
-        return list(read_docs(Path(data), vocab))
+        data = read_docs(Path(data), vocab)
     docs = [data] if isinstance(data, Doc) else list(data)
     if other := {type(doc).__name__ for doc in docs if not isinstance(doc, Doc)}:
         raise ShactError(
             f"The gold must be annotated Docs, as from spacy_shact.read(), or the path of a .spacy "
             f"file; got a {min(other)}."
         )
-    return [doc for doc in docs if len(doc) and not doc.text.isspace()]
+    return [doc for doc in docs if letters_before(doc.text)[-1]]
 
 
 def _components(nlp: Language) -> dict[str, ShactSpans]:

@@ -59,6 +59,15 @@ def scored(label: str, score: float | None) -> str:
     return printable(label, _NAME_CHARS) + ("" if score is None else f" {score:.2f}")
 
 
+def _notes(details: list[str], faults: list[Error]) -> list[str]:
+    """RETURNS each detail, marked if it is wrong, and then those that only the gold has."""
+    missed = [error for error in faults if error.kind == MISSED]
+    marks = {error.label: " ✗" for error in faults if error.kind == FALSE}
+    marks |= {e.other_label: f" ✗ gold {scored(e.label, None)}" for e in missed if e.other_label}
+    notes = [scored(detail, None) + marks.get(detail, "") for detail in details]
+    return notes + [f"missed {scored(e.label, None)}" for e in missed if not e.other_label]
+
+
 def list_marks(doc: AnalyzedDoc, errors: list[Error]) -> list[Mark]:
     """RETURNS them in the order in which they get lanes."""
     own = {(e.kind, e.mention): e for e in errors if e.topic not in (IDS, ATTRIBUTES, RELATIONS)}
@@ -79,9 +88,7 @@ def list_marks(doc: AnalyzedDoc, errors: list[Error]) -> list[Mark]:
         elif doc.gold is not None and doc.gold.judges(mention):
             caption += " ✓"
         faults = [e for e in on_words[mention.cuts] if e.topic == IDS or e.mention == mention]
-        wrong = {e.label if e.kind == FALSE else e.other_label for e in faults}
-        notes = [printable(d, _NAME_CHARS) + " ✗" * (d in wrong) for d in details_of(doc, mention)]
-        notes += [f"gold {printable(e.label, _NAME_CHARS)}" for e in faults if e.kind == MISSED]
+        notes = _notes(details_of(doc, mention), faults)
         add(mention, "accepted", " · ".join([caption, *notes]))
     found = set(doc.found.mentions)
     for mention, score in doc.scores.items():

@@ -56,7 +56,8 @@ def _summary(figures: dict[str, Any], spans_key: str) -> Iterator[str]:
 
 def topic_rows(figures: dict[str, Any], topic: str) -> Rows:
     """figures: of one pipeline, or of a comparison."""
-    return [(TITLES[topic], figures[topic]), *figures[topic]["by_label"].items()]
+    rows = [(f"- {label}", row) for label, row in figures[topic]["by_label"].items()]
+    return [(TITLES[topic], figures[topic]), *rows]
 
 
 def topic_note(figures: dict[str, Any], topic: str) -> str:
@@ -105,7 +106,7 @@ def caveats(figures: dict[str, Any]) -> Iterator[str]:
         yield (
             f"This score is rough: on more text like these {figures['n_docs']:,} Docs, with their "
             f"{overall['gold']:,} gold spans, F may be anywhere from {100 * low:.0f} to "
-            f"{100 * high:.0f}. `python -m spacy shact train-curve` scores on all annotated Docs."
+            f"{100 * high:.0f}. The command train-curve tests on all annotated Docs."
         )
     elif figures["n_docs"] == 1:
         yield "With one Doc, the interval holds only for more sentences of the same document."
