@@ -71,7 +71,10 @@ def test_python_gives_the_commands_figures_and_changes_nothing(shact, saved, tmp
     data = save_gold(tmp_path / "gold.spacy", NESTED + WRONG)
     said = shact("evaluate", saved(), data, "--json", output := tmp_path / "out.json")
     nlp = spacy.load(saved(), config={"components.shact_spans.set_candidates": False})
-    docs = [*DocBin().from_disk(data).get_docs(spacy.vocab.Vocab()), annotated(nlp.vocab, "[\u200b]X")]
+    docs = [
+        *DocBin().from_disk(data).get_docs(spacy.vocab.Vocab()),
+        annotated(nlp.vocab, "[\u200b]X"),
+    ]
     pipe = nlp.get_pipe("shact_spans")
     before = pipe.to_bytes(exclude=["vocab"]), [doc.to_bytes() for doc in docs]
     report = evaluate(nlp, iter(docs))

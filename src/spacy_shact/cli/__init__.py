@@ -11,10 +11,13 @@ from .failures import fails_in_one_line
 from .init import init
 from .resume import resume
 from .suggest import suggest
+from .train_curve import train_curve
 
 app = typer.Typer(no_args_is_help=True)
 for command in (convert, init, resume, explain, evaluate, apply, suggest):
     app.command()(fails_in_one_line(command))
+_TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
+app.command(context_settings=_TAKES_OVERRIDES)(fails_in_one_line(train_curve))
 spacy_app.add_typer(
     app, name="shact", help="Nested spans: prepare data, explain, evaluate, apply, suggest."
 )

@@ -72,7 +72,9 @@ class AnalyzedDoc:
             starts.update(numpy.flatnonzero(self.words.starts_sentence).tolist())
         if not self.has_record:  # or one picture might have to hold the whole Doc
             if len(starts) == 1:
-                starts.update(i + 1 for i, text in enumerate(self.words.texts) if text in FULL_STOPS)
+                starts.update(
+                    i + 1 for i, text in enumerate(self.words.texts) if text in FULL_STOPS
+                )
             for start, end in pairwise(sorted({*starts, len(self.words)})):
                 starts.update(range(start, end, _LONGEST_SENTENCE))
         return sorted({*starts, len(self.words)})

@@ -1,0 +1,1 @@
+"""`train-curve`: cross-validated scores at several sizes of a corpus."""
