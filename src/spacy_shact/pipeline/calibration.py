@@ -1,83 +1,100 @@
-"""How near scores are to probabilities, and the curves that bring them nearer."""
+"""From a model's scores to probabilities, and the threshold at which those give the best F."""
 
-from itertools import product
+from collections.abc import Sequence
 from typing import Any
 
 import numpy
 
 TEMPERATURE_RANGE = (0.1, 10)
-_CALIBRATED_ABOVE = 0.1
-# Up to 2, no score that was too low to keep can rise above _CALIBRATED_ABOVE.
-_FACTORS = numpy.arange(10, 41) / 20
+_MEASURED_ABOVE = 0.1
 
-_SCALES = [round(2 ** (n / 6), 3) for n in range(-18, 10)]
-_POWERS = [round(2 ** (n / 6), 3) for n in range(-9, 8)]
-_STIFFNESS = 2.0  # in nats
-
-# [scale, power] for scores below 0.5, and then for those above: |logit| -> scale * |logit|**power.
+# [scale, power] for the scores below 0.5, the same for those above, and [shift]:
+#     logit -> sign(logit) * scale * |logit| ** power + shift
+# Format 2 has no shift.
 Curve = list[list[float]]
-Outcome = tuple[float, bool]  # a score, and whether its span and label are right
+Outcome = tuple[float, bool]  # a score, and whether its mention is right
+
+_STRAIGHT: Curve = [[1, 1], [1, 1]]
+# What a dev set has to argue against, by whether the model decodes flat: the usual curve of a
+# model that was trained on a few thousand words. A flat one's near misses lose to the spans that
+# they overlap, so its low scores are right far more often.
+_USUAL: dict[bool, Curve] = {
+    True: [[0.6, 1], [1, 1], [0]],
+    False: [[1, 1], [1, 1], [0]],
+}
+# How far models differ from that: standard deviations of `_parameters`.
+_SPREAD = numpy.array([0.3, 0.2, 0.3, 0.2, 0.3])
+_USUAL_F, _USUAL_F_MENTIONS = 0.7, 30  # and how many gold mentions weigh as much
+# Below this, a model that has learned nothing yet would return all its guesses.
+_LOWEST_THRESHOLD = 0.2
 
 
-def temper(scores: numpy.ndarray, temperature: float) -> numpy.ndarray:
-    """Divide the scores' logits. That keeps their order, and 0, 0.5 and 1 where they are."""
-    if temperature == 1:
-        return scores
-    scores = scores.astype(float)
-    yes, no = scores ** (1 / temperature), (1 - scores) ** (1 / temperature)
-    return yes / (yes + no)
-
-
-def bend(scores: numpy.ndarray, curve: Curve | None) -> numpy.ndarray:
-    """Like `temper`, this keeps the scores' order, and 0, 0.5 and 1 where they are."""
-    if curve is None:
+def bend(scores: numpy.ndarray, curve: Curve | None, temperature: float = 1) -> numpy.ndarray:
+    """Apply a curve, with its logits divided by `temperature`. Order, 0 and 1 are kept."""
+    if curve is None and temperature == 1:
         return scores
     bent, inside = scores.astype(float), (scores > 0) & (scores < 1)
-    logits = _logits(bent[inside])
-    scale, power = numpy.array(curve)[(logits > 0).astype(int)].T
-    bent[inside] = 1 / (1 + numpy.exp(-numpy.sign(logits) * scale * numpy.abs(logits) ** power))
+    logits = _bend_logits(_logits(bent[inside]), curve or _STRAIGHT) / temperature
+    bent[inside] = numpy.exp(-numpy.logaddexp(0, -logits))
     return bent
 
 
-def fit_curve(outcomes: list[Outcome]) -> Curve:
-    """The likeliest curve for a dev set's outcomes. With few of them it stays nearly straight."""
+def temper(scores: numpy.ndarray, temperature: float) -> numpy.ndarray:
+    return bend(scores, None, temperature)
+
+
+def fit_calibration(outcomes: Sequence[Outcome], n_gold: int, is_flat: bool) -> tuple[Curve, float]:
+    """RETURNS the likeliest curve for a dev set, which may be empty, and the threshold after it.
+
+    With true probabilities, the best threshold is half of the F that it gives (Lipton et al.
+    2014). That is much steadier than trying thresholds on a small dev set.
+    """
     scores, is_right = numpy.array(outcomes).reshape(-1, 2).T
-    logits = _logits(scores.clip(1e-6, 1 - 1e-6))
-    curve = []
-    for side in (logits <= 0, logits > 0):
-        sizes, agrees = numpy.abs(logits[side]), (logits[side] > 0) == is_right[side]
-        signs = numpy.where(agrees, -1, 1)
-        costs = {
-            (scale, power): numpy.logaddexp(0, signs * scale * sizes**power).sum()
-            + _STIFFNESS * (numpy.log(scale) ** 2 + numpy.log(power) ** 2)
-            for scale, power in product(_SCALES, _POWERS)
-        }
-        curve.append(list(min(costs, key=costs.__getitem__)))
-    return curve
+    curve = _fit_curve(_logits(scores.clip(1e-6, 1 - 1e-6)), is_right, _USUAL[is_flat])
+    ranked = numpy.sort(bend(scores, curve))[::-1]
+    n_right = numpy.append(0, ranked.cumsum()) + _USUAL_F * _USUAL_F_MENTIONS
+    best_f = (2 * n_right / (numpy.arange(len(n_right)) + n_gold + 2 * _USUAL_F_MENTIONS)).max()
+    return curve, round(float(numpy.clip(best_f / 2, _LOWEST_THRESHOLD, 0.5)), 2)
+
+
+def _fit_curve(logits: numpy.ndarray, is_right: numpy.ndarray, usual: Curve) -> Curve:
+    """Logistic regression with a normal prior, by compass search."""
+    signs, centre = 1 - 2 * is_right, _parameters(usual)
+
+    def cost(point: numpy.ndarray) -> float:
+        misfit = numpy.logaddexp(0, signs * _bend_logits(logits, _curve(point))).sum()
+        return misfit + (((point - centre) / _SPREAD) ** 2).sum() / 2
+
+    best, stays = centre, numpy.zeros((1, len(centre)))
+    for size in (1, 0.3, 0.1):
+        steps = numpy.concatenate([stays, numpy.diag(_SPREAD), -numpy.diag(_SPREAD)]) * size
+        while (step := min(steps, key=lambda step: cost(best + step))).any():
+            best = best + step
+    return [[round(number, 3) for number in part] for part in _curve(best)]
+
+
+def _parameters(curve: Curve) -> numpy.ndarray:
+    return numpy.append(numpy.log(curve[:2]), curve[2])
+
+
+def _curve(parameters: numpy.ndarray) -> Curve:
+    return [*numpy.exp(parameters[:4]).reshape(2, 2).tolist(), parameters[4:].tolist()]
 
 
 def _logits(scores: numpy.ndarray) -> numpy.ndarray:
     return numpy.log(scores / (1 - scores))
 
 
-def calibration(outcomes: list[Outcome]) -> dict[str, Any]:
+def _bend_logits(logits: numpy.ndarray, curve: Curve) -> numpy.ndarray:
+    scale, power = numpy.array(curve[:2])[(logits > 0).astype(int)].T
+    shift = curve[2][0] if len(curve) > 2 else 0
+    return numpy.sign(logits) * scale * numpy.abs(logits) ** power + shift
+
+
+def calibration(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """Expected calibration error in bins of 0.1, over the scores above 0.1."""
-    return _calibration(*numpy.array(outcomes).reshape(-1, 2).T)
-
-
-def best_temperature(outcomes: list[Outcome], current: float) -> float:
-    """From half to twice the `current` one, at which the outcomes were scored."""
     scores, is_right = numpy.array(outcomes).reshape(-1, 2).T
-
-    def badness(factor: float) -> tuple[float, float]:
-        return _calibration(temper(scores, factor), is_right)["error"], abs(factor - 1)
-
-    best = current * min(_FACTORS, key=badness)
-    return round(float(numpy.clip(best, *TEMPERATURE_RANGE)), 2)
-
-
-def _calibration(scores: numpy.ndarray, is_right: numpy.ndarray) -> dict[str, Any]:
-    counted = scores > _CALIBRATED_ABOVE
+    counted = scores > _MEASURED_ABOVE
     scores, is_right = scores[counted], is_right[counted]
     tenths = numpy.minimum(scores * 10, 9).astype(int)
     bins = [

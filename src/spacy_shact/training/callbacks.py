@@ -1,4 +1,4 @@
-"""What the presets have `spacy train` do after initializing, and before saving."""
+"""What the presets have `spacy train` do before and after initializing."""
 
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -7,9 +7,7 @@ from spacy.language import Language
 from spacy.training import Example
 from spacy.util import load_model, registry, resolve_dot_names
 
-from ..pipeline.calibration import fit_curve
 from ..pipeline.component import ShactSpans
-from ..pipeline.scorer import list_outcomes
 
 _SAMPLE = 1000
 
@@ -54,23 +52,3 @@ def examples_of(nlp: Language, setting: str, *, is_sample: bool = False) -> Iter
     (corpus,) = resolve_dot_names(config, [config["training"][setting]])
     is_stream = setting == "train_corpus" and config["training"]["max_epochs"] < 0
     return islice(corpus(nlp), _SAMPLE if is_sample or is_stream else None)
-
-
-@registry.callbacks("spacy-shact.calibrate.v1")
-def build_calibrate_v1() -> Callable[[Language], Language]:
-    return calibrate
-
-
-def calibrate(nlp: Language) -> Language:
-    """Fit the scores to how often they were right in the evaluation that has just run."""
-    config = nlp.config.interpolate()
-    (corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
-    for pipe in learners(nlp):
-        pipe.calibrate(None)
-        examples = list(corpus(nlp))
-        for example, doc in zip(examples, nlp.pipe(e.predicted for e in examples), strict=True):
-            example.predicted = doc
-        unjudged = pipe.unjudged_labels(examples)
-        if outcomes := list_outcomes(examples, pipe.spans_key, pipe.gold_source, unjudged):
-            pipe.calibrate(fit_curve(outcomes))
-    return nlp

@@ -1,0 +1,67 @@
+"""`spacy-shact.calibrate.v1`: fit the scores and the threshold to the dev set."""
+
+import math
+from collections.abc import Callable
+
+from spacy.language import Language
+from spacy.training import Example
+from spacy.util import minibatch, registry
+
+from ..constants import SCORE_FLOOR
+from ..pipeline.calibration import Outcome, fit_calibration
+from ..pipeline.component import ShactSpans
+from ..pipeline.decode import without_overlaps
+from ..pipeline.predict import Prediction
+from ..spans.annotation import Annotation
+from ..spans.gold import gold_of
+from .callbacks import examples_of, learners
+
+_ENOUGH_MENTIONS = 2000  # more would only slow down each save
+
+
+@registry.callbacks("spacy-shact.calibrate.v1")
+def build_calibrate_v1() -> Callable[[Language], Language]:
+    return calibrate
+
+
+def calibrate(nlp: Language) -> Language:
+    examples = list(examples_of(nlp, "dev_corpus"))
+    for pipe in learners(nlp):
+        calibrate_pipe(nlp, pipe, examples)
+    return nlp
+
+
+def calibrate_pipe(nlp: Language, pipe: ShactSpans, examples: list[Example]) -> None:
+    """The result depends on the weights and the gold, not on any earlier calibration."""
+    if pipe.unjudged_labels(examples):
+        return  # fine-tuning: a dev set that lacks the old labels must not move their threshold
+    pipe.calibrate(None)
+    is_flat, n_gold = not pipe.cfg["gold_overlaps"], 0
+    outcomes: list[Outcome] = []
+    for found, gold in _predict_sample(nlp, pipe, examples):
+        expected = set(gold.mentions)
+        n_gold += len(expected) + len(gold.unaligned)
+        # A mention that loses to an overlap does so at every threshold.
+        for mention in without_overlaps(found.scores, set()) if is_flat else found.scores:
+            if found.scores[mention] >= SCORE_FLOOR and gold.judges(mention):
+                outcomes.append((found.scores[mention], mention in expected))
+    pipe.calibrate(*fit_calibration(outcomes, n_gold, is_flat))
+
+
+def _predict_sample(
+    nlp: Language, pipe: ShactSpans, examples: list[Example]
+) -> list[tuple[Prediction, Annotation]]:
+    """RETURNS predictions with no temperature, each with its gold in the same words."""
+    golds = (gold_of(example.reference, pipe.spans_key, pipe.gold_source) for example in examples)
+    sample = [(x.predicted, gold) for x, gold in zip(examples, golds, strict=True) if gold]
+    n_mentions = sum(len(gold.mentions) for _, gold in sample)
+    sample = sample[:: math.ceil(n_mentions / _ENOUGH_MENTIONS) or 1]
+
+    later = nlp.component_names[[p for _, p in nlp.components].index(pipe) :]
+    batches = minibatch(nlp.pipe((doc.copy() for doc, _ in sample), disable=later), nlp.batch_size)
+    temperature, pipe.temperature = pipe.temperature, 1
+    try:
+        results = [found for batch in batches for found in pipe.predict(batch)]
+    finally:
+        pipe.temperature = temperature
+    return [(x, gold.in_words(x.words)) for x, (_, gold) in zip(results, sample, strict=True)]
