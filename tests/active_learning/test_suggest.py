@@ -1,65 +1,17 @@
 import json
-import random
-from itertools import islice
 
-import numpy
-import pyarrow.parquet
 import pytest
 import spacy
 import srsly
 from spacy.tokens import DocBin
 
-from spacy_shact.active_learning.selection import Chooser, Profile
-from spacy_shact.bulk.job import SUFFIXES
+from spacy_shact.active_learning import suggest as api
+from spacy_shact.active_learning.output import FORMATS
+from spacy_shact.bulk.inputs import read_texts
+from spacy_shact.bulk.shard_writer import SUFFIXES
+from spacy_shact.errors import ShactError
 
 from ..examples import found
-
-make_doc = spacy.blank("en")
-
-
-def profile(marked):
-    """A word with a star is in doubt."""
-    doubts = numpy.array([word.startswith("*") for word in marked.split()], "float32")
-    return Profile.of_words(make_doc(marked.replace("*", "")), doubts)
-
-
-def order(texts, annotated=()):
-    chooser = Chooser()
-    for text in annotated:
-        chooser.note_annotated(profile(text))
-    return [choice.index for choice in chooser.choose([profile(text) for text in texts])]
-
-
-def test_doubt_counts_for_each_word_to_be_read():
-    long = "*Brell " + " ".join(f"{a}{b}" for a in "bcdfg" for b in "aeiou")
-    assert order(["it rained all day", long, "*Orrin left the town"]) == [2, 1, 0]
-
-
-def test_one_doubt_is_not_asked_about_twice():
-    texts = ["*Orrin left town", "we met *Orrin", "a letter from old *Brell came"]
-    assert order(texts)[:2] == [0, 2]
-    assert order(texts, annotated=["Orrin sang", "Orrin slept", "ask Orrin"])[0] == 2
-
-
-def test_near_copies_come_last():
-    letter = "*Orrin *Vale of *Leeds owes the bank {} pounds , and must pay them by the end of {}"
-    texts = [letter.format(*fill) for fill in [(5, "May"), (70, "May"), (5, "June")]]
-    assert order([*texts, "it rained", "nobody came to see us"])[1:3] == [4, 3]
-
-
-def test_the_queue_chooses_as_a_search_of_all_texts_would():
-    rng = random.Random(0)
-    words = [f"{'*' * (i % 3 == 0)}{letter}x" for i, letter in enumerate("abcdefghijklmno")]
-    pool = [profile(" ".join(rng.choices(words, k=rng.randint(1, 9)))) for _ in range(40)]
-    slow, left, expected = Chooser(), list(range(40)), []
-    in_pool = slow._texts_with.copy()
-    in_pool.update(word for text in pool for word in text.words.tolist())
-    for _ in range(25):
-        expected.append(max(left, key=lambda i: slow._value(pool[i], in_pool)))
-        left.remove(expected[-1])
-        slow.note_annotated(pool[expected[-1]])
-    assert [choice.index for choice in islice(Chooser().choose(pool), 25)] == expected
-
 
 TEXTS = [
     "Ada left Leeds .",
@@ -94,53 +46,98 @@ def test_each_text_comes_once_with_its_spans_and_a_reason(suggest, nlp, tmp_path
     assert "Wrote 3 of 3 texts" in suggest("--sample", 3, "-o", tmp_path / "next.jsonl")
 
 
-def test_the_reason_names_the_greatest_doubt():
-    doc = make_doc("Ada left New York")
-    doc.spans["shact_candidates"] = []
-    doc.spans["shact_candidates"].attrs = {
-        **{"format_version": 1, "distances": None, "scored": [0, 1, 2], "labels": ["PER", "LOC"]},
-        **{"start_chars": [0, 4, 9], "end_chars": [3, 8, 17]},
-        "label_scores": [[0, 0, 0.9, True], [1, 0, 0.3, False], [2, 1, 0.55, True]],
-    }
-    (choice,) = Chooser().choose([Profile.of_prediction(doc, "shact")])
-    assert choice.why == 'Unsure whether "New York" is LOC (0.55), and of 1 more span. 4 new words.'
+def test_python_chooses_as_the_command_does(suggest, nlp, tmp_path):
+    done = [spacy.blank("en")("It  rained.")]
+    DocBin(docs=done).to_disk(tmp_path / "done.spacy")
+    suggest("-n", 2, "-o", tmp_path / "next.jsonl", "--exclude", tmp_path / "done.spacy")
+    rows = list(srsly.read_jsonl(tmp_path / "next.jsonl"))
+    pool = [spacy.blank("en")(text) for text in TEXTS]
+    nlp.get_pipe("shact_spans").set_candidates = False
+    for texts, exclude in [
+        (iter(TEXTS), done),
+        (pool, ["it rained ."]),
+        (str(tmp_path / "in.jsonl"), [str(tmp_path / "done.spacy")]),
+    ]:
+        docs = api.suggest(nlp, texts, n=2, exclude=exclude)
+        chosen = [(doc.user_data["id"], doc.text, doc.user_data["why"]) for doc in docs]
+        assert chosen == [(row["id"], row["text"], row["why"]) for row in rows]
+        assert [found(doc) for doc in docs] == [found(nlp(doc.text)) for doc in docs]
+    assert not any(doc.spans or doc.user_data for doc in pool)
+    assert not nlp.get_pipe("shact_spans").set_candidates
 
 
-@pytest.mark.parametrize("name", SUFFIXES)
-def test_the_next_round_leaves_out_this_one(name, suggest, tmp_path):
+def test_python_names_what_is_no_text(nlp):
+    with pytest.warns(UserWarning, match=r"1 bad rows, such as texts\[0\]: this is nan"):
+        assert [doc.text for doc in api.suggest(nlp, [float("nan"), "Ada left"])] == ["Ada left"]
+    for exclude in ("train", ["train.spcy"]):
+        with pytest.raises(ShactError, match="does not exist"):
+            api.suggest(nlp, TEXTS, exclude=exclude)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_suggestions_are_left_out_next_time_but_are_no_gold(name, suggest, shact, tmp_path):
     first = tmp_path / f"first{SUFFIXES[name]}"
     suggest("-n", 2, "-o", first, "--format", name)
-    if name == "parquet":
-        rows = pyarrow.parquet.read_table(first).to_pylist()
-        assert [list(row) for row in rows] == [["id", "text", "why", "spans"]] * 2
-        return
-    if name == "label-studio":  # as when the annotator submits each task unchanged
-        tasks = json.loads(first.read_bytes())
-        first.write_text(json.dumps([{**t, "annotations": t["predictions"]} for t in tasks]))
-    (tmp_path / "older.conll").write_text("it O\nrained B-EVENT\n. O\n")
-    suggest(
-        "-o", tmp_path / "next.spacy", "--exclude", first, "--exclude", tmp_path / "older.conll"
-    )
-    docs = DocBin().from_disk(tmp_path / "next.spacy").get_docs(make_doc.vocab)
-    ids = {doc.user_data["id"] for doc in docs}
-    assert 0 < len(ids) <= 2 and not ids & {3, 4}
+    suggest("-o", tmp_path / "next.jsonl", "--exclude", first)
+    rounds = [{t.strip() for t in read_texts(path)} for path in (first, tmp_path / "next.jsonl")]
+    assert len(rounds[0]) == 2 and rounds[1] == {TEXTS[i] for i in (0, 3, 4, 5)} - rounds[0]
+    shact("convert", first, "-o", tmp_path / "train.spacy", status=1)
 
 
-def test_nobodys_work_is_overwritten(suggest, tmp_path):
-    suggest("-o", tmp_path / "brat", "--format", "brat")
+def test_only_the_finished_part_of_an_export_is_left_out(suggest, tmp_path):
+    texts = [f"Ada saw {a}{b}" for a in "bcdfg" for b in "aeiou"]
+    srsly.write_jsonl(tmp_path / "in.jsonl", [{"body": text} for text in texts])
+    export = [
+        {"id": i, "text": text, "label": [[0, 3, "PER"]] * (i < 10), "Comments": []}
+        for i, text in enumerate(texts)
+    ]
+    srsly.write_jsonl(tmp_path / "export.jsonl", export)
+    output = tmp_path / "next.jsonl"
+    flags = ["-o", output, "--exclude", tmp_path / "export.jsonl", "--text-key", "body"]
+    assert "--empty" in suggest(*flags, status=1)
+    suggest(*flags, "--empty", "skip")
+    assert sorted(read_texts(output)) == texts[10:]
+
+
+def test_the_text_key_holds_for_what_is_excluded(suggest, tmp_path):
+    srsly.write_jsonl(tmp_path / "in.jsonl", [{"body": "Ada left"}, {"body": "it rained"}])
+    srsly.write_jsonl(tmp_path / "done.jsonl", [{"body": "Ada left", "spans": [[0, 3, "PER"]]}])
+    output = tmp_path / "next.jsonl"
+    suggest("-o", output, "--exclude", tmp_path / "done.jsonl", "--text-key", "body")
+    assert list(read_texts(output)) == ["it rained"]
+
+
+def test_only_an_untouched_suggestion_is_written_over(shact, saved, tmp_path):
+    def suggest(output, *flags, status=0):
+        return shact("suggest", saved(), pool, "-n", 1, "-o", output, *flags, status=status)
+
+    (pool := tmp_path / "pool").mkdir()
+    srsly.write_jsonl(pool / "a.jsonl", [{"text": text} for text in TEXTS])
+    for _ in range(2):
+        assert "1 x duplicate" in suggest(pool / "next.jsonl", "--format", "doccano")
+        suggest(tmp_path / "brat", "--format", "brat")
+    (row,) = srsly.read_jsonl(pool / "next.jsonl")
+    (pool / "next.jsonl").write_text(json.dumps({**row, "Comments": []}))  # the export
+    next((tmp_path / "brat").glob("*.ann")).write_text("T1\tPER 0 2\tit\n")
+    (tmp_path / "notes.jsonl").write_text("mine")
+    before = {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
     for flags, message in [
-        (["-o", tmp_path / "brat", "--format", "brat"], "not an empty folder"),
-        (["-o", tmp_path / "in.jsonl"], "both read and written"),
-        (["-o", tmp_path / "a", "--exclude", tmp_path / "none"], "does not exist"),
-        (["-o", tmp_path / "a", "--exclude", tmp_path / "brat"], "no text left"),
-        (["-o", tmp_path / "a", "--exclude", tmp_path / "in.jsonl"], "no text left"),
-        (["-o", tmp_path / "a", "--text-key", "body"], "with --text-key"),
+        ([pool / "a.jsonl"], "also an input"),
+        ([pool / "next.jsonl"], "also an input"),
+        ([tmp_path / "notes.jsonl"], "exists"),
+        ([tmp_path / "brat", "--format", "brat"], "exists"),
+        ([tmp_path / "brat"], "is no file"),
+        ([tmp_path / "a.csv"], "--format"),
+        ([tmp_path / "a", "--exclude", tmp_path / "none"], "does not exist"),
+        ([tmp_path / "a", "--exclude", pool / "a.jsonl"], "no text left"),
+        ([tmp_path / "a", "--text-key", "body"], "with --text-key"),
     ]:
         assert message in suggest(*flags, status=1)
+    assert before == {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
 
 
 def test_a_bad_row_is_named_and_the_others_are_chosen_from(suggest, tmp_path):
     (tmp_path / "in.jsonl").write_text('{oops\n{"id": "\\u001b[2J", "text": "Ada left"}\n')
     said = suggest("-o", tmp_path / "next.jsonl", status=3)
-    assert "in.jsonl:1 the line is not valid JSON" in said and "\x1b[2J" not in said
+    assert "in.jsonl:1 this is not valid JSON" in said and "\x1b[2J" not in said
     assert [row["id"] for row in srsly.read_jsonl(tmp_path / "next.jsonl")] == ["\x1b[2J"]

@@ -32,7 +32,7 @@ def write_timetable(folder, events, poison=False):
         "[spacy_factories]\nfaults = install_faults:faults\n"
     )
     (folder / "install_faults.py").write_text(
-        "from tests.cli import faults\nfaults.install(only_on_ray=True)\n"
+        "from tests.bulk import faults\nfaults.install(only_on_ray=True)\n"
     )
     (folder / "timetable").write_text(json.dumps({"events": events, "poison": poison}))
     (folder / "tally").write_bytes(b"")

@@ -1,12 +1,18 @@
 import os
+import pickle
 import socket
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
+from unittest import mock
 
 import psutil
 import pytest
+import requests
 
+from spacy_shact.bulk import ray_engine
+from spacy_shact.bulk.job import Job, Shard
 from spacy_shact.bulk.ray_engine import PRIVATE_RAY
 
 from .shards import assert_equals_pipe, read_rows, write_rows
@@ -68,14 +74,31 @@ finally:
     assert_equals_pipe(read_rows(output), nlp, texts)
 
 
-def test_our_own_ray_cannot_send_http_requests():
+def test_http_is_cut_off_before_a_local_ray_starts(shact, saved, tmp_path, monkeypatch):
+    """Ray's processes inherit the environment, and send their requests with this library."""
+    write_rows(tmp_path / "in.jsonl", 1)
     with socket.create_server(("127.0.0.2", 0)) as server:  # not an address that Ray itself uses
-        address = f"http://127.0.0.2:{server.getsockname()[1]}"
-        script = f"import requests; requests.get({address!r}, timeout=5)"
-        result = subprocess.run(
-            [sys.executable, "-c", script], env=os.environ | PRIVATE_RAY, capture_output=True
-        )
-        assert b"InvalidProxyURL" in result.stderr
+
+        def start(*args, **kwargs):
+            requests.get(f"http://127.0.0.2:{server.getsockname()[1]}", timeout=1)
+
+        for name in ("ray", "ray.data"):
+            monkeypatch.setitem(sys.modules, name, SimpleNamespace(init=start))
+        arguments = ["apply", saved(), tmp_path / "in.jsonl", "-o", tmp_path / "out"]
+        with mock.patch.dict(os.environ):
+            assert "proxy URL" in shact(*arguments, "--engine", "ray", status=1)
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_ray_tries_a_deadly_shard_three_times(tmp_path, monkeypatch):
+    job = Job("model", tmp_path, "jsonl", None, None, 1)
+    job.staging.mkdir(parents=True)
+    monkeypatch.setattr(ray_engine, "run_in_this_process", lambda *args: sys.exit())
+    task = {"shard": pickle.dumps(Shard(0, 1, "a to b", {}))}
+    for _ in range(3):
+        with pytest.raises(SystemExit):
+            ray_engine.ShardActor(job, use_gpu=False)(task)
+    outcome = pickle.loads(ray_engine.ShardActor(job, use_gpu=False)(task)["outcome"])
+    assert "died 3 times" in outcome.failure

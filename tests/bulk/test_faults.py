@@ -106,7 +106,7 @@ def test_seeded_faults_on_ray(seed, command, shact, tmp_path):
     result, met = run({number + 6: fault for number, fault in events.items()}, poison=True)
     assert result.returncode == 1 and met.count("poison") == 3 and len(set(met)) > 2
     assert "Traceback" not in result.stderr, result.stderr
-    assert "shard 0 (in.jsonl, rows 1 to 3). Its worker died 3 times" in result.stdout
+    assert "shard 0 (in.jsonl:1 to in.jsonl:3). Its worker died 3 times" in result.stdout
     assert read_rows(output)
     if seed % 2:  # either engine can go on
         assert run({}, poison=False)[0].returncode == 3
@@ -147,6 +147,21 @@ def test_a_rerun_tries_failed_rows_again(error, status, shact, saved, tmp_path, 
     shact(*arguments)
     assert [row["id"] for row in read_rows(output)] == list(range(8))
     assert not (output / "errors.jsonl").exists()
+
+
+def test_a_rerun_spares_a_shard_that_was_annotated(shact, saved, tmp_path, monkeypatch):
+    write_rows(tmp_path / "in.jsonl", 4)
+    shard = tmp_path / "out" / "part-000000"
+    arguments = ["apply", saved(), tmp_path / "in.jsonl", "-o", shard.parent, "--format", "brat"]
+    with monkeypatch.context() as patch:
+        failing_on("rained", MemoryError(), patch)
+        shact(*arguments, status=1)
+    (shard / "0.ann").write_text("T1\tLOC 0 3\tAda\n")
+    assert "has been edited" in shact(*arguments, status=1)
+    assert (shard / "0.ann").read_text() == "T1\tLOC 0 3\tAda\n"
+    shard.rename(tmp_path / "annotated")
+    shact(*arguments)
+    assert (shard / "3.txt").read_text() == "it rained . "
 
 
 def test_a_pipeline_that_breaks_down_marks_no_row(shact, saved, tmp_path, monkeypatch):

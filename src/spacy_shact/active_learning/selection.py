@@ -1,7 +1,7 @@
 """Choosing the texts that teach a model most for the words that an annotator must read.
 
-A text is worth the sum of its distinct words. A word is worth the model's doubt about the
-spans that hold it, and a little more for the spans that the model overlooks. That is raised
+A text is worth the sum of its distinct words. A word is worth the model's uncertainty about
+the spans that hold it, and a little more for the spans that the model overlooks. That is raised
 for a word that is common in the collection, and lowered for each text with it that is already
 chosen or annotated. So no text gains by another's being chosen, and a text's value need only
 be brought up to date when it reaches the top of the queue.
@@ -22,11 +22,11 @@ from spacy.tokens import Doc
 from ..spans.candidates import read_record
 from ..spans.char_spans import TokenOffsets
 
-_OVERLOOKED = 0.05  # the worth of a new word about which the model has no doubt
+_OVERLOOKED = 0.05  # the worth of a new word about which the model is certain
 _REPEAT = 0.4  # the share of that which is left after each text with the word
 _WORDS_TO_OPEN = 8  # what turning to another text costs an annotator
 _NEW_ENOUGH = 0.7  # with a lower share of new phrases, a text counts as a near copy
-_NAMED_DOUBT = 0.4  # scores from 0.2 to 0.8
+_WORTH_NAMING = 0.4  # scores from 0.2 to 0.8
 _DIGITS = re.compile(r"\d+")
 
 
@@ -35,7 +35,7 @@ def fingerprint(text: str) -> int:
     return hash_string("".join(normalize("NFKC", text).casefold().split()))
 
 
-class Doubt(NamedTuple):
+class Uncertainty(NamedTuple):
     text: str
     label: str
     score: float
@@ -47,42 +47,48 @@ class Profile:
 
     n_words: int
     words: numpy.ndarray  # (n_distinct,): hashes
-    doubts: numpy.ndarray  # (n_distinct,): of each word, where it is highest
+    uncertainty: numpy.ndarray  # (n_distinct,): of each word, where it is highest
     phrases: numpy.ndarray  # hashes of the distinct runs of three words
-    n_doubtful: int = 0  # spans
-    greatest: Doubt | None = None
+    n_uncertain: int = 0  # spans
+    greatest: Uncertainty | None = None
 
     @classmethod
-    def of_words(cls, doc: Doc, token_doubts: numpy.ndarray | None = None) -> "Profile":
+    def of_words(cls, doc: Doc, token_uncertainty: numpy.ndarray | None = None) -> "Profile":
         tokens = [token for token in doc if not token.is_space]
         # Texts from one template differ in their numbers.
-        hashes = numpy.array([hash_string(_DIGITS.sub("0", t.lower_)) for t in tokens], "uint64")
+        hashes = numpy.array(
+            [hash_string(_DIGITS.sub("0", t.text.lower())) for t in tokens], "uint64"
+        )
         words, word_of_token = numpy.unique(hashes, return_inverse=True)
-        doubts = numpy.zeros(len(words), "float32")
-        if token_doubts is not None:
-            numpy.maximum.at(doubts, word_of_token, token_doubts[[token.i for token in tokens]])
+        uncertainty = numpy.zeros(len(words), "float32")
+        if token_uncertainty is not None:
+            numpy.maximum.at(
+                uncertainty, word_of_token, token_uncertainty[[token.i for token in tokens]]
+            )
         padded = numpy.pad(hashes, 1)
         phrases = padded[:-2] * 961 + padded[1:-1] * 31 + padded[2:]
-        return cls(len(tokens), words, doubts, numpy.unique(phrases))
+        return cls(len(tokens), words, uncertainty, numpy.unique(phrases))
 
     @classmethod
     def of_prediction(cls, doc: Doc, spans_key: str) -> "Profile":
-        token_doubts, named = numpy.zeros(len(doc), "float32"), []
+        token_uncertainty, named = numpy.zeros(len(doc), "float32"), []
         tokens = TokenOffsets(doc)
         for span in read_record(doc, spans_key).candidates:
             if span.scores:
-                # Squared, because the scores of spans that are beyond doubt level off near 0.9.
-                doubts = {label: (4 * p * (1 - p)) ** 2 for label, p in span.scores.items()}
+                # Squared, because the scores of spans that are certain level off near 0.9.
+                uncertainty = {label: (4 * p * (1 - p)) ** 2 for label, p in span.scores.items()}
                 first, end = tokens.touched(span.start, span.end)
-                token_doubts[first:end] += sum(doubts.values()) / (end - first)
-                label = max(doubts, key=doubts.__getitem__)
-                if doubts[label] >= _NAMED_DOUBT:
-                    named.append((doubts[label], span.start, span.end, label, span.scores[label]))
-        profile = cls.of_words(doc, numpy.minimum(token_doubts, 1))
+                token_uncertainty[first:end] += sum(uncertainty.values()) / (end - first)
+                label = max(uncertainty, key=uncertainty.__getitem__)
+                if uncertainty[label] >= _WORTH_NAMING:
+                    named.append(
+                        (uncertainty[label], span.start, span.end, label, span.scores[label])
+                    )
+        profile = cls.of_words(doc, numpy.minimum(token_uncertainty, 1))
         if named:
             _, start, end, label, score = max(named)
-            profile.n_doubtful = len(named)
-            profile.greatest = Doubt(" ".join(doc.text[start:end].split()), label, score)
+            profile.n_uncertain = len(named)
+            profile.greatest = Uncertainty(" ".join(doc.text[start:end].split()), label, score)
         return profile
 
 
@@ -118,8 +124,8 @@ class Chooser:
     def _value(self, profile: Profile, in_pool: Counter[int]) -> float:
         words = profile.words.tolist()
         repeats = _counts(self._texts_with, words)
-        # Doubt that has outlasted the annotated examples of a word fades more slowly.
-        worth = profile.doubts / (1 + repeats) + _OVERLOOKED * _REPEAT**repeats
+        # Uncertainty that has outlasted the annotated examples of a word fades more slowly.
+        worth = profile.uncertainty / (1 + repeats) + _OVERLOOKED * _REPEAT**repeats
         reach = numpy.sqrt(numpy.log2(1 + _counts(in_pool, words)))
         freshness = min(1, self._new_share(profile) / _NEW_ENOUGH) ** 2
         return float(worth @ reach) * max(freshness, 1e-6) / (profile.n_words + _WORDS_TO_OPEN)
@@ -130,10 +136,10 @@ class Chooser:
 
     def _why(self, profile: Profile) -> str:
         reasons = []
-        if (doubt := profile.greatest) is not None:
-            text = doubt.text if len(doubt.text) <= 60 else f"{doubt.text[:57]}..."
-            reason = f'Unsure whether "{text}" is {doubt.label} ({doubt.score:.2f})'
-            if n_more := profile.n_doubtful - 1:
+        if (span := profile.greatest) is not None:
+            text = span.text if len(span.text) <= 60 else f"{span.text[:57]}..."
+            reason = f'Unsure whether "{text}" is {span.label} ({span.score:.2f})'
+            if n_more := profile.n_uncertain - 1:
                 reason += f", and of {n_more} more span{'s' * (n_more > 1)}"
             reasons.append(reason)
         if n_new := int((_counts(self._texts_with, profile.words.tolist()) == 0).sum()):

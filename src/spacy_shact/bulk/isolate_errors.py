@@ -2,24 +2,26 @@
 
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import torch
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import came_through_us, is_refusal
+from ..pipeline.component import ShactSpans
+from ..spans.keys import companion_keys
 from .malloc_trim import check_heap
-from .shard_reader import Row
+from .rows import Row, batches
 
 TRIAL_TEXT = "A fault of the pipeline shows here, and is not taken for a bad row."
 _GROUP_CHARS = 200_000  # between two looks at the heap
 _NO_MEMORY = re.compile(r"allocat|bad_alloc|out of memory", re.IGNORECASE)
 
 
-def annotate(nlp: Language, rows: list[Row]) -> Iterator[tuple[Row, Doc]]:
+def annotate(nlp: Language, rows: Iterable[Row]) -> Iterator[tuple[Row, Doc]]:
     """Yield the rows that have no fault, in order. One that the pipeline fails on gets a fault."""
-    for group in _groups([row for row in rows if row.fault is None]):
+    for group in batches((row for row in rows if row.fault is None), _GROUP_CHARS):
         docs = _try(nlp, group)
         if docs is None:
             halved = _in_halves(nlp, group)
@@ -29,15 +31,6 @@ def annotate(nlp: Language, rows: list[Row]) -> Iterator[tuple[Row, Doc]]:
             docs = docs or halved
         check_heap()
         yield from zip(group, docs, strict=True)
-
-
-def _groups(rows: list[Row]) -> Iterator[list[Row]]:
-    first = n_chars = 0
-    for end, row in enumerate(rows, start=1):
-        n_chars += len(row.content) * (1 if isinstance(row.content, str) else 6)
-        if n_chars >= _GROUP_CHARS or end == len(rows):
-            yield rows[first:end]
-            first, n_chars = end, 0
 
 
 def _in_halves(nlp: Language, rows: list[Row]) -> list[Doc]:
@@ -53,14 +46,25 @@ def _in_halves(nlp: Language, rows: list[Row]) -> list[Doc]:
 
 def _try(nlp: Language, rows: list[Row]) -> list[Doc] | None:
     """The error is not kept, as its traceback would hold the memory that the next try needs."""
-    # A pipeline that fails may have changed its Docs already.
-    inputs = [row.content if isinstance(row.content, str) else row.content.copy() for row in rows]
     try:
-        return list(nlp.pipe(inputs))
+        return list(nlp.pipe([_own_copy(nlp, row.content) for row in rows]))
     except Exception as error:
         if len(rows) == 1:
             _blame(rows[0], error)
         return None
+
+
+def _own_copy(nlp: Language, content: str | Doc) -> str | Doc:
+    """A pipeline changes its Docs, even where it fails, and reads lexemes from their vocab."""
+    if isinstance(content, str):
+        return content
+    is_own = content.vocab is nlp.vocab
+    doc = content.copy() if is_own else Doc(nlp.vocab).from_bytes(content.to_bytes())
+    for _, pipe in nlp.pipeline:  # or gold could pass for the work of an earlier component
+        if isinstance(pipe, ShactSpans) and pipe.overwrite:
+            for key in (pipe.spans_key, *companion_keys(pipe.spans_key)):
+                doc.spans.pop(key, None)
+    return doc
 
 
 def _blame(row: Row, error: Exception) -> None:

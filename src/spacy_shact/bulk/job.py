@@ -1,22 +1,28 @@
 """What one run of `apply` does, in a form that can be sent to a worker."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from ..formats.writers import WRITERS
-from .inputs import InputFile, Source
+from ..atomic import replacing
+from .rows import FieldTypes
+from .shard_writer import SUFFIXES
 
-SUFFIXES = {
-    **{name: f".{name}" for name in ("jsonl", "parquet", "spacy")},
-    **{name: writer.suffix for name, writer in WRITERS.items()},  # none, for a folder
-}
+
+@dataclass
+class ShardReport:
+    """What a shard's results lack."""
+
+    errors: list[dict[str, Any]] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)  # by the format, for each reason
+    checksum: str = ""  # of the results as they were written
 
 
 @dataclass(frozen=True)
 class Job:
     model: str
-    source: Source
-    output: Path  # absolute
+    output: Path  # absolute, as workers have other working directories
     output_format: str
     spans_key: str | None
     precision: str | None
@@ -28,40 +34,47 @@ class Job:
         return self.output / ".shact"
 
     @property
-    def slices(self) -> Path:
-        return self.state / "slices"
+    def staging(self) -> Path:
+        """For files that last as long as one run."""
+        return self.state / "staging"
+
+    def input_file(self, shard: int) -> Path:
+        return self.staging / f"input-{shard:06}"
 
     def result_file(self, shard: int) -> Path:
         return self.output / f"part-{shard:06}{SUFFIXES[self.output_format]}"
 
-    def error_file(self, shard: int) -> Path:
-        return self.state / f"errors-{shard:06}.jsonl"
+    def read_report(self, shard: int) -> ShardReport | None:
+        """RETURNS None for a shard that is not written."""
+        if not self.result_file(shard).exists():
+            return None
+        path = self._report_file(shard)
+        return ShardReport(**json.loads(path.read_bytes())) if path.exists() else ShardReport()
 
-    def left_out_file(self, shard: int) -> Path:
-        return self.state / f"left-out-{shard:06}.json"
+    def write_report(self, shard: int, report: ShardReport) -> None:
+        if report.errors or report.left_out:
+            with replacing(self._report_file(shard)) as draft:
+                draft.write_text(json.dumps(vars(report)))
+        else:
+            self._report_file(shard).unlink(missing_ok=True)
+
+    def _report_file(self, shard: int) -> Path:
+        return self.state / f"report-{shard:06}.json"
 
     def is_done(self, shard: int) -> bool:
         """Whether every row of the shard has its result."""
-        return self.result_file(shard).exists() and not self.error_file(shard).exists()
+        return (report := self.read_report(shard)) is not None and not report.errors
 
 
 @dataclass(frozen=True)
 class Shard:
-    """A part of the input that a worker can read by itself."""
-
     number: int
-    kind: str  # how it is read
-    files: tuple[InputFile, ...]  # several only for text files
     n_rows: int
-    first_row: int = 0  # counted from 0, through the file
-    seek: tuple[int, ...] = ()  # JSONL: the byte. Parquet: the row group, and the row in it.
-    slice: Path | None = None  # a copy of these rows, if their file can only be read whole
+    extent: str  # the places of its first and last row
+    field_types: FieldTypes  # of the kept fields, in the whole collection
 
     def __str__(self) -> str:
-        if self.kind == "text":
-            return f"shard {self.number} ({self.files[0].name} to {self.files[-1].name})"
-        rows = f"rows {self.first_row + 1:,} to {self.first_row + self.n_rows:,}"
-        return f"shard {self.number} ({self.files[0].name}, {rows})"
+        return f"shard {self.number} ({self.extent})"
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def run_in_processes(
             yield done.result()
     except BrokenProcessPool:
         raise OSError(
-            "A worker process died, perhaps for lack of memory. Run the command again to go on, "
+            "A worker process died, perhaps for lack of memory. Run the command again to resume, "
             "with a lower --n-process if need be."
         ) from None
     finally:

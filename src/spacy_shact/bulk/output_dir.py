@@ -1,125 +1,101 @@
-"""The output folder: whose it is, and what its shards lack."""
+"""The output folder of `apply`: whose it is, and which run it holds."""
 
-import hashlib
 import json
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import spacy
-import srsly
 from filelock import FileLock, Timeout
+from tqdm import tqdm
 
 from ..atomic import discard, discard_drafts, replacing
 from ..errors import ShactError
 from ..formats.base.input_file import visible_files
-from .inputs import InputFile
+from ..outputs import Output, check_outputs
+from .checksum import checksum
+from .inputs import Collection
 from .job import Job, Shard
-from .shard_reader import check_keys
-from .sharding import plan_shards
+from .sharding import stage_shards
 
-# Raise this when the same input would be cut into other shards.
-_FORMAT_VERSION = 1
+# Raise this when the same input would give other shards or other fields.
+_FORMAT_VERSION = 2
+_CURE = "Choose another folder, or delete this one."
+
+
+def check_folder(job: Job, collection: Collection) -> None:
+    def is_ours(path: Path) -> bool:
+        return path.is_dir() and (_manifest(job).exists() or not visible_files(path))
+
+    check_outputs([Output("--output", job.output, is_ours)], [collection.path])
 
 
 @contextmanager
-def claimed_folder(job: Job, files: list[InputFile]) -> Iterator[list[Shard]]:
-    """Start or resume a run, and yield its shards. Refuse a folder that holds anything else."""
-    manifest = job.state / "run.json"
-    if not manifest.exists() and (job.output.is_file() or visible_files(job.output)):
-        raise ShactError(f"'{job.output}' is not an empty folder. Choose a new or an empty one.")
+def claimed_folder(job: Job, collection: Collection) -> Iterator[list[Shard]]:
+    """Start or resume a run, and yield its shards. Refuse the folder of any other run."""
     with _locked(job):
-        facts, is_new = _facts(job, files), not manifest.exists()
-        if not is_new:
-            _check_same_run(job, manifest, facts)
+        facts = _facts(job, collection)
+        _check_same_run(job, facts)  # before the input is read, which can take minutes
         for folder in (job.output, job.state):
             discard_drafts(folder)
+        discard(job.staging)
         try:
-            shards = plan_shards(job.source, files, job.shard_size, job.slices, job.is_done)
-            if is_new:  # only now, so that input that is refused can be mended and run again
-                check_keys(job.source, shards)
-                with replacing(manifest) as draft:
-                    srsly.write_json(draft, facts)
+            rows = tqdm(collection.rows(), "Reading", unit="doc", delay=2, leave=False)
+            shards, facts["input"] = stage_shards(job, rows)
+            _check_same_run(job, facts)
+            # Only now, so that input that is refused can be corrected and run again.
+            with replacing(_manifest(job)) as draft:
+                draft.write_text(json.dumps(facts, indent=1))
             discard(job.output / "errors.jsonl")  # it is about to be out of date
             yield shards
         finally:
             with suppress(OSError):
-                discard(job.slices)
+                discard(job.staging)
+
+
+def _manifest(job: Job) -> Path:
+    return job.state / "run.json"
 
 
 @contextmanager
 def _locked(job: Job) -> Iterator[None]:
     """The system frees the lock when its process dies, so a killed run leaves none behind."""
     job.state.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(job.state / "lock")
     try:
-        lock.acquire(timeout=0)
+        lock = FileLock(job.state / "lock").acquire(timeout=0)
     except Timeout:
         raise ShactError(
             f"Another run is writing to '{job.output}'. Wait for it to end, or choose another "
             "folder."
         ) from None
-    try:
+    with lock:
         yield
-    finally:
-        lock.release()
 
 
-def _facts(job: Job, files: list[InputFile]) -> dict[str, Any]:
+def _facts(job: Job, collection: Collection) -> dict[str, Any]:
     model = Path(job.model) if Path(job.model).is_dir() else spacy.util.get_package_path(job.model)
-    model_files = [file for file in visible_files(model) if file.suffix != ".pyc"]
     return {
-        "format version": _FORMAT_VERSION,
-        "model": _digest({file.relative_to(model).as_posix(): file for file in model_files}),
-        "input": _digest({file.name: file.path for file in files}),
+        "version of spacy-shact": _FORMAT_VERSION,
+        "model": checksum(model, ignore=job.output),
         "--format": job.output_format,
-        "--text-key": job.source.text_key,
-        "--id-key": job.source.id_key,
-        "--encoding": job.source.encoding,
+        "--text-key": collection.text_key,
+        "--id-key": collection.id_key,
+        "--keep": list(collection.keep),
         "--spans-key": job.spans_key,
         "--precision": job.precision,
         "--shard-size": job.shard_size,
     }
 
 
-def _check_same_run(job: Job, manifest: Path, facts: dict[str, Any]) -> None:
-    cure = "Choose another folder, or delete this one."
+def _check_same_run(job: Job, facts: dict[str, Any]) -> None:
+    if not _manifest(job).exists():
+        return
     try:
-        earlier = json.loads(manifest.read_bytes())
+        earlier = json.loads(_manifest(job).read_bytes())
     except ValueError:
-        raise ShactError(f"'{manifest}' is damaged. {cure}") from None
+        raise ShactError(f"'{_manifest(job)}' is damaged. {_CURE}") from None
     if changed := [name for name, value in facts.items() if earlier.get(name) != value]:
         raise ShactError(
-            f"'{job.output}' holds the results of a run with another {', '.join(changed)}. {cure}"
+            f"'{job.output}' holds the results of a run with another {changed[0]}. {_CURE}"
         )
-
-
-def _digest(files: dict[str, Path]) -> str:
-    """Of the contents, because copying a file changes its date and editing may not."""
-    digest = hashlib.sha256()
-    for name, path in files.items():
-        with path.open("rb") as file:
-            digest.update(name.encode(errors="surrogateescape"))
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
-
-
-def gather_errors(job: Job, written: list[int]) -> Counter[str]:
-    """Write errors.jsonl if one of these shards lacks a row. RETURNS counts by whose fault."""
-    parts = [path for path in map(job.error_file, written) if path.exists()]
-    counts: Counter[str] = Counter()
-    if parts:
-        with replacing(job.output / "errors.jsonl") as draft, draft.open("wb") as merged:
-            for part in parts:
-                lines = part.read_bytes()
-                merged.write(lines)
-                counts.update(json.loads(e).get("fault_of", "row") for e in lines.splitlines())
-    return counts
-
-
-def gather_left_out(job: Job, written: list[int]) -> Counter[str]:
-    """RETURNS what the format could not hold, by reason."""
-    parts = [path for path in map(job.left_out_file, written) if path.exists()]
-    return sum((Counter(json.loads(part.read_bytes())) for part in parts), Counter())

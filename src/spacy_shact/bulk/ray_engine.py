@@ -3,11 +3,10 @@
 import logging
 import os
 import pickle
-import traceback
 from collections.abc import Generator
 from typing import Any
 
-from ..errors import ShactError
+from ..errors import ShactError, one_line
 from .job import Job, Outcome, Shard
 from .worker import run_in_this_process
 
@@ -20,8 +19,7 @@ PRIVATE_RAY = {
     "http_proxy": "http://",
     "no_proxy": "127.0.0.1,localhost",
 }
-_MAX_TRIES = 3  # of a shard whose worker dies. Ray's own default has no end.
-_MAX_LOST_SHARDS = 5
+_MAX_TRIES = 3
 
 
 class ShardActor:
@@ -31,18 +29,24 @@ class ShardActor:
         self.job, self.gpu_id = job, 0 if use_gpu else -1  # Ray shows each actor only its own GPU
 
     def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
-        try:
-            return {"result": pickle.dumps(self._run(pickle.loads(row["shard"])))}
-        except Exception:  # Ray would count a bug among the lost shards, and hide it
-            return {"result": pickle.dumps(RuntimeError(f"On Ray:\n{traceback.format_exc()}"))}
+        return {"outcome": pickle.dumps(self._run(pickle.loads(row["shard"])))}
 
     def _run(self, shard: Shard) -> Outcome:
-        if not self.job.state.is_dir():
+        # Ray Data retries a task whose actor dies without end, and from 2.64 on takes no limit.
+        # So each try leaves one byte in a file, and the task ends itself after the last.
+        try:
+            with (self.job.staging / f"tries-{shard.number:06}").open("ab") as tally:
+                tally.write(b".")
+                n_tries = tally.tell()
+        except OSError as error:
             return Outcome(
                 shard.number,
-                f"A Ray worker cannot see '{self.job.output}'. The model, the input and the "
-                "output must be at the same paths on every node.",
+                f"A Ray worker cannot write to '{self.job.output}' ({error.strerror}). The model "
+                "and the output must be at the same paths on every node.",
             )
+        if n_tries > _MAX_TRIES:
+            failure = f"Its worker died {_MAX_TRIES} times, perhaps for lack of memory."
+            return Outcome(shard.number, failure)
         return run_in_this_process(self.job, self.gpu_id, shard)
 
 
@@ -59,21 +63,19 @@ def import_ray(address: str | None) -> Any:
 def run_on_ray(
     job: Job, shards: list[Shard], n_actors: int | None, use_gpu: bool, address: str | None
 ) -> Generator[Outcome, None, None]:
-    """Yield each shard's outcome as it is done, and last those whose workers kept dying."""
+    """Yield each shard's outcome as it is done."""
     ray = import_ray(address)
     options = {} if address else {"include_dashboard": False}
     ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **options)
     try:
-        context = ray.data.DataContext.get_current()
-        context.enable_progress_bars = False
-        context.max_errored_blocks = _MAX_LOST_SHARDS - 1
+        ray.data.DataContext.get_current().enable_progress_bars = False
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         resource = "GPU" if use_gpu else "CPU"
         available = int(ray.cluster_resources().get(resource, 0))
         if not (n_actors or available):
             raise ShactError(f"Ray has no {resource}. For one that scales up, pass --n-process.")
         most = min(n_actors or available, len(shards))
-        # Workers read their own slices, so only these descriptions pass through Ray.
+        # Workers read their shards from disk, so only these descriptions pass through Ray.
         items = [{"shard": pickle.dumps(shard)} for shard in shards]
         done = ray.data.from_items(items, override_num_blocks=len(items)).map(
             ShardActor,
@@ -82,25 +84,16 @@ def run_on_ray(
                 min_size=1,
                 max_size=most,
                 initial_size=max(1, min(most, available)),
-                max_tasks_in_flight_per_actor=1,  # or a death would cost the next shard a try
+                max_tasks_in_flight_per_actor=1,  # or a shard would wait behind a slow one
             ),
             num_cpus=1,
             num_gpus=int(use_gpu),
-            max_restarts=-1,  # a long run loses many nodes
-            max_task_retries=_MAX_TRIES - 1,
         )
-        waiting = {shard.number for shard in shards}
         for row in done.iter_rows():
-            if isinstance(result := pickle.loads(row["result"]), Exception):
-                raise result
-            waiting.discard(result.shard)
-            yield result
-        for number in sorted(waiting):
-            yield Outcome(
-                number, f"Its worker died {_MAX_TRIES} times, perhaps for lack of memory."
-            )
+            yield pickle.loads(row["outcome"])
+    except ray.exceptions.RayTaskError:
+        raise  # a bug, with the worker's traceback
     except ray.exceptions.RayError as error:
-        cause = " ".join(str(error).split())
-        raise OSError(f"Ray gave up, as its workers keep dying. {cause}") from error
+        raise OSError(f"Ray gave up. {one_line(error)}") from error
     finally:
         ray.shutdown()

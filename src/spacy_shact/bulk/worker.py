@@ -1,14 +1,16 @@
 """Annotating shards with one loaded pipeline. Every engine runs this."""
 
-import json
+from dataclasses import replace
 
-from ..atomic import discard, replacing, replacing_folder
-from ..errors import is_refusal, one_line
+from ..atomic import discard
+from ..errors import ShactError, is_refusal, one_line
 from ..pipeline.load import load_pipeline
-from .isolate_errors import TRIAL_TEXT, annotate
-from .job import SUFFIXES, Job, Outcome, Shard
-from .shard_reader import Row, RowReader
-from .shard_writer import Result, ResultWriter, write_jsonl
+from .checksum import checksum
+from .isolate_errors import annotate
+from .job import Job, Outcome, Shard, ShardReport
+from .rows import Row
+from .shard_writer import ResultWriter
+from .sharding import read_shard
 
 
 class Worker:
@@ -18,16 +20,14 @@ class Worker:
             job.model, spans_key=job.spans_key, gpu_id=gpu_id, precision=job.precision
         )
         pipe.set_candidates &= job.output_format == "spacy"  # no other format holds them
-        self._nlp(TRIAL_TEXT)
-        self._reader = RowReader(job.source, self._nlp.vocab)
         self._writer = ResultWriter(job.output_format, self._nlp, pipe)
 
     def run(self, shard: Shard) -> Outcome:
         """Doing a shard twice writes the same files."""
         try:
             with self._nlp.memory_zone():  # or the vocab would keep every word that it has seen
-                rows = self._reader.read(shard)
-                if not self._fails_as_before(shard, rows):
+                rows = list(read_shard(self._job.input_file(shard.number), self._nlp.vocab))
+                if not self._results_stand(shard, rows):
                     self._write(shard, rows)
         except Exception as error:
             if not is_refusal(error):
@@ -35,38 +35,34 @@ class Worker:
             return Outcome(shard.number, one_line(error))
         return Outcome(shard.number)
 
-    def _fails_as_before(self, shard: Shard, rows: list[Row]) -> bool:
-        """Try the rows that a finished shard lacks. If none gets through, its results stand."""
-        errors = self._job.error_file(shard.number)
-        if not (errors.exists() and self._job.result_file(shard.number).exists()):
+    def _results_stand(self, shard: Shard, rows: list[Row]) -> bool:
+        """Try the rows that a written shard lacks. RETURNS whether they all fail again."""
+        if (report := self._job.read_report(shard.number)) is None:
             return False
-        failed = {(e["file"], e["line"]) for e in map(json.loads, errors.read_bytes().splitlines())}
-        list(annotate(self._nlp, [row for row in rows if (row.file, row.line) in failed]))
-        if failed != {(row.file, row.line) for row in rows if row.fault is not None}:
-            return False
-        self._write_errors(shard, rows)
-        return True
+        failed = {(error["file"], error["line"]) for error in report.errors}
+        list(annotate(self._nlp, (row for row in rows if (row.file, row.line) in failed)))
+        if failed == {(row.file, row.line) for row in rows if row.fault is not None}:
+            self._job.write_report(shard.number, replace(report, errors=_errors(rows)))
+            return True
+        if checksum(path := self._job.result_file(shard.number)) != report.checksum:
+            raise ShactError(
+                f"Rows that it lacks can now be done, but '{path}' has been edited. Move it "
+                "elsewhere to have it written anew."
+            )
+        return False
 
     def _write(self, shard: Shard, rows: list[Row]) -> None:
-        """The results come last, as they mark the shard's other files as true."""
-        job = self._job
-        results: list[Result] = [(row.id, doc, {}) for row, doc in annotate(self._nlp, rows)]
-        path = job.result_file(shard.number)
-        with (replacing if SUFFIXES[job.output_format] else replacing_folder)(path) as draft:
-            left_out = self._writer.write(draft, results)
+        """The results come last, as they mark the shard's report as true."""
+        results, path = list(annotate(self._nlp, rows)), self._job.result_file(shard.number)
+        with self._writer.replacing(path) as draft:
+            left_out = self._writer.write(draft, results, shard.field_types)
             discard(path)
-            self._write_errors(shard, rows)
-            discard(job.left_out_file(shard.number))
-            if left_out:
-                with replacing(job.left_out_file(shard.number)) as counts:
-                    write_jsonl(counts, [left_out])
+            report = ShardReport(_errors(rows), left_out, checksum(draft))
+            self._job.write_report(shard.number, report)
 
-    def _write_errors(self, shard: Shard, rows: list[Row]) -> None:
-        if errors := [row.as_error() for row in rows if row.fault is not None]:
-            with replacing(self._job.error_file(shard.number)) as draft:
-                write_jsonl(draft, errors)
-        else:
-            discard(self._job.error_file(shard.number))
+
+def _errors(rows: list[Row]) -> list[dict]:
+    return [row.as_error() for row in rows if row.fault is not None]
 
 
 _workers: dict[tuple[Job, int], Worker] = {}

@@ -1,130 +1,101 @@
 """`spacy shact apply`."""
 
 from collections import Counter
-from collections.abc import Generator
-from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from tqdm import tqdm
 from typer import Option
 
-from ..batching.protocol import PRECISIONS
-from ..bulk.inputs import Source, import_parquet
-from ..bulk.job import SUFFIXES, Job, Outcome, Shard
-from ..bulk.local_engine import run_in_processes
-from ..bulk.output_dir import claimed_folder, gather_errors, gather_left_out
-from ..bulk.ray_engine import import_ray, run_on_ray
-from ..bulk.worker import Worker
-from ..errors import ShactError, check_choice
+from ..bulk.inputs import Collection
+from ..bulk.job import Job
+from ..bulk.run import Engine, Summary, run_job
+from ..bulk.shard_writer import SUFFIXES
+from ..errors import ShactError
+from ..formats.base.options import split_names
 from .options import Encoding, GpuId, IdKey, Pipeline, Precision, SpansKey, TextKey, Texts
 from .terminal import escaped
 
 BAD_ROWS_STATUS = 3
-_MAX_FAILURES_RUNNING = 5  # a full disk fails every shard, each after all of its work
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = Literal[*SUFFIXES]
+Keep = Annotated[
+    str | None,
+    Option(metavar="FIELD,...", help="Fields or columns of the input to carry into the output"),
+]
 
 
 def apply(
     model: Pipeline,
     source: Texts,
     output: Annotated[Path, Option("--output", "-o", help="The folder for the results")],
-    engine: Annotated[str, Option(help="local or ray")] = "local",
-    output_format: Annotated[str, Option("--format", help=", ".join(SUFFIXES))] = "jsonl",
+    engine: Annotated[
+        Literal["local", "ray"], Option(help="One machine, or Ray Data (needs the 'ray' extra)")
+    ] = "local",
+    output_format: Annotated[
+        Format, Option("--format", help="csv has a row for each mention, jsonl for each document")
+    ] = "jsonl",
     text_key: TextKey = "text",
     id_key: IdKey = None,
+    keep: Keep = None,
     n_process: Annotated[
-        int | None, Option("--n-process", "-n", min=1, help="Processes, or Ray actors")
+        int | None,
+        Option(
+            "--n-process",
+            "-n",
+            min=1,
+            help="Processes, by default 1; or Ray actors, by default one for each CPU or GPU",
+        ),
     ] = None,
     gpu_id: GpuId = -1,
     address: Annotated[str | None, Option(help="A Ray cluster; else a local Ray starts")] = None,
     precision: Precision = None,
-    shard_size: Annotated[int, Option(min=1, help="The most documents in a shard")] = 1000,
+    shard_size: Annotated[
+        int, Option(min=1, help="The most documents in a shard, which also ends at 2 MiB of text")
+    ] = 1000,
     spans_key: SpansKey = None,
     encoding: Encoding = "utf-8",
 ) -> None:
-    """Annotate a collection. If the run is interrupted, the same command goes on with it."""
-    check_choice("--engine", engine, ["local", "ray"])
-    check_choice("--format", output_format, list(SUFFIXES))
-    check_choice("--precision", precision or "fp32", PRECISIONS)
+    """Annotate a collection. If the run is interrupted, the same command resumes it."""
     if address is not None and engine != "ray":
         raise ShactError("--address names a Ray cluster. Pass --engine ray with it.")
-    texts = Source.of(source, text_key, id_key, encoding)
-    if engine == "ray":
-        import_ray(address)
-    if output_format == "parquet":
-        import_parquet()
     model = str(Path(model).resolve()) if Path(model).is_dir() else model
-    job = Job(model, texts, output.resolve(), output_format, spans_key, precision, shard_size)
-
-    files, others = texts.find_files(job.output)
-    if others:
-        print(f"Not read: {len(others):,} files of other kinds, such as {escaped(others[0])}")
-    is_single = engine == "local" and (n_process or 1) == 1
-    # Loaded in any case, so that a wrong pipeline is refused before the folder is claimed.
-    # A cluster's head may have no GPU, and then cannot try a GPU precision.
-    trial = job if is_single or gpu_id < 0 else replace(job, precision="fp32")
-    worker = Worker(trial, gpu_id if is_single else -1)
-
-    with claimed_folder(job, files) as shards:
-        left = [shard for shard in shards if not job.is_done(shard.number)]
-        n_before = len(_written(job, shards))
-        if is_single or not left:
-            outcomes = (outcome for outcome in map(worker.run, left))
-        elif engine == "local":
-            outcomes = run_in_processes(job, left, n_process or 1, gpu_id)
-        else:
-            outcomes = run_on_ray(job, left, n_process, gpu_id >= 0, address)
-        del worker
-        try:
-            failures = _follow(outcomes, shards, left)
-        finally:
-            written = _written(job, shards)
-            errors = gather_errors(job, written)
-        for reason, count in gather_left_out(job, written).items():
-            print(f"Note: {count:,} x {escaped(reason)}")
-    for file in files:
-        file.check_unchanged()
-    if failures or len(written) < len(shards):
-        raise OSError(_unfinished(shards, written, failures))
-    print(f"{len(shards):,} shards in {escaped(output)}; {n_before:,} were there already.")
-    _report_errors(errors, output / "errors.jsonl")
+    job = Job(model, output.resolve(), output_format, spans_key, precision, shard_size)
+    collection = Collection(source, text_key, id_key, split_names(keep), encoding, job.output)
+    summary = run_job(
+        job,
+        collection,
+        Engine(engine == "ray", n_process, gpu_id, address),
+        on_failure=lambda failure: tqdm.write(escaped(f"Failed: {failure}")),
+    )
+    print_notes(collection.not_read, summary.left_out)
+    _check_finished(summary)
+    n_shards, n_before = summary.n_shards, summary.n_before
+    print(f"{n_shards:,} shards in {escaped(output)}; {n_before:,} were there already.")
+    _report_errors(summary.errors, output / "errors.jsonl")
 
 
-def _written(job: Job, shards: list[Shard]) -> list[int]:
-    return [shard.number for shard in shards if job.result_file(shard.number).exists()]
+def print_notes(not_read: list[str], left_out: Counter[str]) -> None:
+    if not_read:
+        files = f"{len(not_read):,} files of no known format, such as {escaped(not_read[0])}"
+        print(f"Not read: {files}. Name one as the input to see why.")
+    for reason, count in left_out.items():
+        print(f"Note: {count:,} x {escaped(reason)}")
 
 
-def _follow(
-    outcomes: Generator[Outcome, None, None], shards: list[Shard], left: list[Shard]
-) -> list[Outcome]:
-    """Show the progress. RETURNS the outcomes of the shards that failed."""
-    n_rows, n_left = (sum(shard.n_rows for shard in part) for part in (shards, left))
-    failures, n_running = [], 0
-    progress = tqdm(total=n_rows, initial=n_rows - n_left, unit="doc", smoothing=0)
-    with closing(outcomes), progress:
-        for outcome in outcomes:
-            if outcome.failure is None:
-                progress.update(shards[outcome.shard].n_rows)
-                n_running = 0
-                continue
-            failures.append(outcome)
-            progress.write(escaped(f"Failed: {shards[outcome.shard]}. {outcome.failure}"))
-            if (n_running := n_running + 1) == _MAX_FAILURES_RUNNING:
-                break
-    return failures
-
-
-def _unfinished(shards: list[Shard], written: list[int], failures: list[Outcome]) -> str:
-    cause = "A shard was deleted during the run."
-    if failures:
-        cause = (
-            f"{len(failures):,} failed, first {shards[failures[0].shard]}: {failures[0].failure}"
-        )
-    return (
-        f"The run is not finished: {len(written):,} of {len(shards):,} shards are written. "
-        f"{cause.rstrip('.')}. The same command goes on with it."
+def _check_finished(summary: Summary) -> None:
+    if failures := summary.failures:
+        cause = f"{len(failures):,} failed, first {failures[0].rstrip('.')}"
+    elif summary.n_written < summary.n_shards:
+        cause = "A shard was deleted during the run"
+    else:
+        return
+    raise OSError(
+        f"The run is not finished: {summary.n_written:,} of {summary.n_shards:,} shards are "
+        f"written. {cause}. The same command resumes it."
     )
 
 

@@ -1,0 +1,81 @@
+"""The texts that are annotated already, and so are not suggested again."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from spacy.tokens import Doc
+
+from ..bulk.inputs import input_files, read_texts
+from ..convert.converter import finished_documents
+from ..convert.unfinished import Empty, Unfinished
+from ..errors import ShactError
+from ..formats.base.document import Document
+from ..formats.base.input_file import BrokenFile
+
+Excluded = Iterable[Doc | str | os.PathLike[str]] | Doc | str | os.PathLike[str]
+_FILE_NAME = re.compile(r"[!-~]+\.[a-z]{2,8}")
+
+
+class Exclusion:
+    def __init__(self, given: Excluded, ignore: Path | None) -> None:
+        """ignore: an output, which may lie in one of the folders."""
+        if isinstance(given, str | os.PathLike):
+            given = [Path(given)]
+        self._items = list(map(_checked, [given] if isinstance(given, Doc) else given))
+        self._ignore = ignore
+        paths = [item for item in self._items if isinstance(item, Path)]
+        self.files = paths + [file for path in paths for file in input_files(path, ignore)]
+
+    def texts(self, *, text_key: str, encoding: str, empty: Empty | None) -> Iterator[str]:
+        """Yield each text, and its sentences where it has them."""
+        for item in self._items:
+            if isinstance(item, str):
+                yield item
+            elif isinstance(item, Doc):
+                sentences = item.sents if item.has_annotation("SENT_START") else []
+                yield from _with_sentences(item.text, [s.start_char for s in sentences])
+            else:
+                try:
+                    yield from self._read(item, text_key, encoding, empty)
+                except ShactError as error:  # an export has the input's key, or that of its tool
+                    if isinstance(error, Unfinished) or text_key == "text":
+                        raise
+                    yield from self._read(item, "text", encoding, empty)
+
+    def _read(self, path: Path, text_key: str, encoding: str, empty: Empty | None) -> list[str]:
+        """RETURNS what `convert` takes for annotated, or all texts if there is no annotation."""
+        ignored = {file.resolve() for file in input_files(self._ignore)} if self._ignore else ()
+        key, errors = None if text_key == "text" else text_key, []
+
+        def annotated(place: Path) -> list[Document]:
+            try:
+                return finished_documents(
+                    [place], encoding=encoding, text_key=key, empty=empty, ignored=ignored
+                )
+            except Unfinished:
+                raise
+            except BrokenFile as error:
+                errors.append(error)
+                return []
+
+        if documents := annotated(path):
+            return [text for d in documents for text in _with_sentences(d.text, d.sentence_starts)]
+        if errors and path.is_dir() and any(map(annotated, input_files(path, self._ignore))):
+            raise errors[0]  # it has annotations, and also a file that `convert` refuses
+        return list(read_texts(path, text_key=text_key, encoding=encoding, ignore=self._ignore))
+
+
+def _checked(item: object) -> Doc | str | Path:
+    """Among other items, a string is a text unless it is the name of a file or a folder."""
+    if isinstance(item, str) and item.strip("./\\ "):
+        return Path(item) if _FILE_NAME.fullmatch(item) or os.path.exists(item) else item
+    if not isinstance(item, Doc | str | os.PathLike):
+        raise ShactError(f"exclude has {item!r:.40}. Pass Docs, texts or paths.")
+    return item if isinstance(item, Doc | str) else Path(item)
+
+
+def _with_sentences(text: str, starts: list[int]) -> list[str]:
+    return [text, *(text[a:b] for a, b in pairwise([*starts, len(text)]) if len(starts) > 1)]

@@ -1,0 +1,133 @@
+"""Results as rows: one for each document in JSONL and Parquet, one for each mention in CSV."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..formats.writers import ExportDoc, ExportSpan
+from ..spans.mentions import GAP
+from .rows import FieldTypes, as_text
+
+CSV_COLUMNS = ("mention", "text", "label", "score", "start", "end", "fragments", "parent", "kb_id")
+# What a spreadsheet would run as a formula. East Asian ones also take the full-width signs.
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+
+
+@dataclass
+class Result(ExportDoc):
+    parents: list[int | None] = field(default_factory=list)  # of each mention, as an index
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """What the pipeline can find. It gives every shard the same columns."""
+
+    discontinuous: bool
+    attributes: Sequence[str]
+    relations: bool
+
+
+def document_row(result: Result, kinds: Kinds) -> dict[str, Any]:
+    """Discontinuous mentions stand apart, so that a span's offsets always slice out its text."""
+    items = [_item(mention, result.text, kinds) for mention in result.mentions]
+    row = {"id": result.id, **result.meta, "spans": [item for item in items if "start" in item]}
+    if kinds.discontinuous or len(row["spans"]) < len(items):
+        row["with_gaps"] = [item for item in items if "fragments" in item]
+    if result.relations is not None:
+        row["relations"] = [
+            r._asdict() | {"head": items[r.head], "tail": items[r.tail]} for r in result.relations
+        ]
+    return row
+
+
+def _item(mention: ExportSpan, text: str, kinds: Kinds) -> dict[str, Any]:
+    places = [{"start": start, "end": end} for start, end in mention.fragments]
+    item: dict[str, Any] = {**places[0]} if len(places) == 1 else {"fragments": places}
+    item |= {"label": mention.label, "text": _words(mention, text), "score": mention.score}
+    if mention.kb_id:
+        item["kb_id"] = mention.kb_id
+    if kinds.attributes:
+        item["attributes"] = mention.attributes
+    return item
+
+
+def _words(mention: ExportSpan, text: str) -> str:
+    return GAP.join(text[start:end] for start, end in mention.fragments)
+
+
+def write_parquet(path: Path, results: list[Result], kinds: Kinds, fields: FieldTypes) -> None:
+    import pyarrow.parquet
+    from pyarrow import list_, struct
+
+    text, whole, real = pyarrow.string(), pyarrow.int64(), pyarrow.float64()
+    rows = [document_row(result, kinds) for result in results]
+    columns = {"id": text}
+    for name, types in fields.items():
+        choices = [(text, set()), (pyarrow.bool_(), {bool}), (whole, {int}), (real, {int, float})]
+        columns[name] = next((kind for kind, fit in choices if types - {type(None)} <= fit), text)
+    for row in rows:
+        row |= {k: as_text(row[k]) for k in columns if columns[k] == text and row[k] is not None}
+
+    place = {"start": whole, "end": whole}
+    fragments = {"fragments": list_(struct(place))}
+    rest = {"label": text, "text": text, "score": real, "kb_id": text}
+    if kinds.attributes:
+        rest["attributes"] = pyarrow.map_(text, text)
+        for item in (item for row in rows for item in row["spans"] + row.get("with_gaps", [])):
+            item["attributes"] = {name: _value(v) for name, v in item["attributes"].items()}
+    columns["spans"] = list_(struct(place | rest))
+    if kinds.discontinuous or any("with_gaps" in row for row in rows):
+        columns["with_gaps"] = list_(struct(fragments | rest))
+    if kinds.relations:
+        ends = dict.fromkeys(["head", "tail"], struct(place | fragments | rest))
+        columns["relations"] = list_(struct(ends | {"label": text, "score": real}))
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows, pyarrow.schema(columns)), path)
+
+
+def _value(value: bool | str) -> str:
+    return "true" if value is True else str(value)
+
+
+def write_csv(path: Path, results: list[Result], kinds: Kinds, fields: FieldTypes) -> None:
+    header = ["id", *fields, *CSV_COLUMNS, *(f"attributes.{name}" for name in kinds.attributes)]
+    header += ["relations"] * kinds.relations
+    # Excel takes a file for UTF-8 only if it begins with the byte order mark.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        table.writerow(map(_cell, header))
+        for row in (row for result in results for row in _mention_rows(result)):
+            table.writerow(_cell(row.get(name)) for name in header)
+
+
+def _mention_rows(result: Result) -> Iterator[dict[str, Any]]:
+    """Mentions are numbered within their document, for `parent` and `relations` to name."""
+    links: dict[int, list[str]] = {}
+    for relation in result.relations or []:
+        links.setdefault(relation.head, []).append(f"{relation.label} {relation.tail + 1}")
+    for i, (mention, parent) in enumerate(zip(result.mentions, result.parents, strict=True)):
+        parts = [f"{start} {end}" for start, end in mention.fragments]
+        yield {
+            "id": result.id,
+            **result.meta,
+            "mention": i + 1,
+            "text": _words(mention, result.text),
+            "label": mention.label,
+            "score": mention.score and round(mention.score, 4),
+            "start": mention.fragments[0][0],
+            "end": mention.fragments[-1][1],
+            "fragments": ";".join(parts) if len(parts) > 1 else None,
+            "parent": None if parent is None else parent + 1,
+            "kb_id": mention.kb_id,
+            **{f"attributes.{name}": _value(value) for name, value in mention.attributes.items()},
+            "relations": "; ".join(links.get(i, [])),
+        }
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, int | float | None):
+        return value
+    text = as_text(value)
+    return f"'{text}" if _FORMULA.match(text) else text
