@@ -1,4 +1,4 @@
-"""Rounds of choosing, annotating and training, through the commands that a user runs."""
+"""Rounds of choosing, annotating and training, through the code of the commands."""
 
 import random
 import shutil
@@ -13,8 +13,8 @@ import srsly
 from spacy.cli.train import train
 from spacy.tokens import Doc
 
-from spacy_shact.cli.init import init
-from spacy_shact.cli.suggest import suggest
+from spacy_shact.active_learning.suggest import suggest
+from spacy_shact.autoconfig.init import InitOptions, init
 from spacy_shact.training.corpus import Corpus
 
 from .sentences import n_words, read_sentences, save, up_to
@@ -72,19 +72,12 @@ class Simulation:
 
     def _suggested(self, last: Path, run: Path, most_words: int) -> list[Doc]:
         if not (chosen := run / "chosen.jsonl").exists():
+            nlp, n_texts = spacy.load(last / "model-last"), most_words // _SHORT_SENTENCE
             bare = (
-                Doc(
-                    d.vocab,
-                    [t.text for t in d],
-                    [bool(t.whitespace_) for t in d],
-                    user_data={"id": i},
-                )
-                for i, d in enumerate(self.pool)
+                Doc(nlp.vocab, [t.text for t in doc], [bool(t.whitespace_) for t in doc])
+                for doc in self.pool
             )
-            texts, n_texts = save(bare, run / "pool.spacy"), most_words // _SHORT_SENTENCE
-            suggest(
-                str(last / "model-last"), texts, chosen, n_texts, exclude=[last / "train.spacy"]
-            )
+            suggest(nlp, bare, n_texts, exclude=last / "train.spacy", output=chosen)
         rows: Any = srsly.read_jsonl(chosen)
         return up_to((self.pool[row["id"]] for row in rows), most_words)
 
@@ -108,12 +101,15 @@ class Simulation:
 
     def _train_and_score(self, run: Path, annotated: list[Doc]) -> float:
         data = save(annotated, run / "train.spacy")
-        init("cpu", run / "config.cfg", force=True, train=None if self.protocol.steps else data)
+        # The last model is the one scored, so no choice is made on a dev set, and none is held out.
+        check = save(annotated[:1], run / "check.spacy")
+        options = InitOptions() if self.protocol.steps else InitOptions(train=data, dev=check)
+        init(options, run / "config.cfg", force=True, timed=False)
         settings: dict[str, Any] = {
             "system.seed": self.seed,
             "paths.train": str(data),
-            # The last model is the one scored, so no choice is made on the dev set.
-            "paths.dev": str(save(annotated[:1], run / "check.spacy")),
+            "paths.dev": str(check),
+            "corpora.train.held_out": None,
             "corpora.train.gold_tokens": True,
         }
         if steps := self.protocol.steps:

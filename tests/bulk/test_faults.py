@@ -66,7 +66,7 @@ def test_seeded_faults_on_one_machine(name, command, shact, tmp_path, monkeypatc
     for seed in range(N_SEEDS):
         rng, output = random.Random(f"{name} {seed}"), tmp_path / f"out-{seed}"
         for run in range(3):
-            events = draw_timetable(rng, 30, n_bursts=3, n_kills=run % 2)
+            events = draw_timetable(rng, 30, n_bursts=3, n_kills=1 - run % 2)
             folder = write_timetable(tmp_path / "faults", events)["SHACT_TEST_FAULTS"]
             monkeypatch.setenv("SHACT_TEST_FAULTS", folder)
             process = multiprocessing.get_context("fork").Process(
