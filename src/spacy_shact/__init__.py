@@ -3,9 +3,10 @@
 The names in `__all__` are the only public ones. All modules are private.
 """
 
-from . import training as _training  # noqa: F401  (these two register our names)
-from .api import evaluate, read
+from . import training as _training  # noqa: F401  (these register our names)
+from .api import evaluate, read, train
 from .errors import ShactError
+from .formats import term_table as _term_table  # noqa: F401
 from .models import architectures as _architectures  # noqa: F401
 from .pipeline.factory import register as _register
 from .spans.mentions import Mention, Relation, mentions, relations
@@ -24,6 +25,7 @@ __all__ = [
     "relations",
     "render",
     "tidy",
+    "train",
     "trees",
 ]
 

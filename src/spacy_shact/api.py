@@ -1,6 +1,7 @@
 """The annotation loop in Python. Each command is flags and printing over the same code."""
 
+from .autoconfig.train import train
 from .convert.read import read
 from .viz.report import Report, evaluate
 
-__all__ = ["Report", "evaluate", "read"]
+__all__ = ["Report", "evaluate", "read", "train"]

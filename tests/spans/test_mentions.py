@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin, Span
 
 from spacy_shact import mentions, render, tidy, trees
+from spacy_shact.spans.gold import results_of
 
 from ..viz.drawn import drawn
 
@@ -178,3 +179,10 @@ def test_merge_entities_in_the_pipeline(nlp):
     assert {(e.text, e.label_) for e in doc.ents} <= {
         (s.text, s.label_) for s in doc.spans["shact"]
     }
+
+
+@pytest.mark.parametrize("factory, key", [("span_ruler", "ruler"), ("entity_ruler", "ents")])
+def test_the_pattern_ids_of_rules_alone_are_scored_as_concept_ids(factory, key):
+    nlp = spacy.blank("en")
+    nlp.add_pipe(factory).add_patterns([{"label": "LOC", "pattern": "Leeds", "id": "Q1"}])
+    assert results_of(nlp("in Leeds"), key).kb_ids == {((2, 7), "LOC"): "Q1"}

@@ -22,6 +22,7 @@ def write_results(doc: Doc, spans_key: str, found: Prediction) -> None:
             key.label,
             score,
             [Span(doc, starts[start], ends[end - 1]) for start, end in pairs(key.cuts)],
+            kb_id=found.kb_ids.get(key),
             attributes=(found.attributes or {}).get(key, {}),
         )
         for key, score in found.accepted.items()
@@ -48,6 +49,13 @@ def add_entities(doc: Doc, group: SpanGroup) -> None:
     spans = {MentionKey((span.start, span.end), span.label_): span for span in group}
     scores = dict(zip(spans, group.attrs["scores"], strict=True))
     doc.set_ents([spans[key] for key in without_overlaps(scores, taken)], default=default)
+
+
+def copy_ids_to_entities(doc: Doc, group: SpanGroup) -> None:
+    """A ruler's id may have replaced ours in the group."""
+    linked = {(span.start, span.end, span.label): span for span in group if span.kb_id}
+    keys = ((entity.start, entity.end, entity.label) for entity in doc.ents)
+    doc.set_ents([linked[key] for key in keys if key in linked], default="unmodified")
 
 
 def write_candidates(

@@ -1,28 +1,24 @@
 """The `shact_spans` component."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
-import srsly
-from spacy import util
 from spacy.language import Language
-from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from thinc.api import Optimizer
 
 from ..batching.preprocess import first_across_paragraphs, prepare
-from ..batching.protocol import PRECISIONS, DamagedWeights, SpanFinder
+from ..batching.protocol import PRECISIONS, SpanFinder
 from ..batching.schema import Schema
 from ..errors import ShactError, check_choice, check_range
 from ..spans.annotation import Annotation
 from ..spans.discontinuous import have_overlaps
 from ..spans.gold import choose_source, count_labels, gold_of, reference_spans
 from ..spans.keys import candidates_key, fragments_key
-from .annotate import add_entities, write_candidates, write_results
+from .annotate import add_entities, copy_ids_to_entities, write_candidates, write_results
 from .calibration import TEMPERATURE_RANGE, Curve, bend, temper
 from .checks import check_gold, check_other_instances
 from .decode import DEFAULT_THRESHOLD, Decoder, Threshold, check_threshold, label_thresholds
@@ -30,27 +26,15 @@ from .earlier_spans import Upstream, keeping_earlier_spans
 from .gold_warnings import report_unlearnable
 from .predict import Prediction, predict
 from .rehearsal import Rehearsal
+from .serialize import FORMAT_VERSION, SETTLED, SavedPipe
+from .terms.lexicon import Lexicon
+from .terms.term_list import TermList
 from .update import add_gradients
-
-FORMAT_VERSION = 3
-# What training settles, with the values that hold for a format that lacks the key.
-_SETTLED: dict[str, Any] = {
-    "labels": [],
-    "gold_source": "auto",
-    # From format 2 on.
-    "calibration": None,
-    "gold_crosses_paragraphs": False,
-    # From format 3 on.
-    "threshold": DEFAULT_THRESHOLD,
-    "gold_overlaps": True,
-    "attribute_types": [],
-    "relation_types": [],
-}
 
 logger = logging.getLogger("spacy")
 
 
-class ShactSpans(TrainablePipe):
+class ShactSpans(SavedPipe):
     """Finds labelled spans of any length, nested or flat, with their attributes and relations.
 
     `cfg` holds what training settled, and is saved. Settings come from the config
@@ -58,7 +42,6 @@ class ShactSpans(TrainablePipe):
     """
 
     model: SpanFinder  # type: ignore[assignment]
-    cfg: dict[str, Any]
 
     def __init__(
         self,
@@ -84,7 +67,7 @@ class ShactSpans(TrainablePipe):
         if not spans_key:
             raise ShactError("The setting 'spans_key' is empty. Set it to a name, such as 'shact'.")
         self.vocab, self.model, self.name, self.scorer = nlp.vocab, model, name, scorer
-        self.cfg = {"format_version": FORMAT_VERSION, **_SETTLED}
+        self.cfg = {"format_version": FORMAT_VERSION, **SETTLED}
         self.spans_key = spans_key
         self.set_candidates = set_candidates
         self.threshold = threshold
@@ -93,7 +76,7 @@ class ShactSpans(TrainablePipe):
         self.overwrite = overwrite
         self.precision = precision
         self.cross_paragraphs = cross_paragraphs
-        self.on_update: Callable[[Optimizer], None] | None = None  # called after each one
+        self.lexicon = Lexicon()
         self._gold_setting = gold_source
         self._upstream = Upstream(nlp)
         self._rehearsal: Rehearsal | None = None
@@ -173,6 +156,7 @@ class ShactSpans(TrainablePipe):
         *,
         nlp: Language | None = None,
         labels: list[str] | None = None,
+        terms: TermList | None = None,
     ) -> None:
         """Find the labels, load the encoder, and report the gold that cannot be learned."""
         validate_get_examples(get_examples, "ShactSpans.initialize")
@@ -180,7 +164,7 @@ class ShactSpans(TrainablePipe):
             keys = {name: p.spans_key for name, p in nlp.components if isinstance(p, ShactSpans)}
             check_other_instances(nlp, self.name, keys)
         examples = list(get_examples())
-        self.cfg |= {**_SETTLED, "labels": self.cfg["labels"], "gold_overlaps": False}
+        self.cfg |= {**SETTLED, "labels": self.cfg["labels"], "gold_overlaps": False}
         golds = self._read_golds(examples)
         marked = {label for gold in golds if gold for label in gold.labels}
         for label in [*(labels or []), *sorted(marked)]:
@@ -189,11 +173,13 @@ class ShactSpans(TrainablePipe):
         label_thresholds(self.threshold, self.labels)
         self.model.build(self.labels, self.vocab.vectors_length)
         self._expects_new_corpus = True
+        self.lexicon = Lexicon()
+        self.lexicon.set_terms(terms)
         self._take_in(examples, golds, is_whole_corpus=True)
         if report := report_unlearnable(examples, golds, self.model, self.spans_key):
             logger.warning("[%s] %s", self.name, report)
 
-    def adapt(self, examples: Iterable[Example]) -> None:
+    def adapt(self, examples: Iterable[Example], terms: TermList | None = None) -> None:
         """Prepare a trained model for fine-tuning on a corpus, as `initialize` does a new one."""
         examples = list(examples)
         golds = self._read_golds(examples)
@@ -201,6 +187,7 @@ class ShactSpans(TrainablePipe):
             if self.add_label(label):
                 logger.info("[%s] Added the label %r", self.name, label)
         self._expects_new_corpus = True
+        self.lexicon.set_terms(terms)
         self._take_in(examples, golds, is_whole_corpus=True)
 
     def _read_golds(self, examples: list[Example]) -> list[Annotation | None]:
@@ -230,6 +217,8 @@ class ShactSpans(TrainablePipe):
         shaping = [gold for gold in golds if not gold.is_taught] or golds * is_whole_corpus
         if not self.cfg["gold_overlaps"]:
             self.cfg["gold_overlaps"] = any(have_overlaps(gold.mentions) for gold in shaping)
+        self.lexicon.learn([example.reference for example in examples], read, is_whole_corpus)
+        self.cfg["has_lexicon"] = bool(self.lexicon)
         if not self.cfg["gold_crosses_paragraphs"]:
             self._notice_paragraphs(examples)
         if not all(mention.is_continuous for gold in golds for mention in gold.mentions):
@@ -265,6 +254,7 @@ class ShactSpans(TrainablePipe):
             decoder,
             precision=self.precision,
             cross_paragraphs=self._crosses_paragraphs,
+            lexicon=self.lexicon,
         )
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[Prediction]) -> None:
@@ -278,6 +268,8 @@ class ShactSpans(TrainablePipe):
                 write_results(doc, key, found)
                 if self.set_ents:
                     add_entities(doc, doc.spans[key])
+            if keeps and self.set_ents:
+                copy_ids_to_entities(doc, doc.spans[key])
             if self.set_candidates:
                 write_candidates(doc, key, found, thresholds)
             else:
@@ -321,11 +313,6 @@ class ShactSpans(TrainablePipe):
                 f"[initialize.components.{self.name}]; `spacy init labels` finds them."
             )
 
-    def finish_update(self, sgd: Optimizer) -> None:
-        super().finish_update(sgd)
-        if self.on_update is not None:
-            self.on_update(sgd)
-
     def unjudged_labels(self, examples: Iterable[Example]) -> set[str]:
         """The labels that are being rehearsed, and that these examples do not mark either."""
         if self._rehearsal is None or not self._rehearsal.labels:
@@ -347,36 +334,8 @@ class ShactSpans(TrainablePipe):
         }
         return self.scorer(examples, **settings | kwargs)
 
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "ShactSpans":
-        with self._loading("its bytes"):
-            check = {"cfg": lambda cfg: self._check_saved(srsly.json_loads(cfg))}
-            util.from_bytes(bytes_data, check, exclude)
-            return super().from_bytes(bytes_data, exclude=exclude)
+    def check_saved_labels(self, labels: tuple[str, ...]) -> None:
+        label_thresholds(self.threshold, labels)
 
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "ShactSpans":
-        with self._loading(f"'{path}'"):
-            check = {"cfg": lambda cfg: self._check_saved(srsly.read_json(cfg))}
-            util.from_disk(path, check, exclude)
-            return super().from_disk(path, exclude=exclude)
-
-    @contextmanager
-    def _loading(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except DamagedWeights as error:
-            raise ShactError(
-                f"The model of '{self.name}' in {place} is damaged: {error}. Copy or download "
-                "the pipeline again."
-            ) from error
-        self.cfg["format_version"] = FORMAT_VERSION  # as it will be saved
+    def after_loading(self) -> None:
         self._rehearsal, self._expects_new_corpus = None, True
-
-    def _check_saved(self, cfg: Any) -> None:
-        if cfg["format_version"] > FORMAT_VERSION:
-            raise ShactError(
-                f"'{self.name}' was saved in format {cfg['format_version']}, and this spacy-shact "
-                f"reads up to format {FORMAT_VERSION}. Upgrade spacy-shact."
-            )
-        if cfg["labels"]:
-            label_thresholds(self.threshold, tuple(cfg["labels"]))
-        self.cfg |= _SETTLED  # spaCy adds the saved keys to these

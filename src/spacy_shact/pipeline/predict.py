@@ -20,8 +20,10 @@ from ..batching.windows import Window, group_windows, make_windows
 from ..spans.annotation import Annotation
 from ..spans.details import Attributes, RelationKey
 from ..spans.discontinuous import Cuts, MentionKey
+from ..text.plain_text import PlainText
 from ..text.words import Words
 from .decode import Decoder
+from .terms.lexicon import Lexicon
 
 _PROBE_PIECES = 192
 # Pairs grow with the square of a segment's mentions, of which a threshold of 0 gives thousands.
@@ -40,6 +42,7 @@ class Prediction:
     trails: list[Cuts] | None = None  # sorted, if the model has learned discontinuous mentions
     scores: dict[MentionKey, float] = field(default_factory=dict)  # all that are worth keeping
     accepted: dict[MentionKey, float] = field(default_factory=dict)  # in reading order
+    kb_ids: dict[MentionKey, str] = field(default_factory=dict)
     # Each of these two is None unless the model has learned its kind.
     attributes: dict[MentionKey, Attributes] | None = None
     relations: dict[RelationKey, float] | None = None
@@ -53,6 +56,7 @@ def predict(
     precision: str = "fp32",
     cross_paragraphs: bool = False,
     also_describe: Sequence[Annotation] = (),
+    lexicon: Lexicon | None = None,
 ) -> list[Prediction]:
     """Windows never mix Docs, so no Doc affects another.
 
@@ -69,17 +73,25 @@ def predict(
             boundaries = inference_segments(doc, traits.capacity, partial(run.probe, doc))
             windows += make_windows(doc, boundaries, traits.capacity, traits.context)
         parts: dict[PreparedDoc, dict[int, Prediction]] = {doc: {} for doc in prepared}
+        plains = {doc: PlainText(doc.words) for doc in prepared} if lexicon else {}
+        hints = {doc: lexicon.hints(plains[doc], schema.labels) for doc in plains if lexicon}
         for group, found in run.batches(windows):
-            by_window = zip(group, _split(group, found), strict=True)
+            by_window = list(zip(group, _split(group, found), strict=True))
+            for window, candidates in by_window if hints else []:
+                hints[window.doc].apply(candidates, window.words)
             decoded = [_decode(window, candidates, decoder) for window, candidates in by_window]
             if has_details:
                 _describe(group, decoded, found.word_states, model, decoder)
             for window, part in zip(group, decoded, strict=True):
                 parts[window.doc][window.boundaries[0]] = part
-    return [
+    results = [
         _join(doc.words, [own[first] for first in sorted(own)], traits, decoder)
         for doc, own in parts.items()
     ]
+    if lexicon:
+        for result, plain in zip(results, plains.values(), strict=True):
+            result.kb_ids = lexicon.link(plain, result.accepted)
+    return results
 
 
 @dataclass

@@ -17,7 +17,15 @@ from .annotation import Annotation
 from .char_spans import CharSpan
 from .details import read_attributes, read_relations
 from .discontinuous import MentionKey, join, pairs
-from .groups import Entry, chain_key, read_chains, read_entries, read_results
+from .groups import (
+    Entry,
+    chain_key,
+    entity_ids,
+    read_chains,
+    read_entries,
+    read_results,
+    with_pattern_id,
+)
 from .keys import ENTS, fragments_key
 
 
@@ -69,7 +77,7 @@ def gold_of(reference: Doc, spans_key: str, source: str) -> Annotation | None:
     if labels is not None:
         strings = reference.vocab.strings
         chains = [chain for chain in chains if strings[chain[0].span.label] in labels]
-    gold = _in_letters(reference, chains, spans_key)
+    gold = _in_letters(reference, chains, spans_key, {})
     # A Doc with no fragments has no such mentions, unless its gold is partial or a teacher's.
     is_complete = labels is None and targets is None
     return replace(
@@ -85,27 +93,36 @@ def gold_of(reference: Doc, spans_key: str, source: str) -> Annotation | None:
 def results_of(doc: Doc, spans_key: str) -> Annotation:
     """RETURNS what any pipeline has written under a key, or in `doc.ents`, in letters."""
     if spans_key == ENTS and ENTS not in doc.spans:
-        return annotation_of(doc, doc.ents)
-    continuous = read_results(doc, spans_key) if spans_key in doc.spans else []
-    chains = [*([entry] for entry in continuous), *read_chains(doc, spans_key)]
-    return _in_letters(doc, chains, spans_key)
+        entries = _entries(doc.ents)
+    else:
+        entries = read_results(doc, spans_key) if spans_key in doc.spans else []
+    chains = [[Entry(with_pattern_id(span), score)] for span, score in entries]
+    return _in_letters(doc, chains + read_chains(doc, spans_key), spans_key, entity_ids(doc))
 
 
 def annotation_of(doc: Doc, spans: Iterable[Span], *, has_unknown: bool = False) -> Annotation:
     """RETURNS these spans in letters. has_unknown: tokens with no entity tag say nothing."""
-    chains = [[Entry(CharSpan(s.start_char, s.end_char, s.label, s.kb_id), None)] for s in spans]
-    return _in_letters(doc, chains, None, has_unknown)
+    chains = [[entry] for entry in _entries(spans)]
+    return _in_letters(doc, chains, None, {}, has_unknown)
+
+
+def _entries(spans: Iterable[Span]) -> list[Entry]:
+    return [Entry(CharSpan(s.start_char, s.end_char, s.label, s.kb_id), None) for s in spans]
 
 
 def _in_letters(
-    doc: Doc, chains: Sequence[list[Entry]], spans_key: str | None, has_unknown: bool = False
+    doc: Doc,
+    chains: Sequence[list[Entry]],
+    spans_key: str | None,
+    kb_ids: dict[MentionKey, str],
+    has_unknown: bool = False,
 ) -> Annotation:
     letters, strings = letters_before(doc.text), doc.vocab.strings
     unknown = numpy.zeros(letters[-1], dtype=bool)
     if has_unknown:
         for start, length, tag in doc.to_array([IDX, LENGTH, ENT_IOB]).reshape(-1, 3).tolist():
             unknown[letters[start] : letters[start + length]] = tag == 0
-    found = Annotation([], unknown, source_id=doc.user_data.get("id"))
+    found = Annotation([], unknown, kb_ids=kb_ids, source_id=doc.user_data.get("id"))
     for chain in chains:
         found.mentions.append(key := chain_key(chain, strings))
         if chain[0].score is not None:

@@ -91,13 +91,12 @@ def read_results(doc: Doc, spans_key: str) -> list[Entry]:
 
 
 def distinct(entries: Iterable[Entry], default_score: float | None) -> list[Entry]:
-    """Of equal spans, the first score counts. Among results, a rule's pattern id is a concept id,
-    and overrules the model's."""
+    """Of equal spans, the first score counts. A ruler's id overrules the model's."""
     merged: dict[tuple[int, ...], Entry] = {}
     for new, new_score in entries:
+        new = new if default_score is None else with_pattern_id(new)
         span, score = merged.get(new[:3], (new, new_score))
-        is_named = default_score is not None and new.id >= 2**32  # a string's hash, not a number
-        kb_id = (new.kb_id or new.id) if is_named else span.kb_id or new.kb_id
+        kb_id = new.kb_id if new.kb_id and new.id else span.kb_id or new.kb_id
         merged[span[:3]] = Entry(
             span._replace(kb_id=kb_id, id=span.id or new.id), new_score if score is None else score
         )
@@ -118,6 +117,19 @@ def read_chains(doc: Doc, spans_key: str) -> list[list[Entry]]:
                 "Span(doc, 0, 1, 'Condition', span_id='T1')."
             )
     return _chains(entries)
+
+
+def entity_ids(doc: Doc) -> dict[MentionKey, str]:
+    """RETURNS the concept ids in `doc.ents`, by characters. An `entity_linker` or an
+    `entity_ruler` writes its ids there alone."""
+    ids = {MentionKey((e.start_char, e.end_char), e.label_): e.kb_id_ or e.id_ for e in doc.ents}
+    return {key: kb_id for key, kb_id in ids.items() if kb_id not in ("", "NIL")}
+
+
+def with_pattern_id(span: CharSpan) -> CharSpan:
+    """Among results, a ruler's pattern id is a concept id."""
+    is_named = span.id >= 2**32  # a string's hash, and not a number
+    return span._replace(kb_id=span.kb_id or span.id) if is_named else span
 
 
 def chain_key(chain: list[Entry], strings: StringStore) -> MentionKey:

@@ -10,7 +10,7 @@ from ..errors import ShactError
 from .char_spans import TokenOffsets
 from .details import Attributes, RelationKey, read_attributes, read_relations, write_details
 from .discontinuous import MentionKey
-from .groups import chain_key, read_chains, read_results
+from .groups import chain_key, entity_ids, read_chains, read_results
 from .keys import DEFAULT_KEY, fragments_key, relations_key
 
 GAP = " ... "
@@ -104,12 +104,11 @@ def mentions(doc: Doc, *, spans_key: str = DEFAULT_KEY) -> list[Mention]:
         )
     continuous = read_results(doc, spans_key) if spans_key in doc.spans else []
     tokens, attributes = TokenOffsets(doc), read_attributes(doc, spans_key) or {}
-    # An `entity_linker` after us writes its ids to `doc.ents` alone.
-    linked = {((e.start_char, e.end_char), e.label_): e.kb_id_ for e in doc.ents if e.kb_id}
+    linked = entity_ids(doc)
     found: dict[MentionKey, Mention] = {}
     for chain in [*([entry] for entry in continuous), *read_chains(doc, spans_key)]:
         key, fragments = chain_key(chain, doc.vocab.strings), [tokens.span(e.span) for e in chain]
-        kb_id = linked[key] if linked.get(key, "NIL") != "NIL" else fragments[0].kb_id_ or None
+        kb_id = linked.get(key) or fragments[0].kb_id_ or None
         mention = Mention(key.label, chain[0].score, fragments, kb_id, attributes.get(key, {}))
         found.setdefault(key, mention)
     ordered = sorted(
