@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 
 from ..errors import ShactError
 from ..spans.annotation import Annotation
-from ..spans.candidates import Candidate, Record, read_record
+from ..spans.candidates import Candidate, Record, Trail, read_record
 from ..spans.details import RelationKey, read_relations
 from ..spans.discontinuous import Cuts, MentionKey, join, pairs
 from ..spans.gold import results_of
@@ -43,7 +43,8 @@ class AnalyzedDoc:
         self.scores: dict[MentionKey, float] = {}  # all that the model kept
         self.accepted: set[MentionKey] = set()  # by the model; other components change `found`
         word_at = self.words.letter_offsets.searchsorted(self._letters).tolist()
-        for item in [*record.candidates, *(record.trails or [])]:
+        items: list[Candidate | Trail] = [*record.candidates, *(record.trails or [])]
+        for item in items:
             if isinstance(item, Candidate):
                 chars: Cuts = item.start, item.end
                 item.start, item.end = word_at[item.start], word_at[item.end]

@@ -11,6 +11,7 @@ from ..spans.annotation import Annotation
 from ..spans.discontinuous import MentionKey
 from ..spans.matching import Match, match_attributes, match_ids, match_mentions, match_relations
 from .error_causes import ATTRIBUTES, IDS, RELATIONS, SPANS, topic_of
+from .intervals import f_interval
 
 ALL = "all_mentions"
 RIGHT = 0  # the columns of counts: right, false, missed
@@ -56,3 +57,10 @@ class Tally:
 
 def prf(right: int, false: int, missed: int) -> dict[str, float]:
     return PRFScore(tp=right, fp=false, fn=missed).to_dict()
+
+
+def row_scores(counts: numpy.ndarray) -> dict[str, Any]:
+    """counts (n_docs, 3). RETURNS a row of the JSON."""
+    right, false, missed = counts.sum(axis=0).tolist()
+    interval = f_interval(counts[counts.any(axis=1)])
+    return {**prf(right, false, missed), "gold": right + missed, "interval": interval}

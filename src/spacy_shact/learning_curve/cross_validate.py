@@ -16,9 +16,9 @@ from ..autoconfig.init import InitOptions, init
 from ..autoconfig.train import train
 from ..errors import ShactError, check_range
 from ..evaluation.error_causes import SPANS, TITLES
-from ..evaluation.intervals import f_interval, f_score
+from ..evaluation.intervals import f_score
 from ..evaluation.run import own_key, predict, read_gold
-from ..evaluation.tally import ALL, Row, count_matches, prf
+from ..evaluation.tally import ALL, Row, count_matches, row_scores
 from ..spans.gold import results_of
 from ..training.dev_split import split_train_dev
 from .folds import Folds
@@ -103,10 +103,7 @@ class CrossValidation:
             }
 
         def scores(row: Row, size: int) -> dict[str, Any]:
-            own = counts[row][:, size]
-            right, false, missed = own.sum(axis=0).tolist()
-            interval = f_interval(own[own.any(axis=1)])
-            return {**prf(right, false, missed), "gold": right + missed, "interval": interval}
+            return row_scores(counts[row][:, size])
 
         labels = sorted(name for table, name in counts if table == SPANS and name is not None)
         topics = [topic for topic in TITLES if (topic, None) in counts]

@@ -52,13 +52,13 @@ def judge(points: list[dict[str, Any]], gain: dict[str, Any], n_words: int) -> d
     elif low > 0 and expected >= _WORTH_IT:
         pays = True
         verdict = (
-            "More annotation is likely to pay: twice this corpus may add up to about "
+            "More annotation is likely to pay: twice this corpus may gain as much as "
             f"{100 * expected:.0f} F."
         )
     elif most < _LITTLE or low > 0:
         pays = False
         verdict = (
-            f"More of the same annotation is unlikely to pay: twice this corpus should add less "
+            f"More of the same annotation is unlikely to pay: twice this corpus should gain less "
             f"than {100 * _LITTLE:.0f} F. Try `--optimize accuracy`, or look for inconsistent "
             "annotation in the report of `evaluate`."
         )
@@ -66,6 +66,6 @@ def judge(points: list[dict[str, Any]], gain: dict[str, Any], n_words: int) -> d
         pays = None
         verdict = (
             "These documents do not show whether more annotation will pay: twice this corpus may "
-            f"add anything from nothing to about {100 * most:.0f} F."
+            f"gain anything from nothing to about {100 * most:.0f} F."
         )
     return {**gain, "forecast": expected, "pays": pays, "verdict": verdict}

@@ -29,14 +29,6 @@ class Mark:
     caption: str
     colour: str
 
-    @property
-    def start(self) -> int:
-        return self.cuts[0]
-
-    @property
-    def end(self) -> int:
-        return self.cuts[-1]
-
 
 @dataclass
 class Link:
@@ -97,7 +89,7 @@ def list_marks(doc: AnalyzedDoc, errors: list[Error]) -> list[Mark]:
     for error in (error for error in own.values() if error.kind == MISSED):
         detail = f" ({error.score:.2f})" if error.score else ""
         add(error.mention, "gold", f"gold {scored(error.label, None)}: {error.cause}{detail}")
-    return sorted(marks, key=lambda mark: (mark.kind == "near-miss", mark.end - mark.start))
+    return sorted(marks, key=lambda mark: (mark.kind == "near-miss", mark.cuts[-1] - mark.cuts[0]))
 
 
 def list_links(doc: AnalyzedDoc, errors: list[Error]) -> list[Link]:

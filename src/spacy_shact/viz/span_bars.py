@@ -57,15 +57,16 @@ def draw_marks(
     """RETURNS the drawing, and where arrows can meet the mentions that start in this row."""
     lanes, anchors = Lanes(drop=6 * has_links), {}  # for the arrowheads
     for mark in marks:
-        if mark.end <= row.start or row.end <= mark.start:
+        start, *_, end = mark.cuts
+        if end <= row.start or row.end <= start:
             continue
-        if mark.kind == "near-miss" and not row.holds(mark.start, mark.end):
+        if mark.kind == "near-miss" and not row.holds(start, end):
             continue  # it would add a lane to every row, and say little
-        caption = "… " * (mark.start < row.start) + mark.caption + " …" * (row.end < mark.end)
+        caption = "… " * (start < row.start) + mark.caption + " …" * (row.end < end)
         opacity = ' opacity=".5"' * (mark.kind == "near-miss")
-        y = lanes.add(*row.extent(mark.start, mark.end), caption, f'fill="{mark.colour}"{opacity}')
+        y = lanes.add(*row.extent(start, end), caption, f'fill="{mark.colour}"{opacity}')
         lanes.lines.append(f'<g class="{mark.kind}"{opacity}>{_bars(mark, row, y)}</g>')
-        if row.start <= mark.start:
+        if row.start <= start:
             anchors[mark.mention] = (*row.extent(*mark.cuts[:2]), y)
     return lanes, anchors
 

@@ -90,7 +90,7 @@ class Picture:
         lost = [doc.in_words(e.mention) for e in self.errors if e.cause == "not in the tree"]
         parts: dict = {start: ([], [], []) for start in doc.boundaries}
         for mark in list_marks(doc, self.errors):
-            for start in doc.segments_around(mark.start, mark.end)[:-1]:
+            for start in doc.segments_around(mark.cuts[0], mark.cuts[-1])[:-1]:
                 parts[start][0].append(mark)
         for link in list_links(doc, self.errors):
             for start in {doc.boundaries[doc.segment_of(end)] for end in (link.head, link.tail)}:
