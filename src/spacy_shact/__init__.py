@@ -4,7 +4,7 @@ The names in `__all__` are the only public ones. All modules are private.
 """
 
 from . import training as _training  # noqa: F401  (these register our names)
-from .api import evaluate, read, train
+from .api import Report, evaluate, read, suggest, train
 from .errors import ShactError
 from .formats import term_table as _term_table  # noqa: F401
 from .models import architectures as _architectures  # noqa: F401
@@ -18,12 +18,14 @@ __all__ = [
     "Mention",
     "Node",
     "Relation",
+    "Report",
     "ShactError",
     "evaluate",
     "mentions",
     "read",
     "relations",
     "render",
+    "suggest",
     "tidy",
     "train",
     "trees",

@@ -1,7 +1,8 @@
 """The annotation loop in Python. Each command is flags and printing over the same code."""
 
+from .active_learning.suggest import suggest
 from .autoconfig.train import train
 from .convert.read import read
 from .viz.report import Report, evaluate
 
-__all__ = ["Report", "evaluate", "read", "train"]
+__all__ = ["Report", "evaluate", "read", "suggest", "train"]

@@ -9,12 +9,13 @@ from spacy.cli import app
 from typer.testing import CliRunner
 
 from spacy_shact.cli.failures import fails_in_one_line
-from spacy_shact.errors import check_choice
+from spacy_shact.errors import ShactError, check_choice
 
 
 def ours(source):
     """A command that runs as if it stood in the package."""
     names = {"__name__": "spacy_shact.cli.trial", "numpy": numpy, "spacy": spacy}
+    names["ShactError"] = ShactError
     exec(f"def command():\n    {source}", names | {"importlib": importlib}, scope := {})
     return fails_in_one_line(scope["command"])
 
@@ -24,6 +25,7 @@ def ours(source):
     [
         "a, b = [1]",
         "int('x')",
+        "raise ValueError('x')",
         "numpy.zeros(2) + numpy.zeros(3)",
         "numpy.stack([])",  # a raise statement, but numpy's
         "spacy.tokens.Doc(spacy.vocab.Vocab(), ['a'], [True, True])",
@@ -42,10 +44,9 @@ def test_a_bug_keeps_its_traceback(source):
 @pytest.mark.parametrize(
     "source, message",
     [
-        ("raise ValueError('Two\\nlines \\x1b[2J')", "Two lines \\x1b[2J"),
-        ("try: int('x')\n    except ValueError as e: raise ValueError('No.') from e", "No."),
+        ("raise ShactError('Two\\nlines \\x1b[2J')", "Two lines \\x1b[2J"),
+        ("try: int('x')\n    except ValueError as e: raise ShactError('No.') from e", "No."),
         ("open('/no/such/file')", "/no/such/file"),
-        ("spacy.blank('no-such-language')", "no-such-language"),
         ("raise MemoryError", "out of memory"),
     ],
 )
