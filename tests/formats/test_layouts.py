@@ -52,6 +52,14 @@ def test_a_quote_under_another_name_is_checked_too(tmp_path):
     assert spans_of(read(tmp_path, {"a.jsonl": [{"text": TEXT, "spans": spans}]})[0]) == SPANS[:1]
 
 
+def test_one_record_whose_spans_quote_their_text_is_no_list_of_records(tmp_path):
+    record = {
+        "body": TEXT,
+        "spans": [{"start_char": 0, "end_char": 3, "text": "Ada", "labels": ["PER"]}],
+    }
+    assert spans_of(read(tmp_path, {"a.json": [record]}, text_key="body")[0]) == SPANS[:1]
+
+
 def test_python_is_never_run(tmp_path):
     with pytest.raises(ValueError, match="Python.*json.dump"):
         read(tmp_path, {"a.py": "DATA = [('Ada', {'entities': list(range(3))})]"})

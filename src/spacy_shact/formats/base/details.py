@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .skip_log import SkipLog
@@ -49,6 +50,7 @@ class Details:
             self.set_attribute(name, value)
 
 
+@lru_cache(maxsize=1024)
 def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 

@@ -97,12 +97,9 @@ def _items(value: Any) -> list[Any] | None:
         return None
     for items in (items for items in value.values() if isinstance(items, list)):
         first = as_fields(next(filter(None, items), None)) or {}
+        is_part = re.search("start|begin|offset", " ".join(first), re.IGNORECASE)  # of a text
         has_lists = any(isinstance(field, list) for field in first.values())
-        if (
-            isinstance(first.get("text"), str)
-            and has_lists
-            and not first.keys() & {"offset", "start"}
-        ):
+        if isinstance(first.get("text"), str) and has_lists and not is_part:
             return items
     return None
 
