@@ -201,8 +201,8 @@ def _terms(rows: list[Row], layout: _Layout, path: Path) -> Iterator[Term]:
     table = [
         [cells[c] if c is not None and c < len(cells) else "" for c in columns] for _, cells in rows
     ]
-    labels = {label for _, label, _, _ in table if label and not label.isdigit()} - _NO_VALUE
-    spellings: dict[str, str] = {}  # of labels
+    spelled = _usual_spellings(Counter(label for _, label, _, _ in table))
+    labels = {label for label in spelled if not label.isdigit()}
     for (line, cells), (text, label, kb_id, more) in zip(rows, table, strict=True):
         # With no header, a row may be longer than most because only it has an id.
         if any(cells[width if header else max(width, 3) :]) or (kb_id != label and kb_id in labels):
@@ -216,7 +216,15 @@ def _terms(rows: list[Row], layout: _Layout, path: Path) -> Iterator[Term]:
                 f"{path}:{line}",
                 f"a spreadsheet has rounded the id to {kb_id}. Format that column as text.",
             )
-        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        label = "" if label in _NO_VALUE else spellings.setdefault(plain, label)
+        label = spelled.get(label, "")
         for name in [text, *re.split(r"[|;]", more)] if more else [text]:
             yield Term(" ".join(name.split()), label, "" if kb_id in _NO_VALUE else kb_id)
+
+
+def _usual_spellings(labels: Counter[str]) -> dict[str, str]:
+    usual: dict[str, str] = {}
+    return {
+        label: usual.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        for label, _ in labels.most_common()
+        if label not in _NO_VALUE
+    }

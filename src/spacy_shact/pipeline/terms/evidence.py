@@ -10,26 +10,22 @@ Each term counts once, however often it occurs: the rates are for terms that the
 The network never sees the list, so it cannot come to lean on it, nor learn its misses.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy
 
-from ...spans.annotation import Annotation
-from ...spans.discontinuous import MentionKey
-from ...text.names import name_key
-from ...text.plain_text import PlainText
-from .matches import ACRONYM, INNER, PHRASE, Match
+from .matches import INNER, PHRASE, Match
+from .uses import Use, Uses
 
 _LOWEST_RATE = 0.1  # a match that is right less often says nothing
 _HIGHEST_SHIFT = 5.0  # of a logit, so that the network can still refuse
 # What is assumed until the gold shows otherwise, each with the weight of one term.
 _SAME_NAME_RATE, _SHORT_FORM_RATE = 0.5, 0.8
-
-Sample = tuple[PlainText, list[Match], Annotation]
 
 
 class Worth(NamedTuple):
@@ -50,61 +46,34 @@ class Evidence:
     refuted: set[str] = field(default_factory=set)  # keys that the gold mostly leaves unmarked
     strength: float = 1.0  # from 0 to 1: lowered if the dev set shows that the list does harm
 
-    def learn(self, samples: Iterable[Sample]) -> None:
+    def learn(self, seen: Uses) -> None:
         """Of an old and a new count the larger stays, so a small corpus unlearns nothing."""
-        uses: dict[Match, list[_Use]] = defaultdict(list)
-        shorts: dict[str, list[bool]] = defaultdict(list)
-        n_inside, n_words = Counter[str](), 0
-        defined: set[str] = set()
-        for plain, matches, gold in samples:
-            n_words += len(plain.words)
-            defined.update(map(name_key, plain.definitions))
-            by_edge = defaultdict(list)
-            for mention in gold.mentions:
-                if mention.is_continuous:
-                    n_inside[mention.label] += mention.end - mention.start
-                    by_edge[mention.start, None].append(mention)
-                    by_edge[None, mention.end].append(mention)  # type: ignore[index]
-            for match in matches:
-                near = by_edge[match.start, None] + by_edge[None, match.end]  # type: ignore[index]
-                if not gold.unknown[match.start : match.end].any():
-                    uses[match._replace(start=0, end=0)].append(_Use.of(match, near, gold))
-            for short, (start, end) in plain.abbreviations():
-                if labels := {m.label for m in by_edge[None, end] if m.start <= start}:  # type: ignore[index]
-                    # As part of a longer mention, it could not be one in flat gold.
-                    is_marked = any(m.label in labels for m in by_edge[short[0], None])
-                    shorts[plain.between(*short)].append(is_marked)
-        self.densities |= {label: n / n_words for label, n in n_inside.items()}
-        shares = [sum(marked) / len(marked) for marked in shorts.values()]
+        self.densities |= {label: n / seen.n_words for label, n in seen.n_inside.items()}
+        shares = list(map(fmean, seen.short_forms.values()))
         self.short_forms = max(self.short_forms, [len(shares), sum(shares)])
-        # Training cuts Docs into parts, of which only one has an abbreviation's definition.
-        fair = {m: own for m, own in uses.items() if m.kind != ACRONYM or m.key not in defined}
-        self._tally(fair, sorted(n_inside))
-
-    def _tally(self, uses: dict[Match, list["_Use"]], labels: list[str]) -> None:
+        uses, labels = seen.telling(), set(seen.n_inside)
         tallies: dict[tuple[str, str, str], numpy.ndarray] = defaultdict(lambda: numpy.zeros(3))
-        for match, own in uses.items():
-            for label in labels:
-                if judged := [use for use in own if use.gold.looked_for(label)]:
-                    around = sum(label in use.around for use in judged)
-                    exact = sum(label in use.around for use in judged if use.is_exact)
-                    for listed in match.labels:
-                        tallies[match.kind, listed, label] += (
-                            1,
-                            exact / len(judged),
-                            around / len(judged),
-                        )
+        for (match, own), label in product(uses.items(), sorted(labels)):
+            if judged := [use for use in own if use.gold.looked_for(label)]:
+                right = [use for use in judged if label in use.around]
+                counts = numpy.array([len(judged), sum(use.is_exact for use in right), len(right)])
+                for listed in sorted(match.labels):
+                    tallies[match.kind, listed, label] += counts / len(judged)
         for cell, tally in tallies.items():
             self.tallies[cell] = max(self.tallies.get(cell, []), tally.tolist())
-        marked: dict[str, list[bool]] = defaultdict(list)
-        meant_by = cache(self._meant)
+        self._refute(uses, labels)
+
+    def _refute(self, uses: dict[Match, list[Use]], labels: set[str]) -> None:
+        """Only gold that has the labels which a term stands for can speak against it."""
+        marked, meant_by = defaultdict(list), cache(self._meant)
         for match, own in uses.items():
             meant = {label for listed in match.labels for label in meant_by(match.kind, listed)}
-            for use in own if match.kind != INNER else []:
-                if all(label in labels and use.gold.looked_for(label) for label in meant):
-                    marked[match.key].append(bool(use.around))
+            if match.kind != INNER and meant <= labels:
+                for use in own:
+                    if all(map(use.gold.looked_for, meant)):
+                        marked[match.key].append(bool(use.around))
         self.refuted -= marked.keys()
-        self.refuted |= {key for key, own in marked.items() if 2 * sum(own) < len(own)}
+        self.refuted |= {key for key, own in marked.items() if fmean(own) < 0.5}
 
     def summary(self, listed: str) -> tuple[int, float, list[str]]:
         """RETURNS of one of the list's labels: the terms that the gold has, how many of those
@@ -142,19 +111,6 @@ class Evidence:
         return Worth(*shifts, is_meant * is_abbreviated * min(around[is_meant].sum(), 1))
 
 
-class _Use(NamedTuple):
-    gold: Annotation
-    around: frozenset[str]  # the labels of the smallest gold mention around the match
-    is_exact: bool
-
-    @classmethod
-    def of(cls, match: Match, near: list[MentionKey], gold: Annotation) -> "_Use":
-        sizes = {m: m.end - m.start for m in near if m.start <= match.start and match.end <= m.end}
-        least = min(sizes.values(), default=0)
-        labels = frozenset(mention.label for mention, size in sizes.items() if size == least)
-        return cls(gold, labels, least == match.end - match.start)
-
-
 def _same(listed: str, label: str) -> bool:
     return listed.casefold() == label.casefold()
 
@@ -164,7 +120,7 @@ def _shifts(rates: numpy.ndarray, chance: numpy.ndarray) -> numpy.ndarray:
 
     These share one shift, less for the rarer ones: which of them it is, the network knows best.
     """
-    is_meant = rates > numpy.maximum(_LOWEST_RATE, chance + (1 - chance) * _LOWEST_RATE)
+    is_meant = rates > chance + (1 - chance) * _LOWEST_RATE
     if not is_meant.any():
         return numpy.zeros(len(rates))
     shares = numpy.array([rates[is_meant].sum(), chance[is_meant].sum()]).clip(_LOWEST_RATE, 0.99)

@@ -22,6 +22,7 @@ from .hints import Hints
 from .linker import LabelPair, Linker
 from .matches import Match, find_matches
 from .term_list import Term, TermList
+from .uses import Uses
 
 Gold = tuple[Doc, Annotation]  # a reference, and its gold in letters
 
@@ -77,10 +78,14 @@ class Lexicon:
         """Its ids replace the earlier ones of the same names only."""
         if not self.terms and not any(gold.kb_ids for _, gold in golds):
             return
-        read = list(_in_words(golds))
-        if self.terms:
-            self.evidence.learn((p, find_matches(self.terms, p), gold) for p, gold in read)
-        mentions = Counter(term for plain, gold in read for term in _named(plain, gold))
+        uses, mentions = Uses(), Counter[Term]()
+        # An epoch may have the gold several times.
+        distinct = {(doc.text, *gold.mentions): (doc, gold) for doc, gold in golds}
+        for plain, gold in _in_words(distinct.values()):
+            mentions.update(_named(plain, gold))
+            if self.terms:
+                uses.add(plain, find_matches(self.terms, plain), gold)
+        self.evidence.learn(uses)
         new = Counter({term: count for term, count in mentions.items() if term.id})
         renamed = set(map(_sense, new))
         self._names = {t: n for t, n in self._names.items() if _sense(t) not in renamed}
