@@ -22,7 +22,6 @@ from .archives import Unpacker
 from .details import choose_details
 from .label_map import LabelChoice
 from .merge_annotators import Merger
-from .raw_texts import read_texts
 from .to_doc import make_docs
 from .unfinished import Empty, finished
 
@@ -165,7 +164,3 @@ def _check(document: Document, options: Options) -> bool:
         else:
             log.lose("empty span", mention.place, mention.label)
     return True
-
-
-def annotated_texts(paths: Sequence[Path], *, encoding: str = "utf-8") -> list[str]:
-    return [text.text for path in paths for text in read_texts(path, encoding=encoding)]

@@ -90,10 +90,6 @@ def is_visible(parts: tuple[str, ...]) -> bool:
     return not any(part.startswith((".", "__MACOSX")) and part != "." for part in parts)
 
 
-def read_text(path: Path, encoding: str) -> str:
-    return decode(path.read_bytes(), encoding, path)
-
-
 def decode(data: bytes, encoding: str, place: object) -> str:
     """Line ends stay as they are, because offsets may count them."""
     try:

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
@@ -20,10 +19,6 @@ from ..base.skip_log import SkipLog
 from ..base.suggestions import MARK
 
 _NOT_DOCBIN = "this is not a .spacy file. Write it with spaCy's DocBin."
-
-
-def load_docbin(path: Path) -> DocBin:
-    return from_bytes(path.read_bytes(), path)
 
 
 def from_bytes(data: bytes, place: object) -> DocBin:
