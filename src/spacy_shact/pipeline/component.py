@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from typing import Any
 
+import numpy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
@@ -19,7 +20,7 @@ from ..spans.discontinuous import have_overlaps
 from ..spans.gold import choose_source, count_labels, gold_of, reference_spans
 from ..spans.keys import candidates_key, fragments_key
 from .annotate import add_entities, copy_ids_to_entities, write_candidates, write_results
-from .calibration import TEMPERATURE_RANGE, Curve, bend, temper
+from .calibration import TEMPERATURE_RANGE, Curve, bend, fit_calibration, temper
 from .checks import check_gold, check_other_instances
 from .decode import DEFAULT_THRESHOLD, Decoder, Threshold, check_threshold, label_thresholds
 from .earlier_spans import Upstream, keeping_earlier_spans
@@ -102,7 +103,8 @@ class ShactSpans(SavedPipe):
     @property
     def thresholds(self) -> dict[str, float]:
         """By label: the setting's, or else the one that training chose."""
-        return label_thresholds(self.threshold, self.labels, self.cfg["threshold"])
+        (chosen,) = temper(numpy.array([self.cfg["threshold"]]), self.temperature).tolist()
+        return label_thresholds(self.threshold, self.labels, chosen)
 
     @property
     def gold_source(self) -> str:
@@ -176,6 +178,7 @@ class ShactSpans(SavedPipe):
         self.lexicon = Lexicon()
         self.lexicon.set_terms(terms)
         self._take_in(examples, golds, is_whole_corpus=True)
+        self.calibrate(*fit_calibration([], 0, is_flat=not self.cfg["gold_overlaps"]))
         if report := report_unlearnable(examples, golds, self.model, self.spans_key):
             logger.warning("[%s] %s", self.name, report)
 
@@ -246,7 +249,7 @@ class ShactSpans(SavedPipe):
             self.schema,
             self.thresholds,
             is_flat=not self.cfg["gold_overlaps"],
-            adjust=lambda scores: temper(bend(scores, self.cfg["calibration"]), self.temperature),
+            adjust=lambda scores: bend(scores, self.cfg["calibration"], self.temperature),
         )
         return predict(
             list(docs),
@@ -291,7 +294,6 @@ class ShactSpans(SavedPipe):
         golds = self._read_golds(examples)
         self._check_labels({label for gold in golds if gold for label in gold.labels})
         self._take_in(examples, golds, is_whole_corpus=False)
-        self.calibrate(None)  # it was fitted to the weights as they are now
         docs, crosses = [example.predicted for example in examples], self._crosses_paragraphs
         with prepare(docs, self.model, golds, crosses, is_train=True) as (prepared, shared_states):
             if self._rehearsal is not None:

@@ -12,11 +12,10 @@ from spacy.training import Example
 
 from ..spans.annotation import Annotation
 from ..spans.candidates import record_attrs
-from ..spans.discontinuous import Cuts, MentionKey
+from ..spans.discontinuous import Cuts
 from ..spans.gold import choose_source, gold_of, results_of
 from ..spans.matching import Match, match_attributes, match_ids, match_mentions, match_relations
 from ..text.letters import letters_before
-from .calibration import Outcome
 
 
 def build_scorer_v1() -> Callable[..., dict[str, Any]]:
@@ -129,22 +128,3 @@ def _without_unannotated_entities(example: Example, gold: Annotation | None) -> 
         others = [span for span in doc.ents if not gold.looked_for(span.label_)]
         doc.set_ents([], outside=others, default="unmodified")
     return Example(*docs)
-
-
-def list_outcomes(
-    examples: list[Example], spans_key: str, source: str, unjudged: Set[str] = frozenset()
-) -> list[Outcome]:
-    """RETURNS each score of a continuous span that the Docs keep and the gold can judge."""
-    outcomes = []
-    for example, gold in zip(examples, _golds(examples, spans_key, source, unjudged), strict=True):
-        if gold is None:
-            continue
-        if attrs := record_attrs(example.predicted, spans_key):
-            nodes, labels = _nodes(example.predicted, attrs), attrs["labels"]
-            scores = {MentionKey(nodes[i], labels[n]): s for i, n, s, _ in attrs["label_scores"]}
-        else:
-            scores = results_of(example.predicted, spans_key).scores
-        expected = set(gold.mentions)
-        judged = (m for m in scores if m.is_continuous and gold.judges(m))
-        outcomes += [(scores[mention], mention in expected) for mention in judged]
-    return outcomes
