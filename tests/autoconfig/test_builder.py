@@ -62,7 +62,7 @@ def test_the_config_needs_no_editing_and_init_says_why(
     assert sorted(path.name for path in best.parent.iterdir()) == ["model-best", "model-last"]
 
 
-@pytest.mark.parametrize("preset", ["cpu", "gpu", "paper", "shared", "hitrans"])
+@pytest.mark.parametrize("preset", ["cpu", "shared"])
 def test_spacys_debug_commands_run(shact, encoder, corpus, tmp_path, preset):
     data, config = corpus(NESTED * 20), tmp_path / "config.cfg"
     dev = corpus(["[Byron]PER left [Rome]LOC ."], "dev")

@@ -1,14 +1,25 @@
+from itertools import islice
+from pathlib import Path
+
 import pytest
 import spacy
 import srsly
 from spacy.language import Language
 from spacy.tokens import DocBin
+from spacy.training.loop import create_train_batches
+from thinc.api import Config
 
+from spacy_shact import mentions, relations
+from spacy_shact.autoconfig import presets
+from spacy_shact.autoconfig.distillation import distill
+from spacy_shact.autoconfig.init import InitOptions, init
 from spacy_shact.spans.gold import read_gold
+from spacy_shact.spans.mentions import Mention, Relation, write_mentions
 from spacy_shact.text.words import Words
 from spacy_shact.training.corpus import Corpus
 
-from ..examples import found
+from ..encoders import save_encoder
+from ..examples import annotated, found
 from .test_builder import FAST
 
 TEXTS = [
@@ -36,7 +47,7 @@ def teach(shact, encoder, tmp_path):
             "cpu",
             "--encoder",
             encoder,
-            "-Fo",
+            "-o",
             tmp_path / "config.cfg",
             *flags,
             status=status,
@@ -96,11 +107,109 @@ def test_a_models_scores_become_soft_targets(teach, saved, nlp, tmp_path):
     assert min(targets) < 0.5 < max(targets) < 1
 
 
-def test_what_cannot_be_taught_is_refused(teach, shact, corpus, tmp_path):
+def test_what_cannot_be_taught_is_refused(teach, corpus, tmp_path):
     two = rules(tmp_path / "two", "span_ruler", "span_ruler")
     assert "--teacher-key" in teach(two, status=1)
     assert "'k1'" in teach(two, "--teacher-key", "k1")
     assert "found nothing" in teach(two, texts=["it rained ."], status=1)
     other = corpus(["[a van]VEH"])
     assert "--labels" in teach(two, "--teacher-key", "k1", "--train", other, status=1)
-    assert "Pass both" in shact("init", "cpu", "--teacher", two, status=1)
+
+
+def test_a_refusal_leaves_the_earlier_labels_with_their_config(teach, tmp_path):
+    teacher, config = rules(tmp_path / "rules", "entity_ruler"), tmp_path / "config.cfg"
+    teach(teacher)
+    config.write_text(config.read_text() + "# mine\n")
+    before = (taught := tmp_path / "config-taught" / "train.spacy").read_bytes()
+    assert "--force" in teach(teacher, texts=TEXTS[:5], status=1)
+    assert taught.read_bytes() == before
+
+
+def distilled(teacher, texts, tmp_path, gold=()):
+    gold = [annotated(teacher.vocab, text) for text in gold]
+    return distill(teacher, texts, gold, "shact", None, tmp_path, student_width=32)
+
+
+@pytest.mark.parametrize("last", [[], ["shact_tidy"]])
+def test_a_teacher_that_merges_tokens_teaches_the_same(nlp, tmp_path, last):
+    texts = ["Ada Byron left Leeds .", "the mayor of Leeds met her father 's cook ."]
+    expected = [found(doc) for doc in nlp.pipe(texts)]
+    for name in ["merge_entities", *last]:
+        nlp.add_pipe(name)
+    docs = distilled(nlp, texts, tmp_path).docs
+    for doc, spans in zip(docs, expected, strict=True):
+        pairs = zip(doc.spans["shact"], doc.spans["shact"].attrs["targets"], strict=True)
+        assert {(span.text, span.label_) for span, target in pairs if target >= 0.5} == spans
+
+
+def test_a_label_that_is_only_a_near_miss_is_not_taught(nlp, tmp_path):
+    nlp.get_pipe("shact_spans").threshold = {"LOC": 1.0}
+    (doc,) = distilled(nlp, ["Ada left Leeds ."], tmp_path).docs
+    assert found(doc) == {("Ada", "PER")}
+
+
+@Language.component("all_kinds")
+def all_kinds(doc):
+    ada = Mention("PER", 0.9, [doc[:1]], "Q7259", {"negated": True})
+    place = Mention("LOC", 0.8, [doc[2:3], doc[4:5]])
+    write_mentions(doc, "shact", [ada, place], [Relation(ada, place, "left", 0.7)])
+    return doc
+
+
+def test_ids_attributes_and_relations_are_taught_unless_the_gold_lacks_them(tmp_path):
+    teacher, texts = spacy.blank("en"), ["Ada left North and Leeds"]
+    teacher.add_pipe("all_kinds")
+    (doc,) = distilled(teacher, texts, tmp_path).docs
+    assert [(m.text, m.kb_id, m.attributes) for m in mentions(doc)] == [
+        ("Ada", "Q7259", {"negated": True}),
+        ("North ... Leeds", None, {}),
+    ]
+    assert [(r.head.text, r.label, r.tail.label) for r in relations(doc)] == [
+        ("Ada", "left", "LOC")
+    ]
+    (doc,) = distilled(teacher, texts, tmp_path, ["[Bo]PER saw the old [Rome]LOC"]).docs
+    assert [(m.text, m.kb_id, m.attributes) for m in mentions(doc)] == [("Ada", None, {})]
+    assert list(doc.spans) == ["shact"]
+
+
+def test_only_a_model_that_fits_the_gold_is_trusted(nlp, tmp_path):
+    assert distilled(nlp, TEXTS, tmp_path, ["[Ada]PER left [Leeds]LOC ."]).is_trusted
+    assert not distilled(nlp, TEXTS, tmp_path, ["Ada [left]PER [Leeds]LOC ."]).is_trusted
+
+
+def test_rules_only_pretrain_and_not_where_they_are_wrong(teach, corpus, tmp_path):
+    gold = corpus([f"[Ada]PER left Leeds for [York {i}]LOC ." for i in range(14)])
+    said = " ".join(teach(rules(tmp_path / "rules", "entity_ruler"), "--train", gold).split())
+    assert "mostly wrong on LOC" in said and "on the gold alone" in said
+    config = Config().from_disk(tmp_path / "config.cfg")
+    settings, nlp = config["training"], spacy.blank("en")
+    (train,) = spacy.util.resolve_dot_names(config, ["corpora.train"])
+    batcher = spacy.registry.resolve({"batcher": settings["batcher"]})["batcher"]
+    batches = create_train_batches(nlp, train, batcher, 0)
+    is_taught = [
+        any("York" not in example.text for example in batch)
+        for _, batch in islice(batches, settings["max_steps"])
+    ]
+    restart = round(settings["optimizer"]["learn_rate"]["restart_at"] * settings["max_steps"])
+    assert any(is_taught[restart - 3 : restart]) and not any(is_taught[restart + 2 :])
+    assert len(is_taught) - restart > 50
+
+
+def test_accuracy_with_raw_texts_trains_a_teacher_once(encoder, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(presets, "DEFAULT_ENCODER", encoder)
+    srsly.write_jsonl(raw := tmp_path / "raw.jsonl", [{"text": text} for text in TEXTS])
+    options = InitOptions(
+        optimize="accuracy",
+        encoder=(large := save_encoder(tmp_path / "large", hidden_size=48)),
+        train=corpus([f"[Ada]PER left [Leeds]LOC {word} ." for word in "abcd"]),
+        raw=raw,
+        teacher_overrides={"training.max_steps": 40, **FAST},
+    )
+    stamps = set()
+    for _ in range(2):
+        config = init(options, tmp_path / "config.cfg", timed=False).config
+        stamps.add((Path(config["paths"]["teacher"]) / "meta.json").stat().st_mtime_ns)
+    teacher = Config().from_disk(Path(config["paths"]["teacher"]) / "config.cfg")
+    names = [c["components"]["shact_spans"]["model"]["encoder"]["name"] for c in (teacher, config)]
+    assert names == [large, encoder] and len(stamps) == 1
+    assert len(DocBin().from_disk(config["paths"]["taught"])) == len(TEXTS)

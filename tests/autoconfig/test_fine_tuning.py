@@ -66,8 +66,9 @@ def test_a_loop_of_ones_own_keeps_the_old_labels_too(nlp, is_declared):
     assert found(nlp("Ada saw a van .")) == ALL
 
 
-@pytest.mark.parametrize("file", [f for f in FILES if "preset" in f.stem], ids=lambda f: f.stem)
-def test_released_pipelines_go_on(shact, corpus, run, tmp_path, file):
+@pytest.mark.parametrize("name", ["preset-cpu", "preset-shared", "preset-paper"])
+def test_pipelines_of_format_1_are_fine_tuned(shact, corpus, run, tmp_path, name):
+    (file,) = [file for file in FILES if file.stem == name]
     folder = restore(srsly.read_json(file), tmp_path / "training" / "model-best")
     blank = spacy.blank("en")
     blank.tokenizer.to_disk(folder / "tokenizer")

@@ -1,5 +1,8 @@
+from typing import get_args
+
 import pytest
 import spacy
+from spacy.cli.debug_config import debug_config
 from thinc.api import Config
 
 from spacy_shact.autoconfig import presets
@@ -100,3 +103,22 @@ def test_the_encoder_is_fitted_without_a_corpus(shact, tmp_path):
         (["--optimize", "accuracy"], "xlm-roberta-base"),
     ]:
         assert model_of(*flags, "--lang", "de")["encoder"]["name"] == name
+
+
+@pytest.mark.parametrize("preset", get_args(presets.Preset))
+def test_a_config_is_complete_and_has_the_languages_tokenizer(preset, shact, tmp_path):
+    shact("init", preset, "-o", path := tmp_path / "config.cfg", "--lang", "zh")
+    debug_config(path, overrides={"paths.train": "train.spacy", "paths.dev": "dev.spacy"})
+    nlp = spacy.util.load_model_from_config(Config().from_disk(path), auto_fill=True)
+    assert [token.text for token in nlp.make_doc("青石镇")] == list("青石镇")
+
+
+def test_flags_that_cannot_be_used_are_refused(shact):
+    for flags, message in [
+        (["--lang", "zz"], "E048"),
+        (["--teacher", "model"], "Pass both"),
+        (["--raw", "texts.jsonl"], "Nothing labels"),
+        (["--from", "model", "--optimize", "accuracy"], "keeps that pipeline's"),
+        (["paper", "--from", "model"], "as published"),
+    ]:
+        assert message in shact("init", *flags, status=1)
