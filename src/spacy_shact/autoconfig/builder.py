@@ -13,6 +13,7 @@ from thinc.api import Config
 
 from ..models.encoders.families import FAMILIES
 from ..pipeline.component import ShactSpans
+from ..training.callbacks import adapt
 from ..training.corpus import make_example
 from ..training.run import FEWEST_TO_CHOOSE
 from . import hyperparameters
@@ -203,7 +204,7 @@ class ConfigBuilder:
         examples = [make_example(nlp, doc) for doc in docs]
         with collecting_warnings(self.warnings):
             if pipe.labels:
-                pipe.adapt(examples)
+                adapt(nlp, pipe, examples)
             else:
                 nlp.initialize(lambda: examples)
         examples = sample_examples(nlp, docs)

@@ -26,6 +26,7 @@ from .config_files import ConfigFiles, config_text
 from .corpus_stats import CorpusStats
 from .distillation import Distilled, distill, encoder_width, unlabelled_texts
 from .presets import Optimize, Preset, default_encoder, preset_config
+from .term_list import fit_terms
 
 _MAX_TAUGHT_DEV_DOCS = 500
 
@@ -59,8 +60,8 @@ class InitOptions:
             raise ShactError("--teacher labels the texts of --raw. Pass both.")
         if self.raw and not self.teacher and not self.trains_teacher:
             raise ShactError(
-                "Nothing labels the texts of --raw. Name a --teacher, or have one trained with "
-                "--optimize accuracy and --train."
+                "Nothing labels the texts of --raw. Name a --teacher, or have one trained on "
+                "--train, with --optimize accuracy or --terms."
             )
         if self.from_model and (self.lang or self.encoder or self.optimize == "accuracy"):
             raise ShactError(
@@ -74,7 +75,8 @@ class InitOptions:
 
     @property
     def trains_teacher(self) -> bool:
-        return bool(self.optimize == "accuracy" and self.raw and self.train and not self.teacher)
+        is_better = self.optimize == "accuracy" or self.terms  # than the gold alone makes it
+        return bool(is_better and self.raw and self.train and not self.teacher)
 
     @property
     def makes_data(self) -> bool:
@@ -145,6 +147,14 @@ def _fit(
         builder.reasons.append("The paper preset stays as published, so no setting is fitted.")
         return None
 
+    if options.terms:
+        name = pipe.name if source else "shact_spans"
+        settings, reasons = fit_terms(
+            options.terms, options.encoding, gold, builder.spans_key, name
+        )
+        builder.set(settings)
+        builder.reasons += reasons
+
     distilled = Distilled([], [], is_trusted=True)
     if files and options.raw:
         width = encoder_width(pipe) if source else builder.encoder_width
@@ -175,21 +185,18 @@ def _fit(
 
 def _choose_encoder(builder: ConfigBuilder, options: InitOptions) -> None:
     lang = options.lang or "en"
-    if options.trains_teacher:  # then --encoder is the teacher's
+    if options.trains_teacher and options.optimize == "accuracy":  # then --encoder is the teacher's
         builder.set_encoder(default_encoder("cpu", lang, "efficiency"))
         return
     builder.set_encoder(options.encoder or default_encoder(options.preset, lang, options.optimize))
+    trade = "a base encoder is more accurate than the small one, and four to five times as slow"
     if options.optimize == "accuracy":
         builder.reasons.append(
-            "--optimize accuracy: a base encoder gains 4 to 10 points of F1 from a few hundred "
-            "sentences, and takes about five times as long as the small one, in training and in "
-            "use. With --raw it would teach the small one, which then keeps most of the gain."
+            f"--optimize accuracy: {trade}, in training and in use. With --raw it would teach the "
+            "small one, which then keeps most of the gain."
         )
     elif options.train and not options.encoder and options.preset not in ("gpu", "paper"):
-        builder.reasons.append(
-            "--optimize accuracy would take a base encoder, which gains 4 to 10 points of F1 from "
-            "a few hundred sentences, and is about five times as slow."
-        )
+        builder.reasons.append(f"There is also --optimize accuracy: {trade}.")
 
 
 def _read_gold(
@@ -252,7 +259,9 @@ def _distill(
     name = str(options.teacher or _train_teacher(options, files.make_folder(), streams))
     teacher = load_any_pipeline(name, gpu_id=options.gpu_id)
     builder.set_path("teacher", Path(name))
-    if options.trains_teacher:
+    if options.trains_teacher and options.optimize != "accuracy":
+        notes.append(f"Self-training: a first model with the list was trained in '{name}'.")
+    elif options.trains_teacher:
         notes.append(
             f"--optimize accuracy with --raw: a model on a base encoder was trained in '{name}'. "
             "It teaches the small one, which keeps most of its gain, and is five times as fast."

@@ -1,5 +1,6 @@
 """`spacy_shact.train`: `init` and `spacy train` in one call."""
 
+import json
 import sys
 from collections.abc import Iterable, Mapping
 from io import StringIO
@@ -10,7 +11,6 @@ from textwrap import fill
 from typing import Any
 
 import spacy
-import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 
@@ -88,7 +88,7 @@ def train(
             teacher_key=teacher_key,
             terms=None if terms is None else Path(terms),
             text_key="text" if "raw" in objects else text_key,
-            encoding="utf-8" if "raw" in objects else encoding,
+            encoding=encoding,
             gpu_id=gpu_id,
             teacher_overrides=dict(overrides or {}),
             **paths,
@@ -101,7 +101,7 @@ def train(
         files.check(inputs, force=force, needs_folder=options.makes_data)
         if objects:
             check_outputs([Output("output", saved, is_data_folder)], inputs)
-            _save(objects, saved)
+            _save(objects, saved, encoding)
         plan = init(options, config, force=force, timed=False, stdout=stdout, stderr=stderr)
         for reason in plan.reasons:
             print(fill(reason, 100, initial_indent="- ", subsequent_indent="  "), file=stdout)
@@ -111,7 +111,7 @@ def train(
         return spacy.load(folder / "model-best")
 
 
-def _save(objects: dict[str, Any], folder: Path) -> None:
+def _save(objects: dict[str, Any], folder: Path, encoding: str) -> None:
     with replacing_folder(folder) as draft:
         mark_data_folder(draft)
         for name, value in objects.items():
@@ -119,7 +119,8 @@ def _save(objects: dict[str, Any], folder: Path) -> None:
             if isinstance(value, Language):
                 value.to_disk(path)
             elif name == "raw":
-                srsly.write_jsonl(path, ({"text": getattr(x, "text", x)} for x in value))
+                rows = (json.dumps({"text": getattr(text, "text", text)}) for text in value)
+                path.write_text("\n".join(rows), encoding)
             else:
                 write_docs(path, _checked_docs(value, name))
 

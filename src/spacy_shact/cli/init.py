@@ -60,6 +60,13 @@ def init(
     teacher_key: Annotated[
         str | None, Option(help="The teacher's span group, or 'ents', if it writes several")
     ] = None,
+    terms: Annotated[
+        Path | None,
+        Option(
+            help="A term list: CSV or TSV, also gzipped, of term, label and, if known, id. It "
+            "helps to find mentions, gives them concept ids, and is saved with the pipeline"
+        ),
+    ] = None,
     text_key: TextKey = "text",
     encoding: Encoding = "utf-8",
     gpu_id: Annotated[
@@ -82,6 +89,7 @@ def init(
         teacher=teacher,
         raw=raw,
         teacher_key=teacher_key,
+        terms=terms,
         text_key=text_key,
         encoding=encoding,
         gpu_id=gpu_id,

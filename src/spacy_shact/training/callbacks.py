@@ -39,11 +39,15 @@ def build_add_labels_v1() -> Callable[[Language], Language]:
 def add_labels(nlp: Language) -> Language:
     """spaCy does not initialize a sourced component, which so never sees the corpus."""
     for pipe in learners(nlp):
-        if (
-            pipe.labels and pipe.name not in nlp.pipe_names
-        ):  # it disables the sourced ones meanwhile
-            pipe.adapt(examples_of(nlp, "train_corpus"))
+        is_sourced = pipe.name not in nlp.pipe_names  # spaCy disables those meanwhile
+        if is_sourced and pipe.labels:
+            adapt(nlp, pipe, examples_of(nlp, "train_corpus"))
     return nlp
+
+
+def adapt(nlp: Language, pipe: ShactSpans, examples: Iterable[Example]) -> None:
+    block = nlp.config.interpolate()["initialize"]["components"].get(pipe.name, {})
+    pipe.adapt(examples, **registry.resolve({k: v for k, v in block.items() if k == "terms"}))
 
 
 def examples_of(nlp: Language, setting: str, *, is_sample: bool = False) -> Iterable[Example]:
