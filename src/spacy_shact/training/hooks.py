@@ -30,12 +30,13 @@ def build_supervise_v1(*, checkpoint_seconds: float = 60) -> Callable:
 def build_finish_v1(*, then: Callable | None = None) -> Callable[[Language], Language]:
     """For `training.before_to_disk`, the one callback that runs after the last update.
 
-    then: what else to do before each save.
+    then: what else to do before saving a trained model.
     """
 
     def finish(nlp: Language) -> Language:
         finish_run(nlp)
-        return then(nlp) if then else nlp
+        is_first_save = (run := Run.of(nlp)) is not None and not run.state.n_steps
+        return then(nlp) if then and not is_first_save else nlp
 
     return finish
 
