@@ -187,7 +187,7 @@ def test_rules_only_pretrain_and_not_where_they_are_wrong(teach, corpus, tmp_pat
     batcher = spacy.registry.resolve({"batcher": settings["batcher"]})["batcher"]
     batches = create_train_batches(nlp, train, batcher, 0)
     is_taught = [
-        any("York" not in example.text for example in batch)
+        any("York" not in example.reference.text for example in batch)
         for _, batch in islice(batches, settings["max_steps"])
     ]
     restart = round(settings["optimizer"]["learn_rate"]["restart_at"] * settings["max_steps"])
