@@ -23,7 +23,7 @@ def markdown(text: str) -> str:
     parts = re.split(r"(`[^`]*`)", text.replace("\\[", "[").replace("\b\n", ""))
     for i in range(0, len(parts), 2):
         plain = re.sub(r"([*<\\])", r"\\\1", parts[i])
-        parts[i] = re.sub(r"(?<![\w-])--[a-z][a-z-]*", r"`\g<0>`", plain)
+        parts[i] = re.sub(r"(?<![\w-])--[a-z](?:[\w.-]*\w)?", r"`\g<0>`", plain)
     return "".join(parts)
 
 

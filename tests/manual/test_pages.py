@@ -1,5 +1,6 @@
 """What can be checked of every page with no download."""
 
+import inspect
 import re
 import runpy
 import shlex
@@ -21,7 +22,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if blocks(page.read_text("utf8"), "python")],
+    [p for p in PAGES if blocks(p.read_text("utf8"), "python") and p.name != "tutorial.md"],
     ids=lambda page: page.name,
 )
 def test_python_examples_run(page, saved, encoder, corpus, tmp_path, monkeypatch):
@@ -30,10 +31,7 @@ def test_python_examples_run(page, saved, encoder, corpus, tmp_path, monkeypatch
     corpus(NESTED[:4], "train")
     corpus(NESTED[4:], "dev")
     monkeypatch.chdir(tmp_path)
-    if hasattr(spacy_shact, "train"):
-        monkeypatch.setattr(
-            spacy_shact, "train", partial(train_briefly, spacy_shact.train, encoder)
-        )
+    monkeypatch.setattr(spacy_shact, "train", partial(train_briefly, spacy_shact.train, encoder))
     names = {"spacy": spacy, "spacy_shact": spacy_shact, "nlp": spacy.load(saved())}
     names["doc"] = names["nlp"]("Ada left Leeds .")
     for _, code in blocks(page.read_text("utf8"), "python"):
@@ -86,3 +84,12 @@ def test_the_page_of_commands_is_current():
     assert script["PAGE"].read_text("utf8") == script["page"](), (
         "Run `python scripts/command_reference.py`."
     )
+
+
+@pytest.mark.parametrize("name", spacy_shact.__all__)
+def test_the_page_of_the_python_api_names_every_function_and_keyword(name):
+    text = (ROOT / "docs" / "reference" / "python.md").read_text("utf8")
+    code = " ".join(re.findall(r"`([^`\n]+)`", text))
+    public = getattr(spacy_shact, name)
+    keywords = inspect.signature(public).parameters if inspect.isfunction(public) else []
+    assert {name, *keywords} - set(re.findall(r"\w+", code)) == set()

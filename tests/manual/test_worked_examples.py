@@ -48,7 +48,7 @@ def test_a_worked_example_runs(text, tmp_path, monkeypatch):
         else:
             run_shell(variables + code)
             variables += "".join(re.findall(r"^[A-Z_]+=.*\n", code, flags=re.MULTILINE))
-    assert list(tmp_path.glob("*/model-best/config.cfg"))
+    assert list(tmp_path.rglob("model-best/config.cfg"))
 
 
 def test_the_notebook_runs(tmp_path):
