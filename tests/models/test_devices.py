@@ -122,6 +122,7 @@ def test_trained_pipelines_predict_as_on_the_cpu_in_any_thread(released, name):
 def move_to_the_host(folder):
     with pretending(shares_arrays=True):
         model = spacy.load(folder).get_pipe("shact_spans").model
+        model.network._frozen_after_warmup()
         model.to_cpu()
         return {name: w.device.type for name, w in model.network.kept_weights().items()}
 

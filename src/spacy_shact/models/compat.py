@@ -145,7 +145,3 @@ def build_hitrans_v1(
 
 def _encoder_v1(block: Any) -> Any:
     return {"lr_scale": 0.05, "masking": 0.0, **block} if isinstance(block, dict) else block
-
-
-# An installation from before these two moved here still has entry points that name them there.
-vars(architectures).update(build_shact_v1=build_shact_v1, build_hitrans_v1=build_hitrans_v1)

@@ -12,7 +12,7 @@ from ..base.batch import Batch
 class Encoded:
     # The embeddings' and every layer's states, each (n_pieces, width).
     layers: list[Tensor]
-    # By layer, on request: keys and values, each (n_pieces, n_heads, head_width).
+    # By layer, on request: keys and values, each (n_pieces, width).
     memory: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
 
 

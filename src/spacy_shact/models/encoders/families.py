@@ -1,15 +1,18 @@
 """Layer-by-layer access to the encoder families that packed markers support.
 
-Each class calls the Hugging Face model's own submodules, on flat tensors
-(n_pieces, width). Only attention is left to the caller, so that both the text
-and the markers can go through the same layers.
+Each class calls the Hugging Face model's own submodules, on tensors (..., n_pieces, width).
+Only attention is left to the caller, so that the text and the markers can go through the same
+layers, with no padding.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from .base import Encoded
 
 # Finite, as a row of padding may have no piece within its reach, and would give NaN.
 _UNSEEN = -1e4
@@ -43,7 +46,7 @@ class Bert:
     @property
     def is_classic(self) -> bool:
         """Whether `parts` says all there is to say of a layer."""
-        return self.model.config.hidden_act == "gelu" and type(self) is Bert
+        return self.model.config.hidden_act == "gelu" and type(self) in (Bert, Electra)
 
     def parts(self, layer: int) -> Parts:
         block = self.model.encoder.layer[layer]
@@ -52,6 +55,23 @@ class Bert:
             inner.query, inner.key, inner.value, merge.dense, merge.LayerNorm,
             block.intermediate.dense, last.dense, last.LayerNorm,
         )  # fmt: skip
+
+    def run(
+        self,
+        vectors: Tensor,
+        positions: Tensor,
+        attend: Callable[..., Tensor],
+        n_memory_layers: int,
+    ) -> Encoded:
+        """attend: from a layer's number, queries, keys and values to its attention's result."""
+        encoded, n_layers = Encoded([self.embed(vectors, positions)]), len(self.blocks)
+        for layer in range(n_layers):
+            states = encoded.layers[-1]
+            query, key, value = self.project(layer, states, positions)
+            encoded.layers.append(self.finish(layer, states, attend(layer, query, key, value)))
+            if layer >= n_layers - n_memory_layers:
+                encoded.memory[layer] = key, value
+        return encoded
 
     def embed(self, vectors: Tensor, positions: Tensor) -> Tensor:
         """Piece vectors (n_pieces, width) and positions (n_pieces,) -> the first states."""
@@ -62,12 +82,9 @@ class Bert:
         return parts.dropout(parts.LayerNorm(vectors))
 
     def project(self, layer: int, states: Tensor, positions: Tensor) -> list[Tensor]:
-        """RETURNS queries, keys and values, each (n_pieces, n_heads, head_width)."""
+        """RETURNS queries, keys and values, each of the shape of the states."""
         parts = self.parts(layer)
-        return [
-            part(states).unflatten(-1, (self.n_heads, -1))
-            for part in (parts.query, parts.key, parts.value)
-        ]
+        return [parts.query(states), parts.key(states), parts.value(states)]
 
     def finish(self, layer: int, states: Tensor, attended: Tensor) -> Tensor:
         """The rest of a layer, from its input and the result of its attention."""
@@ -162,15 +179,16 @@ class ModernBert(Bert):
 
     def project(self, layer: int, states: Tensor, positions: Tensor) -> list[Tensor]:
         block = self.model.layers[layer]
-        joint = block.attn.Wqkv(block.attn_norm(states)).unflatten(-1, (3, self.n_heads, -1))
-        query, key, value = joint.unbind(1)
-        half = query.shape[-1] // 2
+        query, key, value = block.attn.Wqkv(block.attn_norm(states)).chunk(3, dim=-1)
+        half = query.shape[-1] // self.n_heads // 2
         rates = self._rope_base(layer) ** -(torch.arange(half, device=states.device) / half)
         angles = (positions[:, None] * rates).repeat(1, 2)[:, None]
         cos, sin = angles.cos(), angles.sin()
 
         def rotate(x: Tensor) -> Tensor:
-            return (x * cos + torch.cat([-x[..., half:], x[..., :half]], -1) * sin).to(x.dtype)
+            x = x.unflatten(-1, (self.n_heads, 2 * half))
+            turned = x * cos + torch.cat([-x[..., half:], x[..., :half]], -1) * sin
+            return turned.to(x.dtype).flatten(-2)
 
         return [rotate(query), rotate(key), value]
 

@@ -90,16 +90,16 @@ class Pretrained(Encoder):
 
         # Spare rows are added once, here, and no piece attends to them.
         n_pieces, n_rows = len(vectors), rounded_rows(vectors)
-        positions = pad(windows.column, (0, n_rows - n_pieces))
-        states = family.embed(pad(vectors, (0, 0, 0, n_rows - n_pieces)), positions)
-        encoded = Encoded([states[:n_pieces]])
-        attend = WindowAttention(windows, n_rows, self.attention_dropout)
-        for layer in range(self.n_layers):
-            query, key, value = family.project(layer, states, positions)
-            states = family.finish(
-                layer, states, attend(query, key, value, partial(family.position_bias, layer))
-            )
-            encoded.layers.append(states[:n_pieces])
-            if layer >= self.n_layers - n_memory_layers:
-                encoded.memory[layer] = (key[:n_pieces], value[:n_pieces])
-        return encoded
+        attention = WindowAttention(windows, n_rows, self.attention_dropout)
+
+        def attend(layer: int, *parts: Tensor) -> Tensor:
+            query, key, value = (part.unflatten(1, (family.n_heads, -1)) for part in parts)
+            return attention(query, key, value, partial(family.position_bias, layer))
+
+        spare = 0, n_rows - n_pieces
+        inputs = pad(vectors, (0, 0, *spare)), pad(windows.column, spare)
+        whole = family.run(*inputs, attend, n_memory_layers)
+        return Encoded(
+            [states[:n_pieces] for states in whole.layers],
+            {i: (keys[:n_pieces], values[:n_pieces]) for i, (keys, values) in whole.memory.items()},
+        )

@@ -11,6 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, gelu, pad
 from ...batching.arrays import DetailTargets, MentionArrays
 from ...batching.details import N_AFTER, N_BEFORE, N_BETWEEN, N_BINS, N_LAYOUTS, N_OWN
 from ..base.batch import Batch
+from ..base.device import upload
 from ..base.label_layer import LabelLayer
 
 _WIDTH, _N_HEADS = 192, 4
@@ -62,8 +63,7 @@ class DetailsHead(nn.Module):
 
     def word_states(self, pieces: Tensor, batch: Batch) -> Tensor:
         """pieces (n_pieces, encoder_width): the encoder's last states. RETURNS (n_words, width)."""
-        first, last = (pieces.index_select(0, i) for i in (batch.first_pieces, batch.last_pieces))
-        return self.read(self.dropout(first + last)).float()
+        return self.read(self.dropout(batch.word_ends(pieces))).float()
 
     def forward(
         self,
@@ -107,11 +107,11 @@ class DetailsHead(nn.Module):
 
     def describe(self, states: Tensor, mentions: MentionArrays) -> tuple[Tensor, Tensor]:
         arrays = vars(mentions).items()
-        return self(states, **{k: torch.as_tensor(v, device=states.device) for k, v in arrays})
+        return self(states, **{k: upload(v, states.device) for k, v in arrays})
 
     def loss(self, pieces: Tensor, batch: Batch, gold: DetailTargets) -> Tensor:
         attributes, relations = self.describe(self.word_states(pieces, batch), gold.mentions)
-        truth = torch.as_tensor(gold.relations, device=pieces.device)
+        truth = upload(gold.relations, pieces.device)
         weights = (truth == 0) + _MISSED_RELATION * (truth == 1)
         loss = binary_cross_entropy_with_logits(
             relations, (truth == 1).float(), weights, reduction="sum"
@@ -119,8 +119,8 @@ class DetailsHead(nn.Module):
         if not len(gold.attribute_names):
             return loss
         # For each name, a softmax over its values and over having none, whose logit is zero.
-        truth = torch.as_tensor(gold.attributes, device=pieces.device)
-        names = torch.as_tensor(gold.attribute_names, device=pieces.device)
+        truth = upload(gold.attributes, pieces.device)
+        names = upload(gold.attribute_names, pieces.device)
         logits = attributes.clamp(max=30)
         totals = logits.new_zeros(len(logits), int(gold.attribute_names.max()) + 1)
         totals = totals.index_add(1, names, logits.exp() * (truth >= 0))

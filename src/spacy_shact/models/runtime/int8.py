@@ -1,7 +1,8 @@
 """An encoder in int8, on ONNX Runtime.
 
 A product's input is rounded on one scale for all of its rows. So each window runs alone,
-and its states are the same to the last bit in any batch.
+and its states are the same to the last bit in any batch. On single layers, ONNX Runtime is twice
+as fast as OpenVINO, and far faster than torchao without compiling.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,6 @@ import numpy
 import torch
 from torch import Tensor, nn
 
-from ...errors import ShactError
 from ..base.ragged import Ragged
 from ..encoders.base import Encoded
 from ..encoders.families import Bert
@@ -22,14 +22,6 @@ from ..encoders.transformer import Pretrained
 
 def quantize(encoder: Pretrained) -> Pretrained:
     """Turn a copy of an encoder into its int8 form. Its fp32 layers stay, for the markers."""
-    try:
-        import onnx  # noqa: F401
-        import onnxruntime  # noqa: F401
-    except ImportError as error:
-        raise ShactError(
-            "precision = 'int8' needs ONNX Runtime. Install spacy-shact with its 'int8' extra."
-        ) from error
-
     family = encoder.family
     is_whole = family is not None and family.is_classic
     encoder.encode = _WholeGraph(family) if is_whole else _LayerByLayer(encoder)  # type: ignore[method-assign,assignment,arg-type]
@@ -60,8 +52,8 @@ class _WholeGraph:
 
         _side_by_side(run, _slices(windows))
         tensors = torch.from_numpy(outputs)
-        heads = tensors[n_layers:].unflatten(-1, (self._family.n_heads, -1))
-        memory = dict(zip(remembered, zip(heads[::2], heads[1::2], strict=True), strict=True))
+        pairs = zip(tensors[n_layers::2], tensors[n_layers + 1 :: 2], strict=True)
+        memory = dict(zip(remembered, pairs, strict=True))
         return Encoded([first, *tensors[:n_layers]], memory)
 
 

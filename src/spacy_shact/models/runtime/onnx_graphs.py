@@ -1,4 +1,7 @@
-"""ONNX graphs with int8 products, written from the weights with no export step.
+"""ONNX graphs with int8 products, written straight from the weights.
+
+torch's exporter does not serve a running pipeline: it takes seconds, and meanwhile replaces
+`nn.Module.__call__` for every thread of the process.
 
 Every graph takes one window, "input" (1, n_pieces, width).
 """
@@ -10,10 +13,9 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
+from ..base.rounding import PRODUCT_LIMIT, round_rows
 from ..encoders.families import Bert
 
-# Seven bits: without VNNI instructions, sums of 8-bit products saturate.
-_MAX_WEIGHT = 63
 _FUSED = "com.microsoft"
 
 
@@ -58,11 +60,9 @@ class _Graph:
         return name
 
     def linear(self, states: str, linear: nn.Linear, name: str = "") -> str:
-        weight = linear.weight.detach()
-        scales = weight.abs().amax(dim=1).clamp(min=1e-12) / _MAX_WEIGHT
-        rounded = (weight / scales[:, None]).round().to(torch.int8).T
+        rounded, scales = round_rows(linear.weight, PRODUCT_LIMIT)
         bias = torch.zeros_like(scales) if linear.bias is None else linear.bias
-        return self.add("DynamicQuantizeMatMul", [states, rounded, scales, "", bias], name)
+        return self.add("DynamicQuantizeMatMul", [states, rounded.T, scales, "", bias], name)
 
     def add_and_norm(self, states: str, skip: str, norm: nn.LayerNorm, name: str = "") -> str:
         inputs: list[str | Tensor] = [states, skip, norm.weight, norm.bias]

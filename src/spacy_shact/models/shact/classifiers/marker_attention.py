@@ -42,15 +42,18 @@ def run_markers(encoder: Encoder, encoded: Encoded, markers: Markers, briefing: 
     states = states + briefing.reshape(-1, encoder.width)
     places, columns = grid.pad(positions), torch.arange(text_mask.shape[1], device=device)
     padding = torch.where(text_mask, 0.0, -torch.inf)[:, None, None]
+    heads = family.n_heads, encoder.width // family.n_heads
     for layer, memory in encoded.memory.items():
         text_keys, text_values = (
             part.index_select(0, text_pieces.flatten())
-            .unflatten(0, text_pieces.shape)
+            .view(*text_pieces.shape, *heads)
             .transpose(1, 2)
             for part in memory
         )
         bias = family.position_bias(layer, places, columns)
-        query, key, value = family.project(layer, states, positions)
+        query, key, value = (
+            x.unflatten(1, heads) for x in family.project(layer, states, positions)
+        )
         with in_fp32(device):
             parts = (part.float() for part in (query, key, value, text_keys, text_values))
             attended = _attend(*parts, bias=padding if bias is None else padding + bias, grid=grid)
