@@ -1,0 +1,1 @@
+"""A trained pipeline as a wheel that needs no torch."""

@@ -1,0 +1,153 @@
+"""The model of an exported pipeline. The wheel carries this module, so it imports no torch."""
+
+import multiprocessing
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy
+import srsly
+from numpy import ndarray
+from spacy.tokens import Doc
+from thinc.api import Model
+
+from ..batching.arrays import BatchArrays, Candidates, MentionArrays, Trails
+from ..batching.layout import Layout
+from ..batching.protocol import Reading, Traits
+from ..batching.routing import plan_route, scored_nodes
+from ..batching.trails import Steps, walk
+from ..batching.wordpieces import Pieces, Splitter
+from ..errors import ShactError, check_range
+from .sessions import Graph, encode, side_by_side
+
+# Batches run side by side, so they are small enough for a page of text to have several.
+_PASS_PIECES = 512
+_MOST_THREADS = 8  # by default: with more, the threads wait for Python's part of the work
+_IMPORTING_PROCESS = os.getpid()
+
+
+class ExportedModel(Model):
+    """A `Predictor` over the files that `graphs.write_model` wrote.
+
+    They stay in the installed package. A saved copy of the pipeline holds only their checksum.
+    """
+
+    def __init__(self, folder: Path, n_threads: int = 0) -> None:
+        check_range("model.n_threads", n_threads, 0)
+        super().__init__("shact_spans", self._refuse_training)
+        self._folder, self.n_threads = folder, int(n_threads)
+        self._settings: Any = srsly.read_json(folder / "model.json")
+        self._traits = replace(Traits(**self._settings["traits"]), pass_pieces=_PASS_PIECES)
+        self._splitter = Splitter(*self._settings.pop("splitter"))
+        # Mapped, so that only the rows of the pieces that occur take up memory.
+        self._tables = {file.stem: numpy.load(file, mmap_mode="r") for file in folder.glob("*.npy")}
+        self._graphs = {file.stem: Graph(file) for file in folder.glob("*.onnx")}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ExportedModel, (self._folder, self.n_threads)
+
+    def to_bytes(self) -> bytes:
+        return self._settings["checksum"].encode()
+
+    def from_bytes(self, bytes_data: bytes) -> "ExportedModel":
+        if bytes_data != self.to_bytes():
+            raise ShactError(
+                "This pipeline was saved with another export than the one that is installed in "
+                f"'{self._folder}'. Install that wheel, or load the installed one by its name."
+            )
+        return self
+
+    def _refuse_training(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise ShactError(
+            "An exported pipeline only predicts. Train the pipeline that it was exported from, "
+            "with spacy-shact, and export that again."
+        )
+
+    build = grow = learn = copy = expect_discontinuous = expect_details = _refuse_training
+
+    def traits(self) -> Traits:
+        return self._traits
+
+    def split(self, words: list[str]) -> Pieces:
+        return self._splitter(words)
+
+    def read(
+        self, docs: list[Doc], words: list[list[str]], tokens: list[ndarray], is_train: bool
+    ) -> AbstractContextManager[Reading]:
+        return nullcontext(Reading(list(map(self.split, words))))
+
+    def find(self, batches: Iterable[BatchArrays], precision: str) -> Iterator[Candidates]:
+        if precision != (own := self._settings["precision"]):
+            raise ShactError(
+                f"This pipeline was exported in {own}, and cannot run in {precision}. Leave its "
+                "precision as it is, or export it again with --precision fp32 or int8."
+            )
+        return side_by_side(self._find, batches, self.n_threads or _default_threads())
+
+    def _find(self, batch: BatchArrays) -> Candidates:
+        is_int8, layout = self._settings["precision"] == "int8", Layout.of(batch)
+        graph, vectors = self._graphs["encoder"], self._vectors(batch)
+        states = encode(graph, vectors, batch.window_lengths, alone=is_int8)
+        first = self._graphs["first_look"](layout=layout, states=states)
+        found = scored_nodes(
+            first["spans"], first["distances"], *self._score(layout, states, first)
+        )
+        if self._traits.has_discontinuous:
+            found.trails = self._walk(layout, first, found.scores.shape[1])
+        found.word_states = first.get("word_states")
+        return found
+
+    def _vectors(self, batch: BatchArrays) -> ndarray:
+        vectors = self._tables["pieces"][batch.piece_ids]
+        if "scales" in self._tables:
+            vectors = vectors * self._tables["scales"][batch.piece_ids, None]
+        if "cases" in self._tables:
+            vectors += self._tables["cases"][batch.piece_cases]
+        return vectors
+
+    def _score(
+        self, layout: Layout, states: dict[str, ndarray], first: dict[str, ndarray]
+    ) -> tuple[ndarray, ndarray]:
+        """RETURNS the rows of the spans that are not pruned, and their scores."""
+        if (routing := self._settings["routing"]) is None:
+            return numpy.arange(len(first["spans"])), first["scores"]
+        best, features, logits = first["best"], first["features"], first["logits"]
+        survives = best >= routing["prune_below"]
+        route = plan_route(layout, first["spans"], best, survives, routing["margin"])
+        if route is None:
+            return numpy.arange(0), logits[:0]
+        marks = numpy.zeros((len(route.survivors.rows), features.shape[1]), numpy.float32)
+        if route.markers is not None:
+            marked = self._graphs["mark"](states=states, features=features, markers=route.markers)
+            marks[route.marked] = marked["marks"]
+        inputs = {"features": features, "logits": logits, "survivors": route.survivors}
+        return route.survivors.rows, self._graphs["correct"](marks=marks, **inputs)["scores"]
+
+    def _walk(self, layout: Layout, first: dict[str, ndarray], n_labels: int) -> Trails:
+        words, sums, opening = first["words"], first["sums"], first["opening"]
+
+        def step(kind: int, level: list[ndarray], steps: Steps) -> tuple[list[ndarray], ndarray]:
+            found = self._graphs[f"step{kind}"](words=words, sums=sums, level=level, steps=steps)
+            return [found["states"], found["logits"]], found["logits"]
+
+        def name(level: list[ndarray], rows: ndarray) -> ndarray:
+            return self._graphs["name"](level=level, rows=rows)["scores"]
+
+        return walk(layout.segments, [words, opening], opening, step, name, n_labels)
+
+    def describe(self, word_states: Any, mentions: MentionArrays) -> tuple[ndarray, ndarray]:
+        found = self._graphs["describe"](states=word_states, mentions=mentions)
+        return found["attributes"], found["relations"]
+
+
+def _default_threads() -> int:
+    """One in a worker process, as of `n_process` or a web server: the others have the cores."""
+    if os.getpid() != _IMPORTING_PROCESS or multiprocessing.parent_process():
+        return 1
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(int(asked), 1)
+    affinity = getattr(os, "sched_getaffinity", None)
+    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, _MOST_THREADS)
