@@ -17,7 +17,6 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils import backend_registration
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 NAME = "pretend"
 WAITS = Counter()  # by the line of ours that caused them
@@ -45,13 +44,27 @@ class OnDevice(torch.Tensor):
         return memo.setdefault(id(self), copy)
 
 
+def _each(function, value):
+    """Apply it to the tensors in a value. torch's own `tree_map` is slow."""
+    if isinstance(value, torch.Tensor):
+        return function(value)
+    if isinstance(value, dict):
+        return {key: _each(function, part) for key, part in value.items()}
+    return (
+        type(value)([_each(function, x) for x in value]) if type(value) in (list, tuple) else value
+    )
+
+
 def _run(operator, args, kwargs):
     name = operator.overloadpacket.__name__
     if name == "to":  # in inference mode, it arrives whole
         named = dict(zip((a.name for a in operator._schema.arguments), args, strict=False)) | kwargs
         wanted = {key: named[key] for key in ("device", "dtype") if named.get(key) is not None}
         return _run(torch.ops.aten._to_copy.default, args[:1], wanted)
-    tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, torch.Tensor)]
+    tensors = []
+    inner_args, inner_kwargs = _each(
+        lambda x: tensors.append(x) or getattr(x, "inner", x), (args, kwargs)
+    )
     ours = {id(x.inner): x for x in tensors if isinstance(x, OnDevice)}
     stays = kwargs["device"].type == NAME if kwargs.get("device") else bool(ours)
     if ours and name != "copy_" and any(x.ndim and not isinstance(x, OnDevice) for x in tensors):
@@ -59,7 +72,6 @@ def _run(operator, args, kwargs):
     has_mask = name.startswith("index") and any(x.dtype == torch.bool for x in tensors[1:])
     if ours and (not stays or has_mask or name in {*_SIZED_BY_VALUES, "_local_scalar_dense"}):
         _count_wait()
-    inner_args, inner_kwargs = tree_map_only(OnDevice, lambda x: x.inner, (args, kwargs))
     if stays and "device" in kwargs:
         inner_kwargs["device"] = torch.device("cpu")
     result = operator(*inner_args, **inner_kwargs)
@@ -72,7 +84,7 @@ def _run(operator, args, kwargs):
         with torch.inference_mode(args[0].is_inference()) if operator.is_view else nullcontext():
             return OnDevice(values)
 
-    return tree_map_only(torch.Tensor, wrap, result) if stays else result
+    return _each(wrap, result) if stays else result
 
 
 def _count_wait():
@@ -98,7 +110,7 @@ class _Functions(TorchFunctionMode):
         if args and isinstance(args[0], OnDevice):
             if function is torch.lstm:  # which has a kernel for each real device
                 before = WAITS.copy()
-                results = function(*tree_map_only(OnDevice, torch.Tensor.cpu, args))
+                results = function(*_each(torch.Tensor.cpu, args))
                 WAITS.subtract(WAITS - before)
                 return tuple(result.to(args[0].device) for result in results)
             if function == torch.Tensor.data.__set__:
