@@ -7,6 +7,7 @@ from .apply import apply
 from .convert import convert
 from .evaluate import evaluate
 from .explain import explain
+from .export import export
 from .failures import fails_in_one_line
 from .init import init
 from .resume import resume
@@ -14,10 +15,10 @@ from .suggest import suggest
 from .train_curve import train_curve
 
 app = typer.Typer(no_args_is_help=True)
-for command in (convert, init, resume, explain, evaluate, apply, suggest):
+for command in (convert, init, resume, explain, evaluate, apply, suggest, export):
     app.command()(fails_in_one_line(command))
 _TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_TAKES_OVERRIDES)(fails_in_one_line(train_curve))
 spacy_app.add_typer(
-    app, name="shact", help="Nested spans: prepare data, explain, evaluate, apply, suggest."
+    app, name="shact", help="Nested spans: prepare data, explain, evaluate, apply, suggest, export."
 )
