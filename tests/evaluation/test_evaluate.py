@@ -35,10 +35,10 @@ def save_rules(path, patterns, **keys):
 def test_explain_to_terminal_svg_and_html(shact, any_folder, tmp_path):
     assert "Ada Byron  [PER " in shact("explain", any_folder, "Ada Byron left Leeds .")
     for name in ["tree.svg", "tree.html"] * 2:
-        shact("explain", any_folder, "Ada left <b>", "-o", tmp_path / name)
+        shact("explain", any_folder, "Ada left <name>", "-o", tmp_path / name)
     assert "Ada" in ElementTree.parse(tmp_path / "tree.svg").getroot().itertext()
     html = (tmp_path / "tree.html").read_text(encoding="utf-8")
-    assert "<svg" in html and "<b>" not in html
+    assert "<svg" in html and "<name>" not in html
 
 
 def test_evaluate_agrees_with_spacy_and_its_parts_add_up(shact, any_folder, tmp_path):
@@ -105,6 +105,18 @@ def test_a_pipeline_of_rules_alone(shact, tmp_path, gold_key, key):
         "wrong boundary": {"missed": 1, "false": 1},
     }
     assert "Calibration" not in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_gold_in_html_is_matched_and_quoted_in_place(tmp_path):
+    gold = annotated(spacy.blank("en").vocab, "<p> [<b> Ada </b>]PER left <i> [Leeds]ORG </i>")
+    start = gold.text.index("Leeds")
+    rules = save_rules(tmp_path, {"Ada": "PER", "Leeds": "LOC"}, ruler="ruler")
+    report = evaluate(rules, [gold])
+    assert report.scores["by_label"]["PER"]["f"] == 1
+    assert {(e["text"], e["start_char"], e["cause"]) for e in report.scores["errors"]} == {
+        ("Leeds", start, "wrong label")
+    }
+    assert "<mark>Leeds</mark>" in report.to_html()
 
 
 def test_gold_inside_a_token_or_under_another_key(nlp):

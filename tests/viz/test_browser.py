@@ -53,7 +53,7 @@ def show(browser, tmp_path):
 @pytest.mark.parametrize("has_tree", [True, False])
 @pytest.mark.parametrize("n_words", [5, 80])
 @pytest.mark.parametrize(
-    "words", [["a", "<b>", "WOMAN", "x" * 99], ["京都", "大学", "に"], ["שלום", "עולם"]]
+    "words", [["a", "<name>", "WOMAN", "x" * 99], ["京都", "大学", "に"], ["שלום", "עולם"]]
 )
 def test_no_text_covers_another_or_leaves_the_picture(show, words, n_words, has_tree):
     rng = random.Random(0)
@@ -73,12 +73,12 @@ def test_no_text_covers_another_or_leaves_the_picture(show, words, n_words, has_
     for a, b in combinations(boxes, 2):
         assert min(a[2], b[2]) <= max(a[0], b[0]) or min(a[3], b[3]) <= max(a[1], b[1])
     assert page.locator(".accepted").count() >= 5 + n_words
-    assert page.locator("b, img").count() == 0
+    assert page.locator("name, img").count() == 0
     assert words[1] in page.locator(".words text").all_text_contents()
 
 
 def test_the_report_filters_and_opens_pictures(show):
-    doc = drawn(["<b>", MARKUP, "c", "d", "e"], [0.1, 0.2, 0.3, 1], SCORES)
+    doc = drawn(["<name>", "</script>", "c", "d", "e"], [0.1, 0.2, 0.3, 1], SCORES)
     gold = [(0, 2, "PER"), (3, 5, MARKUP), (4, 5, "LOC")]
     report = judge((doc, marked(doc, gold, relations=[(gold[0], gold[1], MARKUP)])))
     page = show(replace(report, _title=MARKUP).to_html())
@@ -91,7 +91,7 @@ def test_the_report_filters_and_opens_pictures(show):
     page.select_option("#cause", "not in the tree")
     expect(shown).to_have_count(1)
     shown.locator("summary").click()
-    expect(shown.locator(".words text").first).to_have_text("<b>")
+    expect(shown.locator(".words text").first).to_have_text("<name>")
     page.select_option("#label", "")
     page.select_option("#cause", "")
     page.click("#see-confident")
@@ -103,4 +103,4 @@ def test_the_report_filters_and_opens_pictures(show):
 
     frame = show(report._repr_html_()).frame_locator("iframe")  # as in a notebook
     frame.locator("summary").first.click()
-    expect(frame.locator(".words text").first).to_have_text("<b>")
+    expect(frame.locator(".words text").first).to_have_text("<name>")

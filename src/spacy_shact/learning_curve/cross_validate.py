@@ -13,6 +13,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
 from ..autoconfig.init import InitOptions, init
+from ..autoconfig.time_estimate import collecting_warnings
 from ..autoconfig.train import train
 from ..errors import ShactError, check_range
 from ..evaluation.error_causes import SPANS, TITLES
@@ -75,7 +76,8 @@ class CrossValidation:
         for size in range(folds.n_sizes):
             for number, fold in enumerate(folds.folds):
                 docs = folds.docs(fold.train[size])
-                nlp = train(docs, **self.options, overrides=self.overrides, verbose=False)
+                with collecting_warnings([]):  # of a part, such as that its labels are rare
+                    nlp = train(docs, **self.options, overrides=self.overrides, verbose=False)
                 for document, row, column in self._test(nlp, fold.test):
                     counts[row][document, size, column] += 1
                 del nlp  # or two models would be in memory at once
