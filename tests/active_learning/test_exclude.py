@@ -10,7 +10,7 @@ from spacy_shact.errors import ShactError
 
 
 def excluded(given, text_key="text"):
-    texts = Exclusion(given, None).texts(text_key=text_key, encoding="utf-8", empty=None)
+    texts = Exclusion(given, text_key, "utf-8", None, None).texts()
     return [text.strip() for text in texts]
 
 
@@ -23,6 +23,7 @@ def test_what_an_annotator_has_dealt_with_needs_no_flags(tmp_path):
 
 
 def test_files_without_any_annotation_give_all_their_texts(tmp_path):
+    assert excluded(tmp_path) == []
     (tmp_path / "a.json").write_text(json.dumps([{"data": {"text": "Task"}, "predictions": []}]))
     srsly.write_jsonl(tmp_path / "b.jsonl", [{"text": "Row"}])
     DocBin(docs=[spacy.blank("en")("Doc")]).to_disk(tmp_path / "c.spacy")

@@ -20,16 +20,28 @@ _FILE_NAME = re.compile(r"[!-~]+\.[a-z]{2,8}")
 
 
 class Exclusion:
-    def __init__(self, given: Excluded, ignore: Path | None) -> None:
+    def __init__(
+        self,
+        given: Excluded,
+        text_key: str,
+        encoding: str,
+        empty: Empty | None,
+        ignore: Path | None,
+    ) -> None:
         """ignore: an output, which may lie in one of the folders."""
         if isinstance(given, str | os.PathLike):
             given = [Path(given)]
         self._items = list(map(_checked, [given] if isinstance(given, Doc) else given))
-        self._ignore = ignore
+        self._text_key, self._encoding, self._empty, self._ignore = (
+            text_key,
+            encoding,
+            empty,
+            ignore,
+        )
         paths = [item for item in self._items if isinstance(item, Path)]
         self.files = paths + [file for path in paths for file in input_files(path, ignore)]
 
-    def texts(self, *, text_key: str, encoding: str, empty: Empty | None) -> Iterator[str]:
+    def texts(self) -> Iterator[str]:
         """Yield each text, and its sentences where it has them."""
         for item in self._items:
             if isinstance(item, str):
@@ -39,15 +51,16 @@ class Exclusion:
                 yield from _with_sentences(item.text, [s.start_char for s in sentences])
             else:
                 try:
-                    yield from self._read(item, text_key, encoding, empty)
+                    yield from self._read(item, self._text_key)
                 except ShactError as error:  # an export has the input's key, or that of its tool
-                    if isinstance(error, Unfinished) or text_key == "text":
+                    if isinstance(error, Unfinished) or self._text_key == "text":
                         raise
-                    yield from self._read(item, "text", encoding, empty)
+                    yield from self._read(item, "text")
 
-    def _read(self, path: Path, text_key: str, encoding: str, empty: Empty | None) -> list[str]:
+    def _read(self, path: Path, text_key: str) -> list[str]:
         """RETURNS what `convert` takes for annotated, or all texts if there is no annotation."""
         ignored = {file.resolve() for file in input_files(self._ignore)} if self._ignore else ()
+        encoding, empty = self._encoding, self._empty
         key, errors = None if text_key == "text" else text_key, []
 
         def annotated(place: Path) -> list[Document]:
@@ -61,9 +74,11 @@ class Exclusion:
                 errors.append(error)
                 return []
 
+        if not (files := input_files(path, self._ignore)):  # as before the first round
+            return []
         if documents := annotated(path):
             return [text for d in documents for text in _with_sentences(d.text, d.sentence_starts)]
-        if errors and path.is_dir() and any(map(annotated, input_files(path, self._ignore))):
+        if errors and path.is_dir() and any(map(annotated, files)):
             raise errors[0]  # it has annotations, and also a file that `convert` refuses
         return list(read_texts(path, text_key=text_key, encoding=encoding, ignore=self._ignore))
 

@@ -15,7 +15,7 @@ from ..bulk.rows import Row, field_types
 from ..bulk.shard_writer import SUFFIXES, ResultWriter
 from ..errors import ShactError
 from ..outputs import Output, check_outputs
-from ..pipeline.component import ShactSpans
+from ..pipeline.load import find_pipe
 
 # CSV has no texts, and PubTator no place for the mark that tells a suggestion from gold.
 FORMATS = [name for name in SUFFIXES if name not in ("csv", "pubtator")]
@@ -24,7 +24,11 @@ _WITHOUT_TEXT = ("jsonl", "parquet")
 
 class SuggestionFile:
     def __init__(
-        self, path: str | os.PathLike[str] | None, name: str | None, nlp: Language, pipe: ShactSpans
+        self,
+        path: str | os.PathLike[str] | None,
+        name: str | None,
+        nlp: Language,
+        spans_key: str | None,
     ) -> None:
         """name: of the format. By default it is the one that the path's suffix names, or JSONL."""
         if name and path is None:
@@ -36,7 +40,8 @@ class SuggestionFile:
             raise ShactError(
                 f"Suggestions cannot be {self._format!r}. Use a --format of {FORMATS}."
             )
-        self.writer = ResultWriter(self._format, nlp, pipe, is_suggestion=True)
+        self.pipe = find_pipe(nlp, spans_key)
+        self.writer = ResultWriter(self._format, nlp, self.pipe, is_suggestion=True)
         # An earlier output that will be replaced. It is no input, though it may lie among them.
         self.replaced = self._path if self._path and _is_unchanged(self._path) else None
 

@@ -12,7 +12,7 @@ from .selection import fingerprint
 
 @dataclass
 class Pool:
-    annotated: set[int]  # fingerprints
+    annotated: set[int] = field(default_factory=set)  # fingerprints
     passed_over: Counter[str] = field(default_factory=Counter)  # by reason
     bad_rows: list[Row] = field(default_factory=list)
 
@@ -28,6 +28,10 @@ class Pool:
         if n_rows > sample:
             self.passed_over["beyond the sample"] = n_rows - sample
         return [row for _, _, row in sorted(drawn, key=lambda entry: entry[1])]
+
+    def describe_bad_rows(self) -> str:
+        first = self.bad_rows[0]
+        return f"{len(self.bad_rows):,} bad rows, such as {first.place}: {first.fault}"
 
     def _distinct(self, rows: Iterable[Row]) -> Iterator[Row]:
         seen = set()

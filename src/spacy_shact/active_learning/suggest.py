@@ -4,7 +4,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -17,8 +17,8 @@ from ..bulk.isolate_errors import annotate
 from ..bulk.rows import Row, as_json, batches
 from ..convert.unfinished import Empty
 from ..errors import ShactError, check_range
+from ..formats.base.export import WHY
 from ..pipeline.component import ShactSpans
-from ..pipeline.load import find_pipe
 from .exclude import Excluded, Exclusion
 from .output import SuggestionFile
 from .pool import Pool
@@ -28,14 +28,13 @@ _ZONE_CHARS = 1_000_000  # the vocab forgets the words of the pool after this ma
 
 
 @dataclass
-class Report:
-    """What the command prints."""
+class Round:
+    """The chosen Docs, and the counts that the command prints."""
 
-    n_read: int = 0  # by the model
-    passed_over: Counter[str] = field(default_factory=Counter)  # texts, by reason
-    bad_rows: list[Row] = field(default_factory=list)
-    not_read: list[str] = field(default_factory=list)  # files
-    left_out: Counter[str] = field(default_factory=Counter)  # by the format, for each reason
+    docs: list[Doc]
+    n_read: int  # by the model
+    pool: Pool
+    left_out: Counter[str]  # by the format, for each reason
 
 
 def suggest(
@@ -53,7 +52,6 @@ def suggest(
     keep: Sequence[str] = (),
     encoding: str = "utf-8",
     spans_key: str | None = None,
-    report: Report | None = None,
 ) -> list[Doc]:
     """Choose the `n` texts that are most worth annotating next.
 
@@ -65,45 +63,54 @@ def suggest(
     empty: how to read an export in `exclude` that looks unfinished, as for `convert`.
     text_key, id_key, keep, encoding: how to read a path, as for `apply`.
     spans_key: that of the component, if the pipeline has several.
-    report: is filled with counts. Without one, texts that cannot be read give a warning.
     RETURNS new Docs with the model's spans, best first. `doc.user_data` has "why", and "id":
-        the text's own, or else its index in `texts`.
+        the text's own, or else its index in `texts`. Texts that cannot be read give a warning.
     """
     for name, count in (("n", n), ("sample", 1 if sample is None else sample)):
         check_range(name, count, 1)
-    pipe, counts = find_pipe(nlp, spans_key), report or Report()
-    file = SuggestionFile(output, format, nlp, pipe)
-    exclusion = Exclusion(exclude, file.replaced)
+    file = SuggestionFile(output, format, nlp, spans_key)
+    source: Collection | Iterable[str | Doc]
     if isinstance(texts, str | os.PathLike):
-        collection = Collection(Path(texts), text_key, id_key, keep, encoding, file.replaced)
-        file.check([collection.path, *collection.files, *exclusion.files])
-        rows, counts.not_read = collection.rows(), collection.not_read
+        source = Collection(Path(texts), text_key, id_key, keep, encoding, file.replaced)
     else:
-        file.check(exclusion.files)
-        rows = _rows(texts)
+        source = texts
+    exclusion = Exclusion(exclude, text_key, encoding, empty, file.replaced)
+    chosen = choose_round(nlp, source, n, exclusion, sample, file)
+    if chosen.pool.bad_rows:
+        warnings.warn(chosen.pool.describe_bad_rows(), stacklevel=2)
+    return chosen.docs
 
-    chooser, annotated = Chooser(), set()
-    for text in exclusion.texts(text_key=text_key, encoding=encoding, empty=empty):
-        annotated.add(fingerprint(text))
+
+def choose_round(
+    nlp: Language,
+    texts: Collection | Iterable[str | Doc],
+    n: int,
+    exclusion: Exclusion,
+    sample: int | None,
+    file: SuggestionFile,
+) -> Round:
+    inputs = [texts.path, *texts.files] if isinstance(texts, Collection) else []
+    file.check(inputs + exclusion.files)
+    chooser, pool = Chooser(), Pool()
+    for text in exclusion.texts():
+        pool.annotated.add(fingerprint(text))
         chooser.note_annotated(Profile.of_words(nlp.make_doc(text)))
-    pool = Pool(annotated, counts.passed_over, counts.bad_rows).draw(rows, sample)
-    read = _profiles(nlp, pipe, pool)
+    rows = pool.draw(texts.rows() if isinstance(texts, Collection) else _rows(texts), sample)
+    read = _profiles(nlp, file.pipe, rows)
     chosen = []
     for choice in islice(chooser.choose([profile for _, profile in read]), n):
         chosen.append(row := read[choice.index][0])
-        row.fields["why"] = choice.why
+        row.fields[WHY] = choice.why
     done = list(annotate(nlp, chosen))  # again, as the Docs of a whole pool would fill the memory
-
-    counts.n_read = len(read)
-    counts.bad_rows += [row for row in pool if row.fault is not None]
+    pool.bad_rows += [row for row in rows if row.fault is not None]
     if not done:
-        raise _no_text_left(counts)
-    counts.left_out = file.write(done)
-    if report is None and (bad := counts.bad_rows):
-        warnings.warn(
-            f"{len(bad):,} bad rows, such as {bad[0].place}: {bad[0].fault}", stacklevel=2
+        causes = [f"{count:,} x {reason}" for reason, count in pool.passed_over.items()]
+        found = "; ".join(causes + [pool.describe_bad_rows()] if pool.bad_rows else causes)
+        raise ShactError(
+            f"There is no text left to suggest ({found or 'none is given'}). Name others."
         )
-    return [file.writer.described(row, doc) for row, doc in done]
+    left_out = file.write(done)
+    return Round([file.writer.described(row, doc) for row, doc in done], len(read), pool, left_out)
 
 
 def _rows(texts: Iterable[str | Doc]) -> Iterator[Row]:
@@ -131,11 +138,3 @@ def _profiles(nlp: Language, pipe: ShactSpans, rows: list[Row]) -> list[tuple[Ro
     finally:
         pipe.set_candidates = setting
     return read
-
-
-def _no_text_left(counts: Report) -> ShactError:
-    causes = [f"{count:,} x {reason}" for reason, count in counts.passed_over.items()]
-    if bad := counts.bad_rows:
-        causes.append(f"{len(bad):,} bad rows, such as {bad[0].place}: {bad[0].fault}")
-    found = "; ".join(causes) or "none is given"
-    return ShactError(f"There is no text left to suggest ({found}). Name other texts.")

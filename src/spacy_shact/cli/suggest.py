@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
-from ..active_learning import suggest as active_learning
-from ..active_learning.output import FORMATS
+from ..active_learning.exclude import Exclusion
+from ..active_learning.output import FORMATS, SuggestionFile
+from ..active_learning.suggest import choose_round
+from ..bulk.inputs import Collection
 from ..convert.unfinished import Empty
 from ..formats.base.options import split_names
 from ..pipeline.load import load_pipeline
@@ -51,32 +53,21 @@ def suggest(
 ) -> None:
     """Active learning: choose the texts to annotate next, and write them with the model's spans."""
     nlp, _ = load_pipeline(model, spans_key=spans_key, gpu_id=gpu_id, precision=precision)
-    docs = active_learning.suggest(
-        nlp,
-        source,
-        n_texts,
-        exclude=exclude or [],
-        sample=sample,
-        output=output,
-        format=output_format,
-        empty=empty,
-        text_key=text_key,
-        id_key=id_key,
-        keep=split_names(keep),
-        encoding=encoding,
-        spans_key=spans_key,
-        report=(report := active_learning.Report()),
-    )
-    for reason, count in report.passed_over.items():
+    file = SuggestionFile(output, output_format, nlp, spans_key)
+    texts = Collection(source, text_key, id_key, split_names(keep), encoding, file.replaced)
+    exclusion = Exclusion(exclude or [], text_key, encoding, empty, file.replaced)
+    chosen = choose_round(nlp, texts, n_texts, exclusion, sample, file)
+    docs = chosen.docs
+    for reason, count in chosen.pool.passed_over.items():
         print(f"Passed over: {count:,} x {reason}")
-    print_notes(report.not_read, report.left_out)
-    if bad := report.bad_rows:
+    print_notes(texts.not_read, chosen.left_out)
+    if bad := chosen.pool.bad_rows:
         lines = _first_lines([f"{row.place} {row.fault}" for row in bad])
         typer.secho(f"{len(bad):,} bad rows:\n{lines}", fg="yellow", err=True)
     print(_first_lines([f"{doc.user_data['id']!s:.60}: {doc.user_data['why']}" for doc in docs]))
     n_words = sum(not token.is_space for doc in docs for token in doc)
     print(
-        f"Wrote {len(docs):,} of {report.n_read:,} texts ({n_words:,} words) to {escaped(output)}"
+        f"Wrote {len(docs):,} of {chosen.n_read:,} texts ({n_words:,} words) to {escaped(output)}"
     )
     if bad:
         raise typer.Exit(BAD_ROWS_STATUS)
