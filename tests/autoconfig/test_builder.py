@@ -67,9 +67,12 @@ def test_spacys_debug_commands_run(shact, encoder, corpus, tmp_path, preset):
     data, config = corpus(NESTED * 20), tmp_path / "config.cfg"
     dev = corpus(["[Byron]PER left [Rome]LOC ."], "dev")
     shact("init", preset, "--encoder", encoder, "--train", data, "--dev", dev, "-o", config)
-    for command in (["data", config], ["model", config, "shact_spans"]):
+    for command, said in [
+        (["data", config], "Pipeline can be initialized with data"),
+        (["model", config, "shact_spans"], "model looks good"),
+    ]:
         result = CliRunner().invoke(app, ["debug", *map(str, command)], catch_exceptions=False)
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == 0 and said in result.output, result.output
 
 
 def test_an_encoder_that_cannot_read_the_text_is_named(shact, encoder, corpus):

@@ -75,6 +75,14 @@ def test_a_users_folder_of_the_same_name_is_left_alone(init, corpus, tmp_path):
     assert own.read_text() == "mine"
 
 
+def test_neither_a_models_config_nor_a_corpus_folder_is_written_to(shact, init, corpus, tmp_path):
+    spacy.blank("en").to_disk(model := tmp_path / "model")
+    before = (model / "config.cfg").read_bytes()
+    shact("init", "-Fo", model / "config.cfg", status=1)
+    assert (model / "config.cfg").read_bytes() == before
+    assert "outside that folder" in init("--train", corpus(NESTED).parent, status=1)
+
+
 def test_the_printed_command_names_a_free_folder_and_the_gpu(init, tmp_path, monkeypatch):
     assert "-o training --paths" in init()
     (tmp_path / "training" / "model-best").mkdir(parents=True)

@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 import tqdm.std
@@ -21,7 +22,8 @@ def test_the_time_left_in_a_log_follows_the_recent_rate(clock):
             bar.update()
     lines = stdout.getvalue().splitlines()
     assert lines[0] == "Update 120 of 2,000, about 8 minutes left"
-    assert lines[-1] == "Update 1,224 of 2,000, about 65 minutes left"
+    minutes = re.fullmatch(r"Update 1,224 of 2,000, about (\d+) minutes left", lines[-1])[1]
+    assert int(minutes) == pytest.approx(776 * 5 / 60, rel=0.05)
     assert len(lines) == 14 and not stderr.getvalue()
 
 

@@ -12,9 +12,9 @@ from thinc.api import Config
 from ..atomic import replacing
 from ..errors import ShactError
 from ..outputs import Output, check_outputs
+from ..training.corpus import DATA_MARKER, is_data_folder
 
 _STAMP = "# Written by `spacy shact init`, which replaces this file unless it is edited: "
-_MARKER = ".written-by-init"
 
 
 def config_text(config: Config, reasons: list[str]) -> str:
@@ -46,7 +46,8 @@ class ConfigFiles:
 
     def check(self, inputs: Iterable[Path], *, force: bool, needs_folder: bool) -> None:
         def is_config(path: Path) -> bool:
-            return path.is_file() and b"[nlp]" in path.read_bytes().split()
+            is_a_models = path.with_name("meta.json").exists() and path.with_name("vocab").exists()
+            return path.is_file() and not is_a_models and b"[nlp]" in path.read_bytes().split()
 
         outputs = [Output("--output", self.config, is_config)]
         if needs_folder:
@@ -78,11 +79,7 @@ class ConfigFiles:
 
 def mark_data_folder(path: Path) -> None:
     path.mkdir(parents=True, exist_ok=True)
-    (path / _MARKER).touch()
-
-
-def is_data_folder(path: Path) -> bool:
-    return (path / _MARKER).exists()
+    (path / DATA_MARKER).touch()
 
 
 def write_docs(path: Path, docs: Iterable[Doc]) -> None:

@@ -56,6 +56,11 @@ def distill(
     student_width: int,
 ) -> Distilled:
     """Label the texts, as far as the teacher agrees with the gold."""
+    if len(longest := max(texts, key=len)) > teacher.max_length:
+        raise ShactError(
+            f"The raw text {longest[:40]!r} has {len(longest):,} characters, and the teacher reads "
+            f"at most {teacher.max_length:,}. Split it."
+        )
     labelled = label_texts(teacher, texts, cache)
     docs = list(tqdm(labelled, "Teacher", len(texts), leave=False, unit="text", delay=2))
     key = _choose_key(docs, teacher_key)

@@ -84,10 +84,10 @@ class InitOptions:
 
     def inputs(self, ignore: Path | None = None) -> list[Path]:
         """ignore: a folder of ours that may lie among the raw texts."""
-        named = [self.train, self.dev, self.terms, self.from_model, self.teacher, self.encoder]
-        paths = [Path(name) for name in named if name and Path(name).exists()]
-        inside = [file for path in paths if path.is_dir() for file in path.rglob("*")]
-        return [*paths, *inside, *(input_files(self.raw, ignore) if self.raw else [])]
+        named = [(self.train, "*.spacy"), (self.dev, "*.spacy"), (self.terms, "*")]
+        named += [(Path(x), "*") for x in (self.from_model, self.teacher, self.encoder) if x]
+        found = [file for path, kind in named if path for file in (path, *path.rglob(kind))]
+        return found + (input_files(self.raw, ignore) if self.raw else [])
 
 
 @dataclass
@@ -117,6 +117,12 @@ def init(
     files = ConfigFiles.beside(output, is_taught=bool(options.raw)) if output else None
     if files:
         files.check(options.inputs(files.folder), force=force, needs_folder=options.makes_data)
+        for corpus in filter(None, (options.train, options.dev)):
+            if options.makes_data and files.folder.resolve().is_relative_to(corpus.resolve()):
+                raise ShactError(
+                    f"'{files.folder}', with the data that `init` makes, would be read as part of "
+                    f"'{corpus}'. Put --output outside that folder."
+                )
     elif options.raw:
         raise ShactError("The teacher's labels are kept beside the config. Name it with --output.")
     use_gpu(options.gpu_id)

@@ -17,9 +17,10 @@ from spacy.tokens import Doc
 from ..atomic import replacing_folder
 from ..errors import ShactError
 from ..outputs import Output, check_outputs
+from ..training.corpus import is_data_folder
 from ..training.launch import start_run
 from ..training.run import check_run_folder
-from .config_files import ConfigFiles, is_data_folder, mark_data_folder, write_docs
+from .config_files import ConfigFiles, mark_data_folder, write_docs
 from .init import InitOptions, init
 from .presets import Optimize, Preset
 

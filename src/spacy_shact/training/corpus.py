@@ -23,6 +23,7 @@ from .dev_split import text_key
 from .split_long_docs import split_doc
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
+DATA_MARKER = ".written-by-init"
 TAUGHT = "shact_taught"  # in the user data of a reference that a teacher labelled
 
 logger = logging.getLogger("spacy")
@@ -55,6 +56,11 @@ def build_corpus_v1(
     gold = Corpus(Path(path), max_length, gold_tokens, gold_sentences, limit, augmenter, others)
     parts = [gold] * repeat + ([replace(gold, path=Path(taught), is_taught=True)] if taught else [])
     return lambda nlp: chain.from_iterable(part(nlp) for part in parts)
+
+
+def is_data_folder(path: Path) -> bool:
+    """Whether `init` made it, and so has told the user of the dev set there."""
+    return (path / DATA_MARKER).exists()
 
 
 def all_held_out(path: Path) -> ShactError:
@@ -133,7 +139,7 @@ class Corpus:
                 yield doc
         if n_left_out and is_empty:
             raise all_held_out(self.path)
-        if n_left_out:
+        if n_left_out and self.held_out and not is_data_folder(self.held_out.parent):
             _warn_once(
                 f"{n_left_out:,} documents of '{self.path}' are in the dev set, and left out of "
                 "training."

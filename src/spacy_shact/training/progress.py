@@ -22,7 +22,7 @@ def progress_bar(n_done: int, n_total: int | None, stdout: IO, stderr: IO) -> tq
     if stderr.isatty() or is_in_jupyter():  # a notebook shows stderr as an error
         file = stderr if stderr.isatty() else stdout
         return tqdm(file=file, mininterval=1, smoothing=0.05, **shared)
-    return _Lines(file=stdout, mininterval=30, delay=30, smoothing=0.9, **shared)
+    return _Lines(file=stdout, mininterval=30, delay=30, smoothing=0.8, **shared)
 
 
 class _Lines(tqdm):
