@@ -1,6 +1,6 @@
 title: "Nested entities with spacy-shact"
 description: >
-  `all` trains on a sample of LitBank, and leaves a pipeline, an error report and a wheel.
+  `all` trains on a sample of LitBank, and leaves a pipeline, an error report and two wheels.
   The other workflows fit a preset to, and train it on, a public corpus in `--vars.folder`.
   All of them write to the same `corpus`, `training` and `metrics` folders.
 
@@ -15,7 +15,7 @@ vars:
 directories: ["corpus", "training", "metrics", "packages"]
 
 workflows:
-  all: [convert, train, evaluate, package]
+  all: [convert, train, evaluate, package, export]
   genia: [convert-genia, train-full, evaluate]
   conll2003: [convert-conll2003, train-full, evaluate]
   conll2000: [convert-conll2000, train-full, evaluate]
@@ -41,7 +41,7 @@ commands:
         --train corpus/train.spacy --dev corpus/dev.spacy
       - >-
         python -m spacy train corpus/config.cfg -o training --gpu-id ${vars.gpu}
-        --training.max_steps ${vars.steps} --training.eval_frequency ${vars.steps}
+        --training.max_steps ${vars.steps}
     deps: &training ["corpus/train.spacy", "corpus/dev.spacy"]
     outputs: ["training/model-best"]
 
@@ -55,7 +55,7 @@ commands:
     outputs: ["metrics/test.json", "metrics/report.html"]
 
   - name: package
-    help: "Build a wheel of the trained pipeline"
+    help: "Build a wheel of the trained pipeline, which needs spacy-shact and can be fine-tuned"
     script:
       - >-
         python -m spacy package training/model-best packages --name ${vars.name}
@@ -65,11 +65,23 @@ commands:
     deps: ["training/model-best"]
     outputs: ["packages/en_${vars.name}-${vars.version}-py3-none-any.whl"]
 
+  - name: export
+    help: "Build a wheel that runs without torch"
+    script:
+      - >-
+        python -m spacy shact export training/model-best -o packages/exported --name ${vars.name}
+        --version ${vars.version}
+    deps: ["training/model-best"]
+    outputs: ["packages/exported/en_${vars.name}-${vars.version}-py3-none-any.whl"]
+
   - name: train-full
     help: "Fit the preset to the corpus, and train it"
     script:
       - *init
-      - &train "python -m spacy train corpus/config.cfg -o training --gpu-id ${vars.gpu}"
+      # A published split is kept as it is, even where dev repeats a text of train.
+      - &train >-
+        python -m spacy train corpus/config.cfg -o training --gpu-id ${vars.gpu}
+        --corpora.train.held_out null
     deps: *training
     outputs: ["training/model-best"]
 
