@@ -24,7 +24,6 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
-from spacy_shact.training.calibrate import calibrate
 
 import spacy_shact
 from spacy_shact.formats.term_table import read_terms
@@ -35,9 +34,9 @@ from spacy_shact.pipeline.terms.term_list import Term, TermList
 from spacy_shact.spans.gold import gold_of
 from spacy_shact.text.plain_text import PlainText
 from spacy_shact.text.words import Words
+from spacy_shact.training.calibrate import calibrate, predict_unaided
 from spacy_shact.training.corpus import Corpus, make_example, read_docs
 from spacy_shact.training.split_long_docs import split_doc
-from spacy_shact.training.term_strength import predict_unaided
 
 from .meters import keep
 from .places import WORK
@@ -95,7 +94,6 @@ def _load(data: Path, name: str, abstracts: int | None, terms: TermList | None) 
         pipe.lexicon.set_terms(terms)
         pipe.lexicon.learn(gold, [gold_of(doc, "shact", "spans") for doc in gold], True)
     nlp.config["paths"]["dev"] = str(_small_dev(data))
-    pipe.calibrate(None)
     return calibrate(nlp)
 
 
@@ -192,8 +190,7 @@ def lists(corpus: Path, model: Path) -> None:
     """Dev F1 at each strength, of which 0 is the model alone. The gold of ten Docs weighs them."""
     nlp, chance = spacy.load(model), random.Random(0)
     pipe: Any = nlp.get_pipe("shact_spans")
-    pipe.calibrate(None)
-    unaided = predict_unaided(nlp, pipe, Corpus(corpus / "dev.spacy")(nlp))
+    unaided = predict_unaided(nlp, pipe, list(Corpus(corpus / "dev.spacy")(nlp)))
     gold, others = _docs(corpus, "train")[:10], _docs(corpus, "test")
     own, foreign = (
         [Term(span.text, span.label_) for doc in docs for span in doc.spans["shact"]]

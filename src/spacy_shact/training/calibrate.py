@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from spacy.language import Language
 from spacy.training import Example
@@ -12,6 +13,7 @@ from ..pipeline.calibration import Outcome, fit_calibration
 from ..pipeline.component import ShactSpans
 from ..pipeline.decode import without_overlaps
 from ..pipeline.predict import Prediction
+from ..pipeline.terms.strength import choose_strength
 from ..spans.annotation import Annotation
 from ..spans.gold import gold_of
 from .callbacks import examples_of, learners
@@ -33,10 +35,14 @@ def calibrate(nlp: Language) -> Language:
 
 def calibrate_pipe(nlp: Language, pipe: ShactSpans, examples: list[Example]) -> None:
     """The result depends on the weights and the gold, not on any earlier calibration."""
+    is_flat = not pipe.cfg["gold_overlaps"]
+    if (lexicon := pipe.lexicon).terms:
+        unaided = predict_unaided(nlp, pipe, examples)
+        lexicon.evidence.strength = choose_strength(lexicon, unaided, pipe.labels, is_flat)
     if pipe.unjudged_labels(examples):
         return  # fine-tuning: a dev set that lacks the old labels must not move their threshold
     pipe.calibrate(None)
-    is_flat, n_gold = not pipe.cfg["gold_overlaps"], 0
+    n_gold = 0
     outcomes: list[Outcome] = []
     for found, gold in _predict_sample(nlp, pipe, examples):
         expected = set(gold.mentions)
@@ -46,6 +52,22 @@ def calibrate_pipe(nlp: Language, pipe: ShactSpans, examples: list[Example]) -> 
             if found.scores[mention] >= SCORE_FLOOR and gold.judges(mention):
                 outcomes.append((found.scores[mention], mention in expected))
     pipe.calibrate(*fit_calibration(outcomes, n_gold, is_flat))
+
+
+def predict_unaided(
+    nlp: Language, pipe: ShactSpans, examples: list[Example]
+) -> list[tuple[Prediction, Annotation]]:
+    """As `_predict_sample`, with the term list and the calibration off."""
+    evidence, fitted = pipe.lexicon.evidence, (pipe.cfg["calibration"], pipe.cfg["threshold"])
+    strength, evidence.strength = evidence.strength, 0.0
+    pipe.calibrate(None)
+    try:
+        sample = _predict_sample(nlp, pipe, examples)
+    finally:
+        evidence.strength = strength
+        pipe.calibrate(*fitted)
+    unjudged = frozenset(pipe.unjudged_labels(examples))
+    return [(found, replace(gold, unjudged=unjudged)) for found, gold in sample]
 
 
 def _predict_sample(

@@ -5,11 +5,12 @@ import spacy
 from spacy.kb import InMemoryLookupKB
 from spacy.training import Example
 
+import spacy_shact
 from spacy_shact import ShactError, mentions
-from spacy_shact.training.term_strength import fit_term_strength
+from spacy_shact.training.calibrate import calibrate_pipe
 
 from ...examples import scored
-from .lexicons import marked, term_list
+from .lexicons import in_words, marked, term_list
 
 TEXT = "Ada left Leeds ."
 GOLD = ["[Ada]PER=Q1 left [Leeds]LOC .", "[Ada]PER=Q1 saw [Rome]LOC and then it rained ."]
@@ -72,9 +73,9 @@ def test_the_dev_set_turns_off_a_list_that_does_harm(nlp):
     pipe.adapt(examples(nlp, gold), term_list(*(f"{t}/LOC" for t in [*towns, "rained then"])))
     assert scored(nlp(text)).keys() > before.keys()
     good = ["[Ada]PER left [Leeds]LOC ."]
-    fit_term_strength(nlp, pipe, examples(nlp, good))
+    calibrate_pipe(nlp, pipe, examples(nlp, good))
     assert pipe.lexicon.evidence.strength == 1
-    fit_term_strength(nlp, pipe, examples(nlp, [*good, text] * 3))
+    calibrate_pipe(nlp, pipe, examples(nlp, [*good, text] * 3))
     assert pipe.lexicon.evidence.strength < 1
 
 
@@ -89,3 +90,20 @@ def test_spacys_linker_after_us(linking):
     config = {"incl_context": False, "entity_vector_length": 1}
     linking.add_pipe("entity_linker", config=config).set_kb(make_kb)
     assert ids(linking(TEXT)) == {"Ada": "Q1", "Leeds": "K1"}
+
+
+def test_a_list_goes_through_training_and_fine_tuning(encoder, tmp_path):
+    def trained(**options):
+        overrides = {"training.max_steps": 2}
+        gold, dev = [marked(text) for text in GOLD], [marked("[Rome]LOC fell .")]
+        nlp = spacy_shact.train(gold, dev, overrides=overrides, verbose=False, **options)
+        plain, found = in_words("[Ada]PER left [Leeds]LOC .")
+        return nlp, list(nlp.get_pipe("shact_spans").lexicon.link(plain, found.mentions).values())
+
+    (path := tmp_path / "terms.csv").write_text("term,label,id\nLeeds,town,Q2\n")
+    nlp, found = trained(encoder=encoder, terms=path)
+    assert found == ["Q1", "Q2"]
+    path.unlink()
+    assert trained(from_model=nlp)[1] == ["Q1", "Q2"]
+    path.write_text("Leeds,town,Q5\n")
+    assert trained(from_model=nlp, terms=path)[1] == ["Q1", "Q5"]

@@ -59,7 +59,7 @@ class Lexicon:
 
     def set_terms(self, terms: TermList | None) -> None:
         """Replace the list, if there is a new one. `learn` then finds what it is worth."""
-        if terms is not None and terms != self.terms:
+        if terms is not None and terms.columns != self.terms.columns:
             self.terms, self.evidence = terms, Evidence()
             self._changed()
 
@@ -126,7 +126,7 @@ class Lexicon:
     def to_bytes(self) -> bytes:
         evidence = self.evidence
         saved = {
-            "terms": vars(self.terms),
+            "terms": self.terms.columns,
             "tallies": list(evidence.tallies.items()),
             "densities": evidence.densities,
             "short_forms": evidence.short_forms,
@@ -145,7 +145,7 @@ class Lexicon:
             saved: Any = srsly.msgpack_loads(zlib.decompress(data))
         except zlib.error as error:
             raise DamagedWeights("its file of terms and ids cannot be read") from error
-        self.terms = TermList(**saved["terms"])
+        self.terms = TermList(saved["terms"])
         self.evidence = Evidence(
             {tuple(cell): tally for cell, tally in saved["tallies"]},
             saved["densities"],

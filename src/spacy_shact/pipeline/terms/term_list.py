@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...text.names import name_key
@@ -14,20 +13,21 @@ class Term(NamedTuple):
     id: str = ""
 
 
-@dataclass
 class TermList:
-    """Columns, sorted by key. Loading builds no index: bisection finds keys and their prefixes."""
+    """Columns, sorted by key. Loading builds no index: bisection finds keys and their prefixes.
 
-    keys: list[str] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
-    ids: list[str] = field(default_factory=list)
+    It is no dataclass, as spaCy would pass one to `initialize` as a dict.
+    """
+
+    def __init__(self, columns: Iterable[Iterable[str]] = ()) -> None:
+        self.columns = list(map(list, columns)) or [[], [], [], []]
+        self.keys, self.texts, self.labels, self.ids = self.columns
 
     @classmethod
     def of(cls, terms: Iterable[Term]) -> "TermList":
         """Terms with one key keep their order."""
         rows = [(key, *term) for term in dict.fromkeys(terms) if (key := name_key(term[0]))]
-        return cls(*map(list, zip(*sorted(rows, key=lambda row: row[0]), strict=True)))
+        return cls(zip(*sorted(rows, key=lambda row: row[0]), strict=True))
 
     def __len__(self) -> int:
         return len(self.keys)
