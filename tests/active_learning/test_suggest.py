@@ -5,7 +5,7 @@ import spacy
 import srsly
 from spacy.tokens import DocBin
 
-from spacy_shact.active_learning import suggest as api
+import spacy_shact
 from spacy_shact.active_learning.output import FORMATS
 from spacy_shact.bulk.inputs import read_texts
 from spacy_shact.bulk.shard_writer import SUFFIXES
@@ -58,7 +58,7 @@ def test_python_chooses_as_the_command_does(suggest, nlp, tmp_path):
         (pool, ["it rained ."]),
         (str(tmp_path / "in.jsonl"), [str(tmp_path / "done.spacy")]),
     ]:
-        docs = api.suggest(nlp, texts, n=2, exclude=exclude)
+        docs = spacy_shact.suggest(nlp, texts, n=2, exclude=exclude)
         chosen = [(doc.user_data["id"], doc.text, doc.user_data["why"]) for doc in docs]
         assert chosen == [(row["id"], row["text"], row["why"]) for row in rows]
         assert [found(doc) for doc in docs] == [found(nlp(doc.text)) for doc in docs]
@@ -68,10 +68,12 @@ def test_python_chooses_as_the_command_does(suggest, nlp, tmp_path):
 
 def test_python_names_what_is_no_text(nlp):
     with pytest.warns(UserWarning, match=r"1 bad rows, such as texts\[0\]: this is nan"):
-        assert [doc.text for doc in api.suggest(nlp, [float("nan"), "Ada left"])] == ["Ada left"]
+        assert [doc.text for doc in spacy_shact.suggest(nlp, [float("nan"), "Ada left"])] == [
+            "Ada left"
+        ]
     for exclude in ("train", ["train.spcy"]):
         with pytest.raises(ShactError, match="does not exist"):
-            api.suggest(nlp, TEXTS, exclude=exclude)
+            spacy_shact.suggest(nlp, TEXTS, exclude=exclude)
 
 
 @pytest.mark.parametrize("name", FORMATS)

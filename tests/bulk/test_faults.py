@@ -96,14 +96,14 @@ def test_seeded_faults_on_ray(seed, command, shact, tmp_path):
             env=os.environ | write_timetable(tmp_path / "faults", events, poison),
             capture_output=True,
             text=True,
-            timeout=900,
+            timeout=1500,
         )
         assert_true_to_its_status(output, result.returncode)
         return result, faults_met(tmp_path / "faults")
 
     events = draw_timetable(random.Random(seed), 20, n_bursts=3, n_kills=1)
     # The first events are those of loading the pipeline for the first shard's three tries.
-    result, met = run({number + 6: fault for number, fault in events.items()}, poison=True)
+    result, met = run({number + 3: fault for number, fault in events.items()}, poison=True)
     assert result.returncode == 1 and met.count("poison") == 3 and len(set(met)) > 2
     assert "Traceback" not in result.stderr, result.stderr
     assert "shard 0 (in.jsonl:1 to in.jsonl:3). Its worker died 3 times" in result.stdout

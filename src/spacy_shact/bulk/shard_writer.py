@@ -72,7 +72,9 @@ class ResultWriter:
         elif self._format == "jsonl":
             write_records(path, (document_row(self._result(*pair), self._kinds) for pair in done))
         else:
-            types = self._renamed(field_types) | ({MARK: {str}} if self._is_suggestion else {})
+            types = self._renamed(field_types)
+            if self._is_suggestion:
+                types[MARK] = {str}
             write_table = write_csv if self._format == "csv" else write_parquet
             write_table(path, list(starmap(self._result, done)), self._kinds, types)
         return Counter()
@@ -105,7 +107,7 @@ class ResultWriter:
         for m in found:
             extents = tuple((part.start_char, part.end_char) for part in m.fragments)
             result.mentions.append(ExportSpan(m.label, extents, m.score, m.kb_id, m.attributes))
-            result.parents.append(m.parent and index[key(m.parent)])
+            result.parents.append(index[key(m.parent)] if m.parent else None)
         if self._kinds.relations:
             result.relations = [
                 ExportRelation(index[key(r.head)], index[key(r.tail)], r.label, r.score)

@@ -65,9 +65,9 @@ def write_parquet(path: Path, results: list[Result], kinds: Kinds, fields: Field
     text, whole, real = pyarrow.string(), pyarrow.int64(), pyarrow.float64()
     rows = [document_row(result, kinds) for result in results]
     columns = {"id": text}
+    choices = {(): text, (bool,): pyarrow.bool_(), (int,): whole, (int, float): real}
     for name, types in fields.items():
-        choices = [(text, set()), (pyarrow.bool_(), {bool}), (whole, {int}), (real, {int, float})]
-        columns[name] = next((kind for kind, fit in choices if types - {type(None)} <= fit), text)
+        columns[name] = next((choices[c] for c in choices if types <= {type(None), *c}), text)
     for row in rows:
         row |= {k: as_text(row[k]) for k in columns if columns[k] == text and row[k] is not None}
 
