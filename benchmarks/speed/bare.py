@@ -1,6 +1,6 @@
 """The encoder alone, on each runtime: tokenise, sort by length, and run in batches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -16,8 +16,8 @@ from spacy_shact.models.runtime.int8 import quantize
 
 from ..meters import seconds
 from ..texts import Sentence
+from .race import Contender
 
-Contender = Callable[[list[Sentence]], float]
 _ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"  # of the default encoder
 
 
@@ -43,6 +43,10 @@ def in_torch(encoder: str = DEFAULT_ENCODER, dtype: torch.dtype = torch.float32)
     return partial(seconds, run)
 
 
+def onnx_file(name: str) -> str:
+    return hf_hub_download(_ONNX_EXPORT, f"onnx/{name}")
+
+
 def in_onnx_runtime(file: str) -> Contender:
     import onnxruntime
 
@@ -50,7 +54,7 @@ def in_onnx_runtime(file: str) -> Contender:
     options.intra_op_num_threads = torch.get_num_threads()
     # Or its threads would go on spinning in the next contender's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(hf_hub_download(_ONNX_EXPORT, f"onnx/{file}"), options)
+    session = onnxruntime.InferenceSession(onnx_file(file), options)
     tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
 
     def run(sentences: list[Sentence]) -> None:
@@ -70,6 +74,6 @@ def in_our_int8_graph() -> Contender:
         for batch in _batches(tokenizer, sentences):
             mask = batch["attention_mask"].bool()
             vectors = encoder.model.get_input_embeddings()(batch["input_ids"][mask])
-            encoder.encode(vectors, Ragged(mask.sum(dim=1)), 0)
+            encoder.encode(vectors, Ragged.of(mask.sum(dim=1).tolist(), mask.device), 0)
 
     return partial(seconds, run)

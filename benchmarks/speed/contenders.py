@@ -1,6 +1,5 @@
 """What is timed. Each contender takes sentences and returns the seconds that they took."""
 
-from collections import deque
 from functools import partial
 
 import spacy
@@ -8,14 +7,11 @@ import torch
 from spacy.language import Language
 
 from spacy_shact.batching.protocol import PRECISIONS
-from spacy_shact.constants import DEFAULT_ENCODER
 
 from ..accuracy.runs import trained
 from ..accuracy.tables import BRIEF_PER_CANDIDATE, BRIEF_SPANCAT, GENIA_HITRANS, OURS
-from ..meters import seconds
-from ..texts import Sentence, glue
-from . import bare
-from .bare import Contender
+from . import bare, peers
+from .race import Contender, time_pipe
 
 _LONGEST = {"genia": 9, "litbank": 22}  # span lengths that cover 99% of each dev set's gold
 _BARE = {
@@ -40,27 +36,6 @@ def make(name: str, corpus: str) -> Contender:
     if name in _BARE:
         return _BARE[name]()  # type: ignore[operator]
     if name == "gliner":
-        return _gliner(corpus)
+        labels = load("fp32", corpus).pipe_labels["shact_spans"]
+        return peers.gliner(labels, _LONGEST[corpus])
     return partial(time_pipe, load(name, corpus))
-
-
-def time_pipe(nlp: Language, sentences: list[Sentence]) -> float:
-    """From Docs in to Docs out, with candidates written."""
-    docs = [glue(nlp.vocab, [sentence], marked=True) for sentence in sentences]
-    return seconds(deque, nlp.pipe(docs), 0)
-
-
-def _gliner(corpus: str) -> Contender:
-    """Untrained: it scores every span up to its length limit, whatever its weights. Sentences
-    are sorted by length, and a threshold that nothing reaches spares it the decoding."""
-    from gliner import GLiNER, GLiNERConfig
-
-    config = GLiNERConfig(model_name=DEFAULT_ENCODER, max_width=_LONGEST[corpus], hidden_size=384)
-    model = GLiNER.from_config(config).eval()
-    labels = list(load("fp32", corpus).pipe_labels["shact_spans"])
-
-    def run(sentences: list[Sentence]) -> None:
-        texts = [" ".join(sentence) for sentence in sorted(sentences, key=len)]
-        model.inference(texts, labels, threshold=1.0, batch_size=32)
-
-    return partial(seconds, run)

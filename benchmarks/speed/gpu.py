@@ -9,8 +9,8 @@ from ..accuracy.runs import trained
 from ..accuracy.tables import GENIA_GPU
 from ..texts import sentences_of
 from .bare import in_torch
-from .contenders import time_pipe
-from .timings import race, tree_share
+from .race import race, time_pipe
+from .timings import tree_share
 
 
 def on_gpu(gpu_id: int) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The speed figures."""
 
 from itertools import chain, cycle, islice
-from statistics import median
 from typing import Any
 from unittest.mock import patch
 
@@ -9,35 +8,13 @@ import torch
 from scipy.sparse import diags
 from sklearn.cluster import AgglomerativeClustering
 
-from spacy_shact.models.shact import distances
+from spacy_shact.models.shact import trees as tree_parts
 from spacy_shact.tree.clustering import gap_tree, linkage_tree, neighbour_distances, pair_distances
 
 from ..meters import in_new_process, seconds, watch_memory
 from ..texts import Sentence, sentences_of
-from .bare import Contender
-from .contenders import load, make, time_pipe
-
-_ROUND = 128  # sentences; contenders take turns, so that a slow minute hits them all
-_FEW = 8  # sentences of each round, for the classifier that needs 2n passes
-
-
-def race(contenders: dict[str, Contender], sentences: list[Sentence]) -> dict[str, Any]:
-    """The first contender is the one that the others' times are divided by."""
-    spent, words = dict.fromkeys(contenders, 0.0), dict.fromkeys(contenders, 0)
-    for contender in contenders.values():
-        contender(sentences[:2])
-    for start in range(0, len(sentences), _ROUND):
-        for name, contender in contenders.items():
-            part = sentences[start : start + _ROUND]
-            part = part[:: max(1, len(part) // _FEW)] if name == "per-candidate" else part
-            spent[name] += contender(part)
-            words[name] += sum(map(len, part))
-    speeds = {name: words[name] / spent[name] for name in contenders}
-    first = next(iter(speeds.values()))
-    return {
-        name: {"words_per_second": round(speed), "time_ratio": round(first / speed, 2)}
-        for name, speed in speeds.items()
-    }
+from .contenders import load, make
+from .race import ROUND, race, race_one_by_one, time_pipe
 
 
 def throughput(corpus: str, names: list[str], every: int = 1) -> dict[str, Any]:
@@ -52,7 +29,7 @@ def memory() -> dict[str, int]:
 def _peak_mib(name: str) -> int:
     contender = make(name, "genia")
     with watch_memory() as watched:
-        contender(sentences_of("genia")[:_ROUND])
+        contender(sentences_of("genia")[:ROUND])
     return watched.peak
 
 
@@ -68,15 +45,8 @@ def lengths() -> dict[str, Any]:
 
 
 def latency(corpus: str) -> dict[str, Any]:
-    """Sentences of 8 to 12 words, each alone."""
     contenders = {name: make(name, corpus) for name in ("plain", "fp32", "int8")}
-    short = [sentence for sentence in sentences_of(corpus) if 8 <= len(sentence) <= 12][:100]
-    times = [[contender([sentence]) for contender in contenders.values()] for sentence in short]
-    medians = [median(column) for column in zip(*times, strict=True)]
-    return {
-        name: {"ms": round(1000 * time, 1), "time_ratio": round(time / medians[0], 2)}
-        for name, time in zip(contenders, medians, strict=True)
-    }
+    return race_one_by_one(contenders, sentences_of(corpus))
 
 
 def tree_share(nlp: Any, sentences: list[Sentence]) -> float:
@@ -89,7 +59,7 @@ def tree_share(nlp: Any, sentences: list[Sentence]) -> float:
         spent.append(seconds(lambda: merges.append(gap_tree(*arguments))))
         return merges[0]
 
-    with patch.object(distances, "gap_tree", timed):
+    with patch.object(tree_parts, "gap_tree", timed):
         total = time_pipe(nlp, sentences)
     return round(100 * sum(spent) / total, 2)
 
@@ -113,7 +83,7 @@ def trees() -> dict[str, Any]:
         "scikit_learn_ms": scikit_learn,
     }
     return {
-        "percent_of_pipe": tree_share(load("fp32", "genia"), sentences[:_ROUND]),
+        "percent_of_pipe": tree_share(load("fp32", "genia"), sentences[:ROUND]),
         **{
             name: round(1000 * sum(seconds(f, *b) for b in batches)) for name, f in builders.items()
         },

@@ -22,9 +22,14 @@ _BATCH_WORDS = 800
 
 def race(baseline: Path, data: Path, preset: str) -> dict[str, Any]:
     """Both sides at once, on one core each."""
-    ours = {f"{_MODEL}.encoder.frozen_layers": 4} if preset == "gpu" else {}  # as `init cpu` fits
+    ours: dict[str, Any] = {"corpora.train.held_out": None}
+    if preset == "gpu":
+        ours[f"{_MODEL}.encoder.frozen_layers"] = 4  # as `init cpu` fits it
     theirs = {f"{_MODEL}.classifier.n_layers": 2}
-    sides = {"baseline": (baseline, theirs), "ours": (Path(__file__).parents[2], ours | theirs)}
+    sides = {
+        "baseline": (baseline, theirs),
+        "ours": (Path(__file__).parents[2] / "src", ours | theirs),
+    }
     processes = {
         name: subprocess.Popen(
             [sys.executable, "-P", __file__, str(data), preset, json.dumps(settings)],

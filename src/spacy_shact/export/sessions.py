@@ -24,14 +24,13 @@ def flatten(value: Any, path: str = "") -> dict[str, ndarray]:
 
 
 class Graph:
-    def __init__(self, source: Path | bytes, n_threads: int = 1) -> None:
+    def __init__(self, source: Path) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = n_threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # With no threads of its own, a session survives a fork, and never spins on a busy machine.
+        options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # no two runs have the same shapes
-        options.enable_cpu_mem_arena = False
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(
             source, options, providers=["CPUExecutionProvider"]

@@ -99,10 +99,14 @@ def _read_weights(name: str, config: Any) -> Any:
 
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
+    # From transformers 5 on, reading the weights draws a bar. A download keeps its own.
+    set_hook = getattr(logging, "set_tqdm_hook", lambda hook: None)
+    hook = set_hook(lambda bar, arguments, options: bar(*arguments, **options | {"disable": True}))
     try:
         model, report = AutoModel.from_pretrained(name, config=config, output_loading_info=True)
     finally:
         logging.set_verbosity(verbosity)
+        set_hook(hook)
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         warnings.warn(
             f"The encoder {name!r} lacks {len(missing)} of its weights, such as {missing[0]!r}, "
