@@ -26,11 +26,11 @@ def test_ids_attributes_and_relations_have_rows_of_their_own():
         marked(doc, [a, b], *details, score=0.9),
         marked(doc, [a, b], {a: "D1"}, score=1),
     )
-    report = judge(*[(first, marked(doc, [a, b], *details))] * 3, against=replaying([second] * 3))
+    report = judge(*[(first, marked(doc, [a, b], *details))] * 5, against=replaying([second] * 5))
     comparison = report.scores["against"]
     rows = [comparison[name] for name in ("overall", "ids", "attributes", "relations")]
     assert [row["difference"] for row in rows] == [0, 0, 1, 1]
-    assert comparison["relations"]["by_label"]["has"]["interval"] == [1, 1]
+    assert comparison["relations"]["by_label"]["has"]["interval"][0] > 0
     assert comparison["verdict"].startswith("Spans: These documents do not show")
     assert "Relations: A is better than B, by 100.00 F." in comparison["verdict"]
     assert str(report).count("\n- negated ") == 2
@@ -62,7 +62,7 @@ def test_against_rules(key, against, tmp_path):
         "found": 24,
         "gold": 24,
     }
-    assert comparison["overall"]["interval"] == [0.5, 0.5]
+    assert comparison["overall"]["interval"] == pytest.approx([0.3, 0.7], abs=1e-3)
     assert [comparison["by_label"][label]["difference"] for label in ("PER", "LOC")] == [0, 1]
     names = ["text", "start_char", "found_by", "right"]
     assert [[d[name] for name in names] for d in comparison["differences"] if d["doc"] == 0] == [

@@ -2,10 +2,10 @@ import numpy
 import pytest
 from scipy.stats import binomtest, bootstrap
 
-from spacy_shact.evaluation.intervals import f_interval, f_score, middle_95, resample
+from spacy_shact.evaluation.intervals import difference_interval, f_interval, f_score, resample
 
 
-def test_a_difference_has_the_interval_of_scipys_paired_bootstrap():
+def test_on_many_documents_a_difference_has_the_interval_of_scipys_bootstrap():
     rng = numpy.random.default_rng(1)
     gold = rng.integers(1, 30, 60)
     ease = rng.uniform(0.3, 0.9, 60)  # shared by both, so that pairing matters
@@ -25,7 +25,19 @@ def test_a_difference_has_the_interval_of_scipys_paired_bootstrap():
         rng=rng,
     ).confidence_interval
     (draws,) = resample([dict(enumerate(counts))], 60)
-    assert middle_95(draws @ (1, -1)) == pytest.approx(expected, abs=4e-3)
+    assert difference_interval(counts, draws) == pytest.approx(expected, abs=6e-3)
+
+
+@pytest.mark.parametrize("n_docs, n_spans", [(2, 200), (3, 2), (5, 50)])
+def test_few_documents_seldom_show_a_difference_that_is_not_there(n_docs, n_spans):
+    rng, n_shown = numpy.random.default_rng(0), 0
+    for _ in range(300):
+        sizes = rng.poisson(n_spans, (n_docs, 1)) + 1
+        right = rng.binomial(sizes, rng.beta(12, 4, (n_docs, 2)))
+        counts = numpy.stack([right, sizes - right, sizes - right], axis=-1).reshape(-1, 6)
+        low, high = difference_interval(counts, resample([dict(enumerate(counts))], n_docs)[0])
+        n_shown += not low <= 0 <= high
+    assert n_shown < 0.08 * 300
 
 
 @pytest.mark.parametrize("counts", [[[16, 0, 0]], [[1, 0, 0]] * 16, [[14, 2, 2]], [[0, 3, 3]]])

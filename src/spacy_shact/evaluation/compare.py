@@ -6,11 +6,10 @@ from typing import Any
 from ..spans.annotation import Annotation
 from .analyzed_doc import AnalyzedDoc, check_same_text
 from .error_causes import SPANS, TITLES
-from .intervals import N_DRAWS, middle_95, resample
+from .intervals import N_DRAWS, difference_interval, resample
 from .metrics import source_of
 from .tally import Row, Tally, count_matches, prf
 
-_ENOUGH_DOCS = 10
 _CONTEXT_CHARS = 50
 
 
@@ -30,16 +29,17 @@ def compare(
     draws = dict(zip(tally.rows, resample(list(tally.rows.values()), len(docs)), strict=True))
 
     def scores(row: Row) -> dict[str, Any]:
+        counts = tally.counts(row)
         first, second = (
             {**prf(right, false, missed), "found": right + false, "gold": right + missed}
-            for right, false, missed in tally.counts(row).sum(axis=0).reshape(2, 3).tolist()
+            for right, false, missed in counts.sum(axis=0).reshape(2, 3).tolist()
         )
         return {
             "gold": first["gold"],
             "first": first,
             "second": second,
             "difference": first["f"] - second["f"],
-            "interval": middle_95(draws[row] @ (1, -1)) if len(docs) > 1 else None,
+            "interval": difference_interval(counts, draws[row]) if len(docs) > 1 else None,
         }
 
     def by_label(topic: str) -> dict[str, Any]:
@@ -94,6 +94,4 @@ def _verdict(overall: dict, others: dict[str, dict], names: tuple[str, str], n_d
         parts = [
             f"{title.capitalize()}: {text}" for title, text in ({"spans": parts[0]} | clear).items()
         ]
-    if n_docs < _ENOUGH_DOCS:
-        parts.append(f"With only {n_docs} documents, the true interval is wider than it looks.")
     return " ".join(parts)

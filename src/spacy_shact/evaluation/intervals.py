@@ -18,6 +18,15 @@ def f_score(counts: numpy.ndarray) -> numpy.ndarray:
     return 2 * counts[..., 0] / numpy.maximum(counts[..., 0] + counts.sum(-1), 1)
 
 
+def _effective_docs(sizes: numpy.ndarray) -> float:
+    """RETURNS how many documents of equal size these are worth, and at least two."""
+    return max(sizes.sum() ** 2 / max((sizes**2.0).sum(), 1), 2)
+
+
+def _t_quantile(sizes: numpy.ndarray) -> float:
+    return _T_SERIES(1 / (_effective_docs(sizes) - 1))
+
+
 def f_interval(counts: numpy.ndarray) -> list[float]:
     """counts (n_docs, 3). RETURNS the interval of their F.
 
@@ -35,8 +44,7 @@ def f_interval(counts: numpy.ndarray) -> list[float]:
         # A large document pulls the mean towards itself, and so hides part of its own distance.
         residuals = (right - share * sizes) / numpy.sqrt(1 - sizes / n_spans)
         variance = (residuals**2).sum() / n_spans**2
-        n_docs = max(n_spans**2 / (sizes**2.0).sum(), 2)  # as many of equal size are worth
-        slack = max(slack, _T_SERIES(1 / (n_docs - 1)) ** 2 * variance / (share * (1 - share)))
+        slack = max(slack, _t_quantile(sizes) ** 2 * variance / (share * (1 - share)))
     reach = numpy.sqrt(slack * share * (1 - share) + slack**2 / 4)
     bounds = ((share + slack / 2 + numpy.array([-reach, reach])) / (1 + slack)).clip(0, 1)
     return (2 * bounds / (1 + bounds)).tolist()
@@ -59,5 +67,16 @@ def resample(rows: list[Mapping[int, numpy.ndarray]], n_docs: int) -> numpy.ndar
     return numpy.concatenate(blocks, axis=1)
 
 
-def middle_95(draws: numpy.ndarray) -> list[float]:
-    return numpy.quantile(draws, [0.025, 0.975]).tolist()
+def difference_interval(counts: numpy.ndarray, draws: numpy.ndarray) -> list[float]:
+    """counts (n_docs, 6), draws (N_DRAWS, 2): of two pipelines. RETURNS the first's F less the
+    second's, from low to high.
+
+    The middle 95% of the draws would be too narrow on few documents, so their spread is widened
+    by Student's t. It is also no less than a sign test allows for so few differing spans.
+    """
+    totals, sizes = counts.sum(axis=0).reshape(2, 3), counts.sum(axis=1)
+    difference, n_docs = f_score(totals) @ (1, -1), _effective_docs(sizes)
+    by_docs = _t_quantile(sizes) * (draws @ (1, -1)).std() * (n_docs / (n_docs - 1)) ** 0.5
+    n_differing = numpy.abs(counts[:, :2] - counts[:, 3:5]).sum()
+    by_spans = _T_SERIES(0) * abs(difference) / max(n_differing, 1) ** 0.5
+    return (difference + max(by_docs, by_spans) * numpy.array([-1, 1])).clip(-1, 1).tolist()

@@ -89,7 +89,9 @@ def predict(
         for pipe, _ in settings:
             pipe.set_candidates = True
         docs = nlp.pipe((example.predicted for example in examples), batch_size=32)
-        with tqdm(total=sum(map(len, examples)), unit="word", delay=2, leave=False) as progress:
+        with tqdm(
+            total=sum(map(len, examples)), unit="word", delay=2, leave=False, disable=None
+        ) as progress:
             for example, doc in zip(examples, docs, strict=True):
                 progress.update(len(example))
                 example.predicted = doc
