@@ -28,8 +28,8 @@ def results(model: str) -> dict[str, float]:
 
 
 def compare(source: str, package: str, python: str) -> None:
-    with subprocess.Popen([python, __file__, package], stdout=subprocess.PIPE) as child:
-        expected, found = results(source), json.load(child.stdout)
+    found = json.loads(subprocess.check_output([python, "-I", __file__, package]))
+    expected = results(source)
     assert len(expected) >= 20, f"Only {len(expected)} spans to compare"
     keys = sorted(expected.keys() | found.keys())
     # A span that one side lacks must be at the threshold on the other.
