@@ -22,6 +22,7 @@ from huggingface_hub import hf_hub_download
 from spacy.language import Language
 from spacy.tokens import DocBin
 
+from spacy_shact import mentions
 from spacy_shact.constants import DEFAULT_ENCODER
 from spacy_shact.export.pipeline import export_pipeline
 
@@ -131,11 +132,10 @@ def accuracy(model: str, corpus: str) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     scores = {}
     for name, nlp in pipelines.items():
-        groups = [doc.spans["shact"] for doc in nlp.pipe(doc.text for doc in docs)]
         scores[name] = {
-            (i, span.start_char, span.end_char, span.label_): float(score)
-            for i, group in enumerate(groups)
-            for span, score in zip(group, group.attrs["scores"], strict=True)
+            (i, m.fragments[0].start_char, m.fragments[0].end_char, m.label): m.score or 0.0
+            for i, doc in enumerate(nlp.pipe(doc.text for doc in docs))
+            for m in mentions(doc)
         }
         gold = {
             (i, span.start_char, span.end_char, span.label_)

@@ -15,7 +15,7 @@ PUBLISHED = {
     "tree_loss": part("RatioLoss"),
     "classifier": part("PerCandidate"),
     "output": part("Softmax"),
-    "schedule": part("Schedule", warmup_steps=60, redraw_negatives=False),
+    "schedule": part("Schedule", warmup_steps=40, redraw_negatives=False),
 }
 
 
@@ -41,7 +41,7 @@ def changes(before, after):
 def test_each_part_learns_a_nested_example(encoder, model):
     nlp = blank(encoder, model)
     examples = examples_of(nlp, ["[the mayor of [Leeds]LOC ]PER left ."])
-    assert_learned(fit(nlp, examples, steps=200), examples)
+    assert_learned(fit(nlp, examples, steps=130), examples)
 
 
 def test_only_the_projection_learns_in_warm_up_which_goes_on_after_saving(encoder, tmp_path):

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 import spacy
 import torch
@@ -69,3 +71,9 @@ def test_mixed_precision_trains_on_a_cpu_only_where_it_is_fast(encoder, monkeypa
 def test_fp16_on_cpu_is_refused(saved):
     with pytest.raises(ValueError, match="'int8' on CPU"):
         load(saved(), "fp16")("Ada left.")
+
+
+def test_int8_without_onnx_runtime_is_refused(saved, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(ValueError, match="'int8' needs ONNX Runtime"):
+        load(saved(), "int8")("Ada left.")

@@ -12,6 +12,7 @@ from spacy.language import Language
 
 from ..atomic import replacing
 from ..errors import ShactError, check_choice
+from ..models.runtime.int8 import require_onnx_runtime
 from ..outputs import Output, check_outputs
 from ..pipeline.component import ShactSpans
 from ..pipeline.load import load_any_pipeline
@@ -39,6 +40,7 @@ def export_pipeline(
             f"--name is {name!r}, which cannot be part of a package's name. Use lower-case ASCII "
             "letters, digits and single underscores, as in 'legal_ner'."
         )
+    require_onnx_runtime("`export`")
     nlp = load_any_pipeline(model, gpu_id=-1)
     pipes = _exportable_pipes(nlp)
     meta = {

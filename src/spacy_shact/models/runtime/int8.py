@@ -8,20 +8,31 @@ as fast as OpenVINO, and far faster than torchao without compiling.
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from importlib.util import find_spec
 from typing import Any
 
 import numpy
 import torch
 from torch import Tensor, nn
 
+from ...errors import ShactError
 from ..base.ragged import Ragged
 from ..encoders.base import Encoded
 from ..encoders.families import Bert
 from ..encoders.transformer import Pretrained
 
 
+def require_onnx_runtime(purpose: str) -> None:
+    if find_spec("onnxruntime") is None:
+        raise ShactError(
+            f"{purpose} needs ONNX Runtime, which is not installed. Run `pip install onnxruntime`. "
+            "If it has no build for this version of Python yet, use an earlier one."
+        )
+
+
 def quantize(encoder: Pretrained) -> Pretrained:
     """Turn a copy of an encoder into its int8 form. Its fp32 layers stay, for the markers."""
+    require_onnx_runtime("precision = 'int8'")
     family = encoder.family
     is_whole = family is not None and family.is_classic
     encoder.encode = _WholeGraph(family) if is_whole else _LayerByLayer(encoder)  # type: ignore[method-assign,assignment,arg-type]
