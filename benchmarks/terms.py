@@ -29,7 +29,6 @@ import spacy_shact
 from spacy_shact.formats.term_table import read_terms
 from spacy_shact.pipeline.terms.id_spelling import IdSpelling
 from spacy_shact.pipeline.terms.lexicon import Lexicon
-from spacy_shact.pipeline.terms.strength import score_strengths
 from spacy_shact.pipeline.terms.term_list import Term, TermList
 from spacy_shact.spans.gold import gold_of
 from spacy_shact.text.plain_text import PlainText
@@ -37,6 +36,7 @@ from spacy_shact.text.words import Words
 from spacy_shact.training.calibrate import calibrate, predict_unaided
 from spacy_shact.training.corpus import Corpus, make_example, read_docs
 from spacy_shact.training.split_long_docs import split_doc
+from spacy_shact.training.term_strength import score_strengths
 
 from .meters import keep
 from .places import WORK

@@ -13,10 +13,10 @@ from ..pipeline.calibration import Outcome, fit_calibration
 from ..pipeline.component import ShactSpans
 from ..pipeline.decode import without_overlaps
 from ..pipeline.predict import Prediction
-from ..pipeline.terms.strength import choose_strength
 from ..spans.annotation import Annotation
 from ..spans.gold import gold_of
 from .callbacks import examples_of, learners
+from .term_strength import choose_strength
 
 _ENOUGH_MENTIONS = 2000  # more would only slow down each save
 

@@ -10,14 +10,14 @@ from dataclasses import replace
 import numpy
 from spacy.scorer import PRFScore
 
-from ...batching.arrays import Candidates
-from ...spans.annotation import Annotation
-from ...spans.discontinuous import MentionKey
-from ...spans.matching import match_mentions
-from ...text.plain_text import PlainText
-from ..decode import without_overlaps
-from ..predict import Prediction
-from .lexicon import Lexicon
+from ..batching.arrays import Candidates
+from ..pipeline.decode import without_overlaps
+from ..pipeline.predict import Prediction
+from ..pipeline.terms.lexicon import Lexicon
+from ..spans.annotation import Annotation
+from ..spans.discontinuous import MentionKey
+from ..spans.matching import match_mentions
+from ..text.plain_text import PlainText
 
 _STRENGTHS = (1.0, 0.5, 0.25, 0.0)
 _THRESHOLDS = (0.2, 0.35, 0.5, 0.65, 0.8)  # each strength is judged at its best
