@@ -7,29 +7,33 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from itertools import islice
 from unittest.mock import patch
 
 import spacy
-from spacy.tokens import DocBin
+from spacy.tokens import DocBin, Span
 from spacy.training import Example
 
 from spacy_shact.models.runtime import threads
 
 from ..meters import keep
 
-_SECONDS = 8
+_SECONDS = 6
 _WATCHING = threads._LOAD.n_free_cores
 _WAYS = {"as_it_chooses": _WATCHING, "one_thread": lambda: 1, "all_threads": lambda: 1024}
 
 
 def measure(model: str, corpus: str) -> dict[str, dict[str, float]]:
-    """RETURNS updates a second, each of 16 sentences."""
+    """RETURNS updates a second, on one batch of about 400 words."""
     nlp = spacy.load(model)
-    doc = nlp.get_pipe("sentencizer")(next(DocBin().from_disk(corpus).get_docs(nlp.vocab)))
-    parts = [sentence.as_doc() for sentence in islice(doc.sents, 16)]
-    batch, optimizer = [Example(part.copy(), part) for part in parts], nlp.create_optimizer()
-    optimizer.learn_rate = 0.0
+    whole = next(DocBin().from_disk(corpus).get_docs(nlp.vocab))
+    doc = whole[:400].as_doc()
+    doc.spans["shact"] = [
+        Span(doc, span.start, span.end, span.label)
+        for span in whole.spans["shact"]
+        if span.end <= 400
+    ]
+    batch = [Example(nlp.get_pipe("sentencizer")(nlp.make_doc(doc.text)), doc)]
+    optimizer = nlp.create_optimizer()
 
     def rate(way: Callable[[], int]) -> float:
         started, n_updates = time.perf_counter(), 0
@@ -40,9 +44,9 @@ def measure(model: str, corpus: str) -> dict[str, dict[str, float]]:
         return round(n_updates / (time.perf_counter() - started), 2)
 
     for _ in range(3):
-        nlp.update(batch, drop=0.1, sgd=optimizer)
+        assert nlp.update(batch, drop=0.1, sgd=optimizer)["shact_spans"] > 0
     figures = {}
-    for n_busy in (0, 2, 4):
+    for n_busy in (0, 2):
         loop = [sys.executable, "-S", "-c", "while True: pass"]
         others = [subprocess.Popen(loop) for _ in range(n_busy)]
         try:

@@ -111,7 +111,7 @@ def _sentences(nlp: Language, corpus: str) -> list[Sentence]:
 def speed(model: str, corpus: str) -> dict[str, Any]:
     pipelines = {name: _load(model, name) for name in _BARE_FILES}
     ours = {name: partial(time_pipe, nlp) for name, nlp in pipelines.items()}
-    sentences = _sentences(pipelines["fp32"], corpus)
+    sentences = _sentences(pipelines["fp32"], corpus)[:512]
     figures = {"one_sentence": race_one_by_one({"plain": bare.in_torch(), **ours}, sentences)}
     for name, file in _BARE_FILES.items():
         contenders = {"bare": bare.in_onnx_runtime(file), "ours": ours[name]}

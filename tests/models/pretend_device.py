@@ -63,7 +63,7 @@ def _run(operator, args, kwargs):
         return _run(torch.ops.aten._to_copy.default, args[:1], wanted)
     tensors = []
     inner_args, inner_kwargs = _each(
-        lambda x: tensors.append(x) or getattr(x, "inner", x), (args, kwargs)
+        lambda x: tensors.append(x) or vars(x).get("inner", x), (args, kwargs)
     )
     ours = {id(x.inner): x for x in tensors if isinstance(x, OnDevice)}
     stays = kwargs["device"].type == NAME if kwargs.get("device") else bool(ours)
@@ -135,7 +135,7 @@ def pretending(shares_arrays):
     device = torch.device(NAME, 0)
 
     def to_array(tensor, ops=None):
-        return getattr(tensor, "inner", tensor).detach().numpy()
+        return vars(tensor).get("inner", tensor).detach().numpy()
 
     def to_tensor(array, requires_grad=False, device=device):
         tensor = torch.from_numpy(array)
