@@ -19,6 +19,8 @@ for run in TABLES[arguments.table]:
         continue
     result = result_of(run, arguments.corpora, arguments.gpu_id)
     rows.update({f"{run.name} {split}": result[split] for split in run.splits})
-names = list(dict.fromkeys(name for row in rows.values() for name in row))
+names = list(
+    dict.fromkeys(name for row in rows.values() for name in row if not isinstance(row[name], dict))
+)
 cells = [[run, *(row.get(name, "") for name in names)] for run, row in rows.items()]
 print(table(cells, header=["", *names], divider=True, max_col=40))

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import spacy
 from spacy.tokens import Doc, DocBin
 
-from spacy_shact.convert.converter import Converter
+from spacy_shact import read
 from spacy_shact.training.split_long_docs import split_doc
 
 from ..places import data_file
@@ -17,7 +16,6 @@ _FILES = {
     "conll2003": [f"conll2003/eng.{name}" for name in ("train", "testa", "testb")],
     **{domain: [f"crossner/{domain}/{split}.txt" for split in SPLITS] for domain in DOMAINS},
 }
-_AS_IN_CONLL = {"person": "PER", "location": "LOC", "organisation": "ORG", "misc": "MISC"}
 _SUBSET_SENTENCES = 2000
 
 
@@ -26,33 +24,26 @@ def prepare(corpus: str, corpora: Path | None) -> None:
         return
     if corpora is None:
         raise SystemExit(f"{corpus} is not converted yet. Name its parent folder with --corpora.")
-    splits = _read(corpus.removesuffix("-renamed"), corpora)
+    splits = _read(corpus, corpora)
     train = splits["train"]
-    if corpus.endswith("-renamed"):
-        for doc in (doc for docs in splits.values() for doc in docs):
-            _rename(doc)
     splits["dev20"] = _sentences(splits["dev"])[:20]
     if corpus == "genia":
         sentences = _sentences(train)
         splits["subset"] = sentences[:: len(sentences) // _SUBSET_SENTENCES][:_SUBSET_SENTENCES]
+        splits["few"] = sentences[::40]
     if corpus == "litbank":
         splits["few"], splits["raw"] = train[::8], [d for i, d in enumerate(train) if i % 8]
     if corpus == "conll2003":
         splits["raw"] = _sentences(train)  # `init` leaves out those that are annotated
         splits["few"] = splits["raw"][:: len(splits["raw"]) // 300][:300]
-        splits["halves"] = _halve_labels(train, is_declared=True)
-        splits["halves-undeclared"] = _halve_labels(train, is_declared=False)
     data_file(corpus, "test").parent.mkdir(parents=True, exist_ok=True)
     for split in sorted(splits, key="test".__eq__):  # test last: it marks the work as done
         DocBin(docs=splits[split]).to_disk(data_file(corpus, split))
 
 
 def _read(corpus: str, corpora: Path) -> dict[str, list[Doc]]:
-    def read(*paths: Path) -> list[Doc]:
-        return Converter(nlp=spacy.blank("en")).read(paths, in_folder=len(paths) > 1)
-
     if corpus == "litbank":
-        books = read(*sorted(corpora.glob("litbank/tsv/*.tsv")))
+        books = read(corpora / "litbank" / "tsv")  # in the order of their names
         parts = [[b for i, b in enumerate(books) if i % 10 < 8], books[8::10], books[9::10]]
     elif corpus == "conll2000":  # has no dev split, so the last tenth of train is held out
         train, test = (read(corpora / corpus / name) for name in ("train.txt", "test.txt"))
@@ -64,23 +55,3 @@ def _read(corpus: str, corpora: Path) -> dict[str, list[Doc]]:
 
 def _sentences(docs: list[Doc]) -> list[Doc]:
     return [part for doc in docs for part in split_doc(doc, 1)]
-
-
-def _rename(doc: Doc) -> None:
-    spans = list(doc.spans["shact"])
-    for span in spans:
-        span.label_ = _AS_IN_CONLL.get(span.label_, span.label_)
-    doc.spans["shact"] = spans
-    doc.set_ents(spans)
-
-
-def _halve_labels(docs: list[Doc], *, is_declared: bool) -> list[Doc]:
-    """Every other document keeps PER and LOC, and the rest keep ORG and MISC."""
-    copies = [doc.copy() for doc in docs]
-    for i, doc in enumerate(copies):
-        labels = ["ORG", "MISC"] if i % 2 else ["PER", "LOC"]
-        doc.spans["shact"] = [span for span in doc.spans["shact"] if span.label_ in labels]
-        doc.set_ents([], default="missing")
-        if is_declared:
-            doc.spans["shact"].attrs["annotated_labels"] = labels
-    return copies

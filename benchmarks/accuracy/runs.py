@@ -1,5 +1,6 @@
-"""Training one recipe as a user would, with `init --train` and `spacy train`, and scoring it."""
+"""Training one recipe as a user would, with `spacy_shact.train`, and scoring it."""
 
+import sys
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -7,12 +8,11 @@ from typing import Any
 
 import spacy
 import srsly
-from spacy.cli.train import train
 from thinc.api import Config
 
-from spacy_shact.cli.init import init
-from spacy_shact.cli.resume import resume
+from spacy_shact.autoconfig.train import train
 from spacy_shact.training.checkpoint import FILE_NAME
+from spacy_shact.training.launch import resume_run, start_run
 
 from ..meters import machine, peak_mib
 from ..places import RESULTS, ROOT, WORK, data_file
@@ -24,14 +24,13 @@ from .measures import measure
 class Run:
     name: str
     corpus: str
-    preset: str = "cpu"  # or a peer's config, relative to the root of the checkout
+    preset: Any = "cpu"  # or a peer's config, relative to the root of the checkout
     encoder: str | None = None
     seed: int = 0
     train_split: str = "train"
     dev_split: str = "dev"
     splits: tuple[str, ...] = ("dev",)  # to score; only final recipes name "test"
     settings: dict[str, Any] = field(default_factory=dict)  # as on `spacy train`'s command line
-    base: "Run | None" = None  # for --from
     teacher: "Run | None" = None  # for --teacher, on the corpus's "raw" split
 
 
@@ -53,13 +52,12 @@ def trained(run: Run, corpora: Path | None = None, gpu_id: int = -1) -> Path:
     prepare(run.corpus, corpora)
     folder = _folder(run)
     if not (folder / "training.json").exists():
-        if is_resumed := (folder / FILE_NAME).exists():
-            resume(folder, gpu_id)
-        else:
-            config = _write_config(run, corpora, gpu_id)
+        teacher = trained(run.teacher, corpora, gpu_id) if run.teacher else None
         started = time.process_time()
-        if not is_resumed:
-            train(config, folder, use_gpu=gpu_id, overrides=_overrides(run))
+        if is_resumed := (folder / FILE_NAME).exists():
+            resume_run(folder, gpu_id, sys.stdout, sys.stderr)
+        else:
+            _train(run, teacher, gpu_id)
         settings = Config().from_disk(folder / "model-best" / "config.cfg")["training"]
         costs = {"cpu_seconds": round(time.process_time() - started), "peak_mib": peak_mib()}
         log = {"updates": settings["max_steps"], "batch_words": settings["batcher"]["size"]}
@@ -71,33 +69,28 @@ def _folder(run: Run) -> Path:
     return WORK / "models" / run.name
 
 
-def _write_config(run: Run, corpora: Path | None, gpu_id: int) -> Path:
-    if run.preset.endswith(".cfg"):
-        return ROOT / run.preset
-    base, teacher = (
-        str(trained(r, corpora, gpu_id)) if r else None for r in (run.base, run.teacher)
-    )
-    init(
-        run.preset,
-        _folder(run) / "config.cfg",
-        encoder=run.encoder,
-        force=True,
-        train=data_file(run.corpus, run.train_split),
-        dev=data_file(run.corpus, run.dev_split),
-        from_model=base,
-        teacher=teacher,
-        raw=data_file(run.corpus, "raw") if teacher else None,
-        gpu_id=gpu_id,
-    )
-    return _folder(run) / "config.cfg"
-
-
-def _overrides(run: Run) -> dict[str, Any]:
-    return {
-        "paths.train": str(data_file(run.corpus, run.train_split)),
-        "paths.dev": str(data_file(run.corpus, run.dev_split)),
+def _train(run: Run, teacher: Path | None, gpu_id: int) -> None:
+    data, dev = (data_file(run.corpus, split) for split in (run.train_split, run.dev_split))
+    overrides = {
         "system.seed": run.seed,
         "corpora.train.gold_tokens": True,
         "corpora.train.gold_sentences": True,
         **run.settings,
     }
+    if run.preset.endswith(".cfg"):
+        _folder(run).mkdir(parents=True, exist_ok=True)
+        overrides |= {"paths.train": str(data), "paths.dev": str(dev)}
+        start_run(ROOT / run.preset, _folder(run), overrides, gpu_id, sys.stdout, sys.stderr)
+        return
+    train(
+        data,
+        dev,
+        output=_folder(run),
+        preset=run.preset,
+        encoder=run.encoder,
+        teacher=teacher,
+        raw=data_file(run.corpus, "raw") if teacher else None,
+        gpu_id=gpu_id,
+        force=True,
+        overrides={"corpora.train.held_out": None, **overrides},  # the published splits, whole
+    )

@@ -16,6 +16,7 @@ CORPORA = ("litbank", "genia", "conll2003", "conll2000")
 SEEDS = (0, 1, 2)
 # Scoring a base encoder in fp32 can take a third as long as training it.
 IN_BF16 = {"components.shact_spans.precision": "bf16"}
+PLAIN = {f"{MODEL}.adapter": False, "components.shact_spans.threshold": 0.5}
 
 
 def _peer(corpus: str, config: str, steps: int, words: int, rate: float, longest: int = 0) -> Run:
@@ -65,24 +66,13 @@ def _taught(corpus: str) -> list[Run]:
 TABLES = {
     "corpora": list(OURS.values()),
     # Twice the updates that `init` chooses.
-    "longer": [
-        _longer("litbank", 2400),
-        _longer("genia", 4560),
-        _longer("conll2003", 2640),
-        _longer("conll2000", 2580),
-    ],
+    "longer": [_longer("genia", 4560), _longer("conll2003", 2640)],
     "shared": [Run("litbank-shared", "litbank", "shared", splits=FINAL)],
     "hitrans": [GENIA_HITRANS],
     "context": [GENIA_CONTEXT],
     "base": [
         replace(run, name=f"{run.corpus}-base", encoder=BASE, settings=IN_BF16)
         for run in OURS.values()
-    ],
-    "gpu": [Run(f"{c}-gpu-{s}", c, "gpu", seed=s, splits=FINAL) for s in SEEDS for c in CORPORA],
-    "large": [
-        Run(f"{corpus}-large-{seed}", corpus, "gpu", "bert-large-cased", seed, splits=FINAL)
-        for seed in SEEDS
-        for corpus in CORPORA
     ],
     # Each peer's rate is the best of 1e-4, 3e-4 and 1e-3 on dev.
     "peers": [
@@ -92,21 +82,13 @@ TABLES = {
         _peer("conll2003", NER, 1250, 800, 3e-4),
     ],
     "few": [_few(domain, "cpu", seed) for seed in SEEDS for domain in DOMAINS],
-    "few-base": [_few(domain, "base", seed, encoder=BASE) for seed in SEEDS for domain in DOMAINS],
-    "few-from": [
-        replace(_few(f"{domain}-renamed", "from", seed), base=OURS["conll2003"])
-        for seed in SEEDS
-        for domain in DOMAINS
-    ],
+    "few-plain": [_few(d, "plain", seed, settings=PLAIN) for seed in SEEDS for d in DOMAINS],
+    "few-base": [_few(domain, "base", 0, encoder=BASE) for domain in ("ai", "literature")],
     # At the rate that was best on most of the large corpora.
     "few-peers": [
         replace(_peer(domain, SPANCAT, 360, 200, 3e-4, 8), splits=("test",)) for domain in DOMAINS
     ],
     "teachers": [*_taught("conll2003"), *_taught("litbank")],
-    "partial-labels": [
-        replace(OURS["conll2003"], name=f"conll2003-{split}", train_split=split)
-        for split in ("halves", "halves-undeclared")
-    ],
 }
 
 # For the speed benchmark. These two do the same work however well they are trained.
