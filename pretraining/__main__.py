@@ -8,7 +8,7 @@ from spacy_shact.models.adapter.weights import PATH, write_adapter
 from .corpus import write_corpus
 from .overlap import write_excluded
 
-RANK = 80  # the most that keeps the file under 5 MB
+RANK = 80  # the file must stay under 5 MB
 
 parser = ArgumentParser(description="The steps around `spacy train pretraining/config.cfg`.")
 steps = parser.add_subparsers(dest="step", required=True)
