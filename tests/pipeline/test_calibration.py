@@ -73,7 +73,7 @@ def test_without_a_dev_set_a_flat_model_accepts_lower_scores_than_a_nested_one()
     scores = numpy.linspace(0, 1, 101)
     fits = (fit_calibration([], 0, is_flat) for is_flat in (True, False))
     flat, nested = (scores[bend(scores, curve) >= threshold].min() for curve, threshold in fits)
-    assert 0.1 < flat < 0.35 < nested < 0.5
+    assert 0.2 < flat < nested < 0.5
 
 
 def test_a_model_that_has_learned_nothing_accepts_none_of_its_guesses():

@@ -19,8 +19,8 @@ _STRAIGHT: Curve = [[1, 1], [1, 1]]
 # model that was trained on a few thousand words. A flat one's near misses lose to the spans that
 # they overlap, so its low scores are right far more often.
 _USUAL: dict[bool, Curve] = {
-    True: [[0.6, 1], [1, 1], [0]],
-    False: [[1, 1], [1, 1], [0]],
+    True: [[0.5, 1], [0.9, 1], [-0.35]],
+    False: [[1, 1], [1.1, 1.1], [-0.2]],
 }
 # How far models differ from that: standard deviations of `_parameters`.
 _SPREAD = numpy.array([0.3, 0.2, 0.3, 0.2, 0.3])

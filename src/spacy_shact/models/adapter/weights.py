@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from ..base.label_layer import LabelLayer
@@ -21,14 +21,12 @@ _ENCODER = "encoder.model."
 _HEADS = ("projection", "classifier")
 
 
-def start_from_adapter(network: Network, path: Path | None = None) -> bool:
-    """Change a new network's weights in place. RETURNS False, with no change, if its encoder is
-    not the adapter's. A head of another kind or size stays as it is."""
-    if not (path or PATH).exists():
-        return False
-    with safe_open(path or PATH, "pt") as file:
+def start_from_adapter(network: Network) -> None:
+    """Change a new network's weights in place, unless its encoder is not the adapter's.
+    A head of another kind or size stays as it is."""
+    with safe_open(PATH, "pt") as file:
         if file.metadata()["encoder"] != _fingerprint(network):
-            return False
+            return
         saved = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     for name in [name.removesuffix("/scale") for name in saved if name.endswith("/scale")]:
         saved[name] = saved[name] * saved.pop(f"{name}/scale")
@@ -45,7 +43,6 @@ def start_from_adapter(network: Network, path: Path | None = None) -> bool:
             for name in theirs:
                 base = weights[name] if name.startswith(_ENCODER) else 0
                 weights[name].copy_(base + saved[name].to(weights[name]))
-    return True
 
 
 def write_adapter(trained: Network, untrained: Network, path: Path, *, rank: int) -> None:
@@ -69,7 +66,7 @@ def write_adapter(trained: Network, untrained: Network, path: Path, *, rank: int
             scale = tensor.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
             tensors[f"{name}/scale"] = scale
             tensors[name] = (tensor / scale).round().to(torch.int8).contiguous()
-    save_file(tensors, path, metadata={"encoder": _fingerprint(untrained)})
+    path.write_bytes(save(tensors, metadata={"encoder": _fingerprint(untrained)}))
 
 
 def _weights(network: Network) -> dict[str, Tensor]:
