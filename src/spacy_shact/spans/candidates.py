@@ -28,7 +28,7 @@ FORMAT_VERSION = 1
 
 @dataclass
 class Candidate:
-    start: int  # in characters; a Case turns them into words
+    start: int  # in characters
     end: int
     distance: float
     pruned: bool
@@ -38,7 +38,7 @@ class Candidate:
 
 @dataclass
 class Trail:
-    cuts: tuple[int, ...]  # start, end, start, ...: in characters; a Case turns them into words
+    cuts: tuple[int, ...]  # start, end, start, ...: in characters
     scores: dict[str, float]  # none unless it is a whole mention
     labels: dict[str, float]  # the accepted ones
 

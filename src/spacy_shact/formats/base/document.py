@@ -122,7 +122,7 @@ def from_words(
 
 
 def locate(words: Iterable[str], text: str) -> list[Extent] | None:
-    """RETURNS where each word stands, or None unless they spell the text: word pieces do not."""
+    """RETURNS where each word stands, or None unless they spell the text: wordpieces do not."""
     tokens, position = [], 0
     for word in words:
         start = text.find(word, position)
