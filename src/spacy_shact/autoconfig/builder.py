@@ -26,8 +26,7 @@ from .time_estimate import collecting_warnings, sample_examples, seconds_per_wor
 
 _MODEL = "components.shact_spans.model"
 _RATE = "training.optimizer.learn_rate"
-# For a corpus with only new labels. At the full rate, 100 such sentences cost the old labels
-# five points of F1.
+# For a corpus with only new labels, whose few spans would otherwise reshape the tree.
 _NEW_LABELS_SCALE = 0.25
 _GOLD_SHARE = 0.2  # of an epoch, at least, beside a teacher's texts
 _MAX_REPEAT = 10

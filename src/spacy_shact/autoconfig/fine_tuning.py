@@ -53,8 +53,9 @@ def describe_labels(pipe: ShactSpans, marked: Counter[str]) -> list[str]:
     reasons = [f"New labels: {', '.join(new)}."] if new else []
     if unmarked and marked:
         reasons.append(
-            f"The corpus never marks {', '.join(unmarked)}. To limit catastrophic forgetting, the "
-            "original model's predictions of those serve as pseudo-labels."
+            f"The corpus never marks {', '.join(unmarked)}, so the model keeps finding those as it "
+            "does now. That limits what it can learn: if you no longer need them, list all labels "
+            "in `spacy shact convert --annotated-labels`."
         )
     if unmarked and new:
         reasons.append(

@@ -3,6 +3,10 @@
 A new corpus often marks only some of what the model knows. Read as it stands, it would teach
 the model that the rest occurs nowhere. So, for each label or kind of annotation that the gold
 has not marked so far, the original model's predictions serve as pseudo-labels.
+
+That is not enough where the new texts have no such mentions: all pseudo-labels are then negative,
+and 100 sentences on animals cost a model of LitBank 16 points of F1. So the weights that belong to
+those labels are frozen. If a small corpus leaves out most labels, so are the shared weights.
 """
 
 from collections.abc import Iterable
@@ -14,9 +18,12 @@ from ..batching.preprocess import PreparedDoc
 from ..batching.protocol import SpanFinder
 from ..batching.schema import Schema
 from ..constants import SURE
-from ..spans.annotation import Annotation
+from ..spans.annotation import Annotation, Retention
 from .decode import Decoder
 from .predict import Prediction, predict
+
+_NEW_LABEL_RATE = 20.0  # its weights start at zero, and must learn before the shared ones drift
+_AMPLE_LETTERS = 100_000  # from so much text on, the pseudo-labels hold the shared weights
 
 
 class Rehearsal:
@@ -30,6 +37,11 @@ class Rehearsal:
         self._attributes = {name for name, _ in schema.attribute_values}
         self._relations = set(schema.relation_labels)
         self._discontinuous = traits.has_discontinuous
+        self._all_labels, self._known = schema.labels, set(known)
+        self._listed: set[str] = set()  # as looked for, so that their absence is to be learned
+        self._has_details = False
+        self._texts: set[tuple] = set()  # told apart by their length and their mentions
+        self._n_letters = 0
 
     @property
     def is_needed(self) -> bool:
@@ -41,6 +53,23 @@ class Rehearsal:
             self._attributes.difference_update(*(gold.attributes or {}).values())
             self._relations -= {relation.label for relation in gold.relations or []}
             self._discontinuous &= all(mention.is_continuous for mention in gold.mentions)
+            self._listed |= gold.annotated_labels or set()
+            self._has_details |= bool(gold.relations or any((gold.attributes or {}).values()))
+            text = (len(gold.unknown), *gold.mentions)
+            if self._n_letters < _AMPLE_LETTERS and text not in self._texts:
+                self._texts.add(text)
+                self._n_letters += len(gold.unknown)
+
+    @property
+    def retention(self) -> Retention:
+        kept = self.labels - self._listed
+        rates = [
+            float(label not in kept) if label in self._known else _NEW_LABEL_RATE
+            for label in self._all_labels
+        ]
+        keeps_shared = 2 * len(kept) >= len(self._known) and self._n_letters < _AMPLE_LETTERS
+        keeps_details = bool(self._attributes or self._relations) and not self._has_details
+        return Retention(tuple(rates), keeps_shared, self._discontinuous, keeps_details)
 
     def complete(
         self, docs: list[Doc], prepared: list[PreparedDoc], cross_paragraphs: bool
@@ -58,8 +87,9 @@ class Rehearsal:
             cross_paragraphs=cross_paragraphs,
             also_describe=[gold for _, _, gold in annotated],
         )
+        retention = self.retention
         for (_, ready, gold), found in zip(annotated, results, strict=True):
-            ready.gold = self._add(gold, found)
+            ready.gold = replace(self._add(gold, found), retention=retention)
 
     def _add(self, gold: Annotation, found: Prediction) -> Annotation:
         # A Doc that lists a label says that its annotators looked for it.

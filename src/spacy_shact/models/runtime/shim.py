@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from ...batching.arrays import BatchArrays, Candidates, MentionArrays
 from ...errors import ShactError
+from ...spans.annotation import Retention
 from ..base.batch import Batch
 from ..base.device import fetch
 from ..base.fast_cpu_layers import use_fast_layers
@@ -26,6 +27,7 @@ from ..heads.discontinuous import DiscontinuousHead
 from ..heads.network import Network
 from .optimizer import Key, Learner, Warmup, step, swapped
 from .precision import convert, has_fast_bf16, running_in
+from .retention import frozen_for, stepping_rows
 from .serialize import Saved, load_weights
 from .threads import run_on_free_cores
 
@@ -45,6 +47,7 @@ class NetworkShim(Shim):
         self.builder, self.mixed_precision = build, mixed_precision
         self.source, self.warmup = source, warmup
         self._step = self._n_labels = self.n_known_labels = 0
+        self._retention: Retention | None = None  # of the gradients that wait for their step
         self._converted: dict[str, Network] = {}  # by precision, until the weights change
 
     @property
@@ -120,12 +123,14 @@ class NetworkShim(Shim):
         # bfloat16 has the range of float32, so gradients can add up without a scaler.
         precision = "bf16" if self.mixed_precision and has_fast_bf16(device) else "fp32"
         network.train()  # for the backward pass too, in which a classifier may recompute states
+        self._retention = batch.targets.retention
         try:
-            with running_in(precision, device):
-                loss = network.loss(batch, self._step) * weight
-            if loss.requires_grad:
-                with running_in("fp32", device):
-                    loss.backward()
+            with frozen_for(network, self._retention):
+                with running_in(precision, device):
+                    loss = network.loss(batch, self._step) * weight
+                if loss.requires_grad:
+                    with running_in("fp32", device):
+                        loss.backward()
         finally:
             network.eval()
         return loss.detach()
@@ -147,7 +152,8 @@ class NetworkShim(Shim):
             return scale * self.warmup.share(n_updates, is_fine_tuning, is_encoder, is_label)
 
         learners = [Learner(key, p, lr_scale(name)) for key, name, p in learning]
-        run_on_free_cores(lambda: step(optimizer, learners))
+        with stepping_rows(self.network, self._retention):
+            run_on_free_cores(lambda: step(optimizer, learners))
         optimizer.nr_update[self.id, "updates"] += 1
         self._step += 1
         self._converted = {}
