@@ -38,7 +38,7 @@ def test_the_rate_is_of_use_to_a_loop_that_never_steps_it():
 
 
 def test_the_rate_can_fall_twice():
-    rates = iter(build_rate_v1(peak=4.0, total_steps=6, restart_at=4 / 6, scale=0.25))
+    rates = iter(build_rate_v1(peak=1.0, total_steps=6, restart_at=4 / 6))
     assert [next(rates) for _ in range(7)] == [1, 0.75, 0.5, 0.25, 1, 0.5, 0.02]
 
 

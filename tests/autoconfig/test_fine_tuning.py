@@ -5,7 +5,7 @@ import spacy
 import srsly
 from thinc.api import Config
 
-from spacy_shact.autoconfig.train import train
+from spacy_shact.autoconfig.init import InitOptions, init
 
 from ..examples import NESTED, examples_of, found
 from ..released import restore
@@ -45,13 +45,11 @@ def test_a_new_label_is_learned_and_the_unmarked_ones_stay(
     assert found(nlp("Ada left Leeds .")) == {("Ada", "PER"), ("Leeds", "LOC")}
 
 
-def test_only_a_corpus_of_new_labels_lowers_the_rate_and_for_one_run(nlp, corpus):
-    rates = []
+def test_the_rate_is_the_one_that_the_model_was_trained_at(nlp, corpus, tmp_path):
     nlp.config["training"]["optimizer"]["learn_rate"] = 0.0005
-    for texts in (VANS, NESTED):
-        nlp = train(corpus(texts), from_model=nlp, overrides={"training.max_steps": 1})
-        rates.append(nlp.create_optimizer().learn_rate)
-    assert rates == [0.000125, 0.0005]
+    nlp.to_disk(model := tmp_path / "last")
+    config = init(InitOptions(from_model=model, train=corpus(VANS)), timed=False).config
+    assert config["training"]["optimizer"]["learn_rate"]["peak"] == 0.0005
 
 
 @pytest.mark.parametrize("is_declared", [False, True])

@@ -26,8 +26,6 @@ from .time_estimate import collecting_warnings, sample_examples, seconds_per_wor
 
 _MODEL = "components.shact_spans.model"
 _RATE = "training.optimizer.learn_rate"
-# For a corpus with only new labels, whose few spans would otherwise reshape the tree.
-_NEW_LABELS_SCALE = 0.25
 _GOLD_SHARE = 0.2  # of an epoch, at least, beside a teacher's texts
 _MAX_REPEAT = 10
 _DETAIL_WEIGHT = 0.25  # of attributes and of relations, where spans have 1
@@ -122,8 +120,6 @@ class ConfigBuilder:
         rate = nlp.config["training"]["optimizer"]["learn_rate"]
         peak = rate.get("peak") if isinstance(rate, dict) else rate
         self.set({f"{_RATE}.peak": peak if isinstance(peak, float) else 0.001})
-        if marked and not set(marked) & set(pipe.labels):
-            self.set({f"{_RATE}.scale": _NEW_LABELS_SCALE})
 
     def fit_length(
         self, gold: CorpusStats, taught: CorpusStats, dev: CorpusStats, is_trusted: bool

@@ -22,7 +22,7 @@ from ..spans.annotation import Annotation, Retention
 from .decode import Decoder
 from .predict import Prediction, predict
 
-_NEW_LABEL_RATE = 20.0  # its weights start at zero, and must learn before the shared ones drift
+_NEW_LABEL_RATE = 5.0  # its weights start at zero, and must learn before the shared ones drift
 _AMPLE_LETTERS = 100_000  # from so much text on, the pseudo-labels hold the shared weights
 
 

@@ -17,13 +17,11 @@ def build_rate_v1(
     peak: float,
     total_steps: int | str,
     warmup_steps: int = 0,
-    scale: float = 1.0,
     restart_at: float = 1.0,
 ) -> Iterable[float]:
     """Falls in a line, and stays level if `total_steps` is 0, as with `max_epochs`. On
     LitBank, falling gains two points of F1 over a level rate.
 
-    scale: of the peak, for this run alone. Fine-tuning starts from the peak that was saved.
     restart_at: the share of the run after which the rate falls a second time, from the peak.
 
     Unlike Thinc's schedules it never starts at zero. A loop over `nlp.update` does not step
@@ -34,7 +32,6 @@ def build_rate_v1(
     check_range("training.optimizer.learn_rate.peak", peak, 0)
     check_range("training.optimizer.learn_rate.total_steps", n_steps, 0)
     check_range("training.optimizer.learn_rate.warmup_steps", warmup_steps, 0)
-    check_range("training.optimizer.learn_rate.scale", scale, 0)
     check_range("training.optimizer.learn_rate.restart_at", restart_at, 0, 1)
     restart = restart_at * n_steps
 
@@ -44,4 +41,4 @@ def build_rate_v1(
         falling = max((end - step) / (end - start), _LAST_SHARE) if n_steps else 1
         return min(rising, falling)
 
-    return (scale * peak * share(step) for step in count())
+    return (peak * share(step) for step in count())

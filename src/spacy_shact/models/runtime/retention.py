@@ -10,6 +10,8 @@ from ...spans.annotation import Retention
 from ..base.label_layer import LabelLayer
 from ..heads.network import Network
 
+_TREE_RATE = 0.25  # beside frozen shared weights: its changes reach the old labels too
+
 
 @contextmanager
 def frozen_for(network: Network, retention: Retention | None) -> Iterator[None]:
@@ -28,6 +30,11 @@ def frozen_for(network: Network, retention: Retention | None) -> Iterator[None]:
     finally:
         for parameter in frozen:
             parameter.requires_grad_(True)
+
+
+def rate_share(name: str, retention: Retention | None) -> float:
+    is_slowed = retention and retention.keeps_shared and name.startswith("projection.")
+    return _TREE_RATE if is_slowed else 1.0
 
 
 def _is_frozen(part: str, retention: Retention) -> bool:

@@ -27,7 +27,7 @@ from ..heads.discontinuous import DiscontinuousHead
 from ..heads.network import Network
 from .optimizer import Key, Learner, Warmup, step, swapped
 from .precision import convert, has_fast_bf16, running_in
-from .retention import frozen_for, stepping_rows
+from .retention import frozen_for, rate_share, stepping_rows
 from .serialize import Saved, load_weights
 from .threads import run_on_free_cores
 
@@ -149,6 +149,7 @@ class NetworkShim(Shim):
                 scale = self.source.head_lr_scale
             else:
                 scale = self.source.lr_scale if is_encoder else 1.0
+            scale *= rate_share(name, self._retention)
             return scale * self.warmup.share(n_updates, is_fine_tuning, is_encoder, is_label)
 
         learners = [Learner(key, p, lr_scale(name)) for key, name, p in learning]
