@@ -40,6 +40,7 @@ class Rehearsal:
         self._all_labels, self._known = schema.labels, set(known)
         self._listed: set[str] = set()  # as looked for, so that their absence is to be learned
         self._has_details = False
+        self._can_freeze = traits.has_tree  # HiTRANS learns no label from its last layer alone
         self._texts: set[tuple] = set()  # told apart by their length and their mentions
         self._n_letters = 0
 
@@ -67,7 +68,8 @@ class Rehearsal:
             float(label not in kept) if label in self._known else _NEW_LABEL_RATE
             for label in self._all_labels
         ]
-        keeps_shared = 2 * len(kept) >= len(self._known) and self._n_letters < _AMPLE_LETTERS
+        is_narrow = 2 * len(kept) >= len(self._known) and self._n_letters < _AMPLE_LETTERS
+        keeps_shared = is_narrow and self._can_freeze
         keeps_details = bool(self._attributes or self._relations) and not self._has_details
         return Retention(tuple(rates), keeps_shared, self._discontinuous, keeps_details)
 
