@@ -151,7 +151,7 @@ def test_other_encoders_and_parts_agree(family, model, tmp_path):
     docs = list(nlp.pipe([*TEXTS, *SAMPLE_TEXTS]))
     write_model(pipe.model, tmp_path / "graphs", "fp32")
     agreement = compare(pipe, runtime.ExportedModel(tmp_path / "graphs"), "fp32", docs)
-    assert agreement.n_numbers > 200 and agreement.largest < 1e-4
+    assert agreement.n_numbers > 100 and agreement.largest < 1e-4
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,8 @@ class _Functions(TorchFunctionMode):
                 results = function(*_each(torch.Tensor.cpu, args))
                 WAITS.subtract(WAITS - before)
                 return tuple(result.to(args[0].device) for result in results)
+            if function in (torch.Tensor.untyped_storage, torch.Tensor.data_ptr):  # to be saved
+                return function(args[0].inner)
             if function == torch.Tensor.data.__set__:
                 args[0].inner = args[1].inner
                 return None
