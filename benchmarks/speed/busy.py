@@ -17,7 +17,7 @@ from spacy_shact.models.runtime import threads
 
 from ..meters import keep
 
-_SECONDS = 6
+_SECONDS = 5
 _WATCHING = threads._LOAD.n_free_cores
 _WAYS = {"as_it_chooses": _WATCHING, "one_thread": lambda: 1, "all_threads": lambda: 1024}
 

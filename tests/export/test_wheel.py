@@ -88,7 +88,9 @@ def test_it_imports_only_what_it_requires(exported):
     assert not re.search(r'(factory|@\w+) = "(shact_|spacy-shact)', config)
 
 
-def test_its_graphs_hold_no_path_of_this_machine(exported):
+def test_it_holds_no_word_of_training_and_no_path_of_this_machine(exported):
+    strings = (exported.site / "en_rich" / "pipeline" / "vocab" / "strings.json").read_text("utf8")
+    assert "mayor" in exported.source.vocab.strings and "mayor" not in strings
     with zipfile.ZipFile(exported.wheel) as wheel:
         graphs = [wheel.read(name) for name in wheel.namelist() if name.endswith(".onnx")]
     assert graphs and not any(b".py" in graph for graph in graphs)

@@ -35,6 +35,7 @@ _CARRIED = [
 ]
 _OURS = "spacy-shact"
 _NEEDED = ("spacy", "onnxruntime", "tokenizers", "regex")
+_WORDLESS = ("shact_", "sentencizer", "entity_ruler", "span_ruler")  # factories
 _NEEDS_TORCH = ("spacy-transformers", "spacy-curated-transformers")
 
 _INIT = f'''\
@@ -82,6 +83,11 @@ def _name(requirement: str) -> str:
 def write_package(nlp: Language, folder: Path, meta: dict[str, Any]) -> None:
     """nlp: with its exported models, which lie in the folder already."""
     nlp.to_disk(folder / PIPELINE)
+    # spaCy saves every word that training saw, such as patients' names. Only others may need them.
+    factories = (nlp.get_pipe_meta(name).factory for name in nlp.component_names)
+    if not nlp.vocab.vectors_length and all(f.startswith(_WORDLESS) for f in factories):
+        labels = sorted({label for labels in nlp.pipe_labels.values() for label in labels})
+        srsly.write_json(folder / PIPELINE / "vocab" / "strings.json", labels)
     _private_config(nlp, prefix_of(folder.name)).to_disk(
         folder / PIPELINE / "config.cfg", interpolate=False
     )
