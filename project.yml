@@ -1,6 +1,7 @@
 title: "Nested entities with spacy-shact"
 description: >
   `all` trains on a sample of LitBank, and leaves a pipeline, an error report and two wheels.
+  `adapter` rebuilds the pretrained adapter, from the corpora in `--vars.folder`.
   The other workflows fit a preset to, and train it on, a public corpus in `--vars.folder`.
   All of them write to the same `corpus`, `training` and `metrics` folders.
 
@@ -22,6 +23,7 @@ workflows:
   germeval: [convert-germeval, train-german, evaluate]
   litbank: [convert-litbank, train-full, evaluate]
   chia: [convert-chia, train-full, evaluate]
+  adapter: [adapter-corpus, adapter-train, adapter-extract]
 
 commands:
   - name: convert
@@ -130,3 +132,27 @@ commands:
     script: ['python scripts/convert_corpus.py chia "${vars.folder}"']
     deps: ["${vars.folder}"]
     outputs: *corpus
+
+  - name: adapter-corpus
+    help: "Make the pretraining corpus, from the six files that the adapter's model card names"
+    script: ['python -m pretraining corpus "${vars.folder}" corpus/pretraining']
+    deps: ["${vars.folder}", "pretraining/corpus.py", "pretraining/excluded.txt"]
+    outputs: &pretraining ["corpus/pretraining/train.spacy", "corpus/pretraining/dev.spacy"]
+
+  - name: adapter-train
+    help: "Pretrain for one epoch, which takes about 45 minutes of one core"
+    script:
+      - >-
+        python -m spacy train pretraining/config.cfg -o training/pretraining --gpu-id ${vars.gpu}
+        --paths.train corpus/pretraining/train.spacy --paths.dev corpus/pretraining/dev.spacy
+    deps: *pretraining
+    outputs: ["training/pretraining/model-last"]
+
+  - name: adapter-extract
+    help: "Replace the package's adapter"
+    script:
+      - >-
+        python -m pretraining extract training/pretraining/model-last
+        --output src/spacy_shact/models/adapter/adapter.safetensors
+    deps: ["training/pretraining/model-last"]
+    outputs: ["src/spacy_shact/models/adapter/adapter.safetensors"]

@@ -4,7 +4,6 @@ import inspect
 import re
 import runpy
 import shlex
-import shutil
 from functools import partial
 
 import pytest
@@ -26,14 +25,16 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
     ids=lambda page: page.name,
 )
 def test_python_examples_run(page, saved, encoder, corpus, tmp_path, monkeypatch):
-    shutil.copytree(saved(), tmp_path / "training" / "model-best")
+    nlp = spacy.load(saved())
+    nlp.add_pipe("shact_sentencizer", name="sentencizer", first=True)  # as in the presets
+    (tmp_path / "training").mkdir()
+    nlp.to_disk(tmp_path / "training" / "model-best")
     write_users_files(tmp_path)
     corpus(NESTED[:4], "train")
     corpus(NESTED[4:], "dev")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(spacy_shact, "train", partial(train_briefly, spacy_shact.train, encoder))
-    names = {"spacy": spacy, "spacy_shact": spacy_shact, "nlp": spacy.load(saved())}
-    names["doc"] = names["nlp"]("Ada left Leeds .")
+    names = {"spacy": spacy, "spacy_shact": spacy_shact, "nlp": nlp, "doc": nlp("Ada left Leeds .")}
     for _, code in blocks(page.read_text("utf8"), "python"):
         exec(code, names)
 

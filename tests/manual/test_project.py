@@ -50,15 +50,16 @@ def test_each_corpus_workflow_converts_its_folder(workflow, system, tmp_path, mo
 
 
 def test_other_commands_of_the_project_are_split_alike_on_windows():
-    scripts = [line for c in load_project_config(ROOT)["commands"] for line in c["script"]]
-    for line in scripts:
-        assert "convert_corpus.py" in line or shlex.split(line) == shlex.split(line, posix=False)
+    project = load_project_config(ROOT, overrides={"vars.folder": "FOLDER"})
+    for line in (line for command in project["commands"] for line in command["script"]):
+        line = line.replace('"FOLDER"', "FOLDER")  # the scripts that get it strip its quotes
+        assert shlex.split(line) == shlex.split(line, posix=False)
 
 
 def test_no_folder_of_code_or_docs_has_more_than_16_files():
     files = [
         file
-        for top in ["src/spacy_shact", "tests", "benchmarks", "docs", "scripts"]
+        for top in ["src/spacy_shact", "tests", "benchmarks", "docs", "pretraining", "scripts"]
         for file in (ROOT / top).rglob("*")
         if file.suffix in (".py", ".md")
     ]
