@@ -31,7 +31,7 @@ from ..places import WORK
 from ..texts import Sentence
 from . import bare
 from .peers import gliner
-from .race import race, race_one_by_one, time_pipe
+from .race import Contender, race, race_one_by_one, time_pipe
 
 _FOLDER = WORK / "exported"
 _PYTHON = _FOLDER / "environment" / "bin" / "python"
@@ -72,7 +72,7 @@ def _load(model: str, precision: str) -> Language:
 def size(model: str, corpus: str) -> dict[str, Any]:
     """In MB. The environment has the fp32 wheel and all that pip brings for it, pip included."""
     subprocess.run([sys.executable, "-m", "venv", "--clear", _PYTHON.parents[1]], check=True)
-    install = [_PYTHON, "-m", "pip", "install", "--quiet"]
+    install: list[Any] = [_PYTHON, "-m", "pip", "install", "--quiet"]
     subprocess.run([*install, _wheel(model, "fp32")], check=True)
     files = [file for file in _PYTHON.parents[1].rglob("*") if not file.is_symlink()]
     figures = {"environment": sum(file.stat().st_size for file in files if file.is_file())}
@@ -87,7 +87,7 @@ def first_answer(model: str, corpus: str) -> dict[str, Any]:
         bare.onnx_file(_BARE_FILES["fp32"]),
         hf_hub_download(DEFAULT_ENCODER, "tokenizer.json"),
     ]
-    runs = {
+    runs: dict[str, list[Any]] = {
         "floor": [_PYTHON, "-I", "-c", _METER.format(_FLOOR), *floor],
         **{n: [_PYTHON, "-I", "-c", _METER.format(_OURS), f"en_{n}"] for n in _BARE_FILES},
         "torch": [sys.executable, "-c", _METER.format(_OURS), model],
@@ -114,7 +114,7 @@ def speed(model: str, corpus: str) -> dict[str, Any]:
     sentences = _sentences(pipelines["fp32"], corpus)[:512]
     figures = {"one_sentence": race_one_by_one({"plain": bare.in_torch(), **ours}, sentences)}
     for name, file in _BARE_FILES.items():
-        contenders = {"bare": bare.in_onnx_runtime(file), "ours": ours[name]}
+        contenders: dict[str, Contender] = {"bare": bare.in_onnx_runtime(file), "ours": ours[name]}
         figures[name] = race(contenders, sentences, pipelines[name].batch_size)
     return figures
 

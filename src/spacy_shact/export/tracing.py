@@ -34,7 +34,8 @@ class Call:
 def trace(network: nn.Module, calls: dict[str, Call]) -> dict[str, onnx_ir.Model]:
     """RETURNS a graph for each call. All are traced at once: each start takes seconds."""
     inputs = {name: call.inputs for name, call in calls.items()}
-    arrays, output_names = flatten(inputs), []
+    arrays = flatten(inputs)
+    output_names: list[str] = []
 
     class Traced(nn.Module):
         def __init__(self) -> None:

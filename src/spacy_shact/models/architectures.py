@@ -97,7 +97,7 @@ def build_hitrans_v2(
         raise ShactError(f"model.width is {width}. Set it to a multiple of n_heads, {n_heads}.")
     if not any(levels.values()):
         raise ShactError(f"The model has no input. Set at least one of {list(levels)} to true.")
-    sizes = {"depth": depth, "width": width, "n_heads": n_heads}
+    sizes: dict[str, Any] = {"depth": depth, "width": width, "n_heads": n_heads}
     return SpanModel(
         partial(Hitrans, **sizes, attention=attention, top_down=top_down, levels=levels),
         _source(encoder),

@@ -40,7 +40,7 @@ class Bert:
         self.n_heads: int = model.config.num_attention_heads
 
     @property
-    def blocks(self) -> nn.ModuleList:
+    def blocks(self) -> Any:
         return self.model.encoder.layer
 
     @property
@@ -144,7 +144,7 @@ class MpNet(Bert):
 
 class DistilBert(Bert):
     @property
-    def blocks(self) -> nn.ModuleList:
+    def blocks(self) -> Any:
         return self.model.transformer.layer
 
     @property
@@ -167,7 +167,7 @@ class DistilBert(Bert):
 
 class ModernBert(Bert):
     @property
-    def blocks(self) -> nn.ModuleList:
+    def blocks(self) -> Any:
         return self.model.layers
 
     @property

@@ -84,7 +84,8 @@ class Listener:
 
     def attach(self, nlp: Language) -> None:
         self._nlp = weakref.ref(nlp)
-        for model in [*self.layer.layers, *(getattr(p, "model", 0) for _, p in nlp.components)]:
+        others: list[Any] = [getattr(pipe, "model", None) for _, pipe in nlp.components]
+        for model in self.layer.layers + others:
             # Its own `initialize` comes before ours, and already switches to training.
             if setter := getattr(model, "attrs", {}).get("set_transformer"):
                 model.attrs["set_transformer"] = partial(_set_transformer, setter)

@@ -143,4 +143,5 @@ class DiscontinuousHead(nn.Module):
 
 def _cross_entropy(logits: Tensor, truth: numpy.ndarray, known: numpy.ndarray) -> Tensor:
     tables = numpy.array([truth, known * numpy.where(truth, _MISS, 1)], dtype=numpy.float32)
-    return binary_cross_entropy_with_logits(logits, *upload(tables, logits.device), reduction="sum")
+    targets, weights = upload(tables, logits.device)
+    return binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")

@@ -70,7 +70,7 @@ def step(optimizer: Optimizer, learners: list[Learner]) -> None:
     for learner in learners:
         # Thinc starts an average at zero, which wrecks a trained model for many updates.
         if optimizer.averages is not None and learner.key not in optimizer.averages:
-            start = learner.parameter.data.flatten().clone()
+            start: Any = learner.parameter.data.flatten().clone()
             optimizer.averages[learner.key] = start if is_fused else torch2xp(start)
     if is_fused:
         for lr_scale in {learner.lr_scale for learner in learners}:
@@ -132,8 +132,8 @@ def _state(table: dict[Key, Any], learner: Learner) -> Tensor:
 def _thincs_step(optimizer: Optimizer, learner: Learner) -> None:
     weight, gradient = learner.parameter.data, learner.parameter.grad
     assert gradient is not None
-    arrays = torch2xp(weight.flatten()), torch2xp(gradient.flatten())
-    updated, _ = optimizer(learner.key, *arrays, lr_scale=learner.lr_scale)
+    arrays: Any = torch2xp(weight.flatten()), torch2xp(gradient.flatten())
+    updated, _ = optimizer(learner.key, arrays[0], arrays[1], lr_scale=learner.lr_scale)
     weight.copy_(_tensor(updated, weight))
 
 
