@@ -11,7 +11,7 @@ from typer.main import get_command
 from spacy_shact.cli import app
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "commands.md"
-INTRODUCTION = """<!-- Written by `python scripts/command_reference.py`. Edit the commands' help. -->
+INTRODUCTION = """<!-- Written by `python scripts/command_reference.py`. Edit the help texts. -->
 
 # Commands
 
