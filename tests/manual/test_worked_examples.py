@@ -15,7 +15,7 @@ import spacy_shact
 from .pages import PAGES, ROOT, blocks, run_shell, write_users_files
 
 pytestmark = pytest.mark.skipif("SHACT_DOWNLOADS" not in os.environ, reason="needs SHACT_DOWNLOADS")
-FEW_UPDATES = {"training.max_steps": 4, "corpora.dev.limit": 2}
+FEW_UPDATES = {"training.max_steps": 4, "corpora.dev.limit": 1}
 TRAIN_BRIEFLY = f"""
 import functools, spacy_shact
 spacy_shact.train = functools.partial(spacy_shact.train, overrides={FEW_UPDATES})
