@@ -8,7 +8,7 @@ import typer
 from spacy.cli import app
 from typer.testing import CliRunner
 
-from spacy_shact.cli.failures import fails_in_one_line
+from spacy_shact.cli.console import fails_in_one_line
 from spacy_shact.errors import ShactError, check_choice
 
 

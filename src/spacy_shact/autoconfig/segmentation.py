@@ -9,7 +9,7 @@ import regex
 import spacy
 from spacy.attrs import IDX, SENT_START
 from spacy.language import Language
-from spacy.pipeline import Sentencizer
+from spacy.pipeline import Sentencizer as SpacySentencizer
 from spacy.tokens import Doc
 
 from ..spans.annotation import Annotation
@@ -54,7 +54,7 @@ def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None
         inputs = [_tokenise(gold.doc, nlp) for gold in golds]
         reasons = ["The tokenizer and the sentence cuts are those of the trained pipeline."]
         pipes = [pipe for _, pipe in nlp.pipeline]
-        kinds = (sentencizer.SentenceRules, Sentencizer)
+        kinds = (sentencizer.Sentencizer, SpacySentencizer)
         cutter = next((pipe for pipe in pipes if isinstance(pipe, kinds)), None)
         return TextFit({}, reasons + _report(golds, inputs, cutter))
 
@@ -67,8 +67,8 @@ def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None
 
     passages = [_passage(gold, Words.of(doc)) for gold, doc in zip(golds, inputs, strict=True)]
     known = sentencizer.known_abbreviations(nlp)
-    line_ends, why = choose_line_ends(passages, sentencizer.SentenceRules(False, known))
-    abbreviations = choose_abbreviations(passages, sentencizer.SentenceRules(False, known))
+    line_ends, why = choose_line_ends(passages, sentencizer.Sentencizer(False, known))
+    abbreviations = choose_abbreviations(passages, sentencizer.Sentencizer(False, known))
     where = "and at line ends" if line_ends else "and not at line ends"
     reasons = [token_reason, f"Sentences are cut at full stops, {where}: {why}."]
     if abbreviations:
@@ -82,7 +82,7 @@ def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None
             "abbreviations": abbreviations,
         },
     }
-    cutter = sentencizer.SentenceRules(line_ends, known + abbreviations)
+    cutter = sentencizer.Sentencizer(line_ends, known + abbreviations)
     return TextFit(settings, reasons + _report(golds, inputs, cutter))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy
 
-from ..text.sentencizer import FULL_STOPS, SentenceRules, line_starts
+from ..text.sentencizer import FULL_STOPS, Sentencizer, line_starts
 from ..text.words import Words
 
 # Punctuation is enough if it finds all but this share of the line ends.
@@ -27,7 +27,7 @@ class Passage:
             self.in_gold[start + 1 : end] = True
 
 
-def choose_abbreviations(passages: list[Passage], rules: SentenceRules) -> list[str]:
+def choose_abbreviations(passages: list[Passage], rules: Sentencizer) -> list[str]:
     """RETURNS the words after which a full stop often lies inside gold.
 
     A sentence end that is missed costs far less than a cut through gold. A word in small
@@ -48,7 +48,7 @@ def choose_abbreviations(passages: list[Passage], rules: SentenceRules) -> list[
     )
 
 
-def choose_line_ends(passages: list[Passage], rules: SentenceRules) -> tuple[bool, str]:
+def choose_line_ends(passages: list[Passage], rules: Sentencizer) -> tuple[bool, str]:
     """RETURNS whether a line is a sentence, and why."""
     n_lines = n_open = n_in_gold = n_small = n_marked = n_starts = 0
     for passage in passages:

@@ -4,11 +4,11 @@ import typer
 from spacy.cli import app as spacy_app
 
 from .apply import apply
+from .console import fails_in_one_line
 from .convert import convert
 from .evaluate import evaluate
 from .explain import explain
 from .export import export
-from .failures import fails_in_one_line
 from .init import init
 from .resume import resume
 from .suggest import suggest

@@ -14,8 +14,8 @@ from ..bulk.run import Engine, Summary, run_job
 from ..bulk.shard_writer import SUFFIXES
 from ..errors import ShactError
 from ..formats.base.options import split_names
+from .console import escaped
 from .options import Encoding, GpuId, IdKey, Pipeline, Precision, SpansKey, TextKey, Texts
-from .terminal import escaped
 
 BAD_ROWS_STATUS = 3
 if TYPE_CHECKING:

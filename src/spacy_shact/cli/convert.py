@@ -18,9 +18,9 @@ from ..formats.base.options import Ends, Unit, split_names
 from ..formats.readers import Format
 from ..outputs import Output, check_outputs
 from ..spans.keys import DEFAULT_KEY, fragments_key
+from .console import escaped
 from .convert_output import describe_agreement, describe_parts
 from .options import Encoding
-from .terminal import escaped
 
 _SPLIT, _SHAPE, _DOUBT = "Splitting", "Shaping the corpus", "Where a file leaves doubt"
 _FLAGS = ("--output", "--dev-output", "--test-output")  # by side

@@ -10,7 +10,7 @@ from ..convert.agreement import Agreement
 from ..spans.details import read_attributes, read_relations
 from ..spans.groups import read_chains
 from ..spans.nesting import nesting_depths
-from .terminal import escaped
+from .console import escaped
 
 _LABELS_SHOWN = 100
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from .console import escaped
 from .options import Pipeline
-from .terminal import escaped
 
 
 def export(

@@ -15,8 +15,8 @@ from ..autoconfig.presets import Optimize, Preset
 from ..training.progress import duration
 from ..training.run import is_free
 from ..training.shell import spacy_command
+from .console import escaped
 from .options import Encoding, TextKey
-from .terminal import escaped
 
 
 def init(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..atomic import replacing
 from ..errors import ShactError
 from ..outputs import Output, check_outputs
-from .terminal import escaped
+from .console import escaped
 
 
 class ReportFile(NamedTuple):

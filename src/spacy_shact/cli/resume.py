@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..training.launch import resume_run
-from .terminal import escaped
+from .console import escaped
 
 
 def resume(

@@ -14,8 +14,8 @@ from ..convert.unfinished import Empty
 from ..formats.base.options import split_names
 from ..pipeline.load import load_pipeline
 from .apply import BAD_ROWS_STATUS, Keep, print_notes
+from .console import escaped
 from .options import Encoding, GpuId, IdKey, Pipeline, Precision, SpansKey, TextKey, Texts
-from .terminal import escaped
 
 _SHOWN = 10
 if TYPE_CHECKING:

@@ -18,9 +18,9 @@ from ..learning_curve.folds import make_folds
 from ..spans.keys import choose_span_key
 from ..training.progress import duration
 from ..viz.curve_plot import CURVE_SIGNATURE, curve_svg, curve_text
+from .console import escaped
 from .options import GpuId
 from .report_files import ReportFile, check_files, write_file
-from .terminal import escaped
 
 _JSON = rb'\{\r?\n "n_folds": .*\n "trend": '
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 from spacy.attrs import SENT_START
 from spacy.language import Language
-from spacy.pipeline import Sentencizer
+from spacy.pipeline import Sentencizer as SpacySentencizer
 from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -15,7 +15,7 @@ from spacy.training import Example
 from .words import Words
 
 FACTORY = "shact_sentencizer"
-FULL_STOPS = frozenset(Sentencizer.default_punct_chars)
+FULL_STOPS = frozenset(SpacySentencizer.default_punct_chars)
 
 
 def mark_sentences(doc: Doc, is_start: numpy.ndarray) -> None:
@@ -26,8 +26,8 @@ def mark_sentences(doc: Doc, is_start: numpy.ndarray) -> None:
 
 def make_sentencizer(
     nlp: Language, name: str, line_ends: bool, abbreviations: list[str]
-) -> "SentenceRules":
-    return SentenceRules(line_ends, [*known_abbreviations(nlp), *abbreviations])
+) -> "Sentencizer":
+    return Sentencizer(line_ends, [*known_abbreviations(nlp), *abbreviations])
 
 
 def known_abbreviations(nlp: Language) -> list[str]:
@@ -36,7 +36,7 @@ def known_abbreviations(nlp: Language) -> list[str]:
     return [word for word in rules if word.endswith(".") and word[:-1].isalpha()]
 
 
-class SentenceRules:
+class Sentencizer:
     """Cuts after full stops, but not in `E . coli`, `St . Louis` or `2 . 5`.
 
     Unless `line_ends` is set, the kind of whitespace between two words changes nothing.

@@ -7,12 +7,12 @@ from typing import Any
 import numpy
 from spacy.attrs import SENT_START
 from spacy.language import Language
-from spacy.pipeline import Sentencizer
+from spacy.pipeline import Sentencizer as SpacySentencizer
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..spans.details import copy_details
 from ..spans.keys import fragments_key
-from ..text.sentencizer import SentenceRules
+from ..text.sentencizer import Sentencizer
 from ..text.words import Words
 
 # A group's attrs that hold one value for each span.
@@ -93,8 +93,8 @@ def _sentence_starts(doc: Doc, nlp: Language | None) -> numpy.ndarray:
     if doc.has_annotation("SENT_START"):
         return doc.to_array(SENT_START) == 1
     pipes = [pipe for _, pipe in nlp.components] if nlp is not None else []
-    rules = [pipe for pipe in pipes if isinstance(pipe, SentenceRules | Sentencizer)]
-    starts = numpy.array((rules[0] if rules else Sentencizer()).predict([doc])[0])
+    rules = [pipe for pipe in pipes if isinstance(pipe, Sentencizer | SpacySentencizer)]
+    starts = numpy.array((rules[0] if rules else SpacySentencizer()).predict([doc])[0])
     words = Words.of(doc)
     starts[words.tokens[words.paragraph_starts()]] = True
     return starts
