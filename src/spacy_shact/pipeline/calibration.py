@@ -22,8 +22,8 @@ _USUAL: dict[bool, Curve] = {
     True: [[0.5, 1], [0.9, 1], [-0.35]],
     False: [[1, 1], [1.1, 1.1], [-0.2]],
 }
-# How far models differ from that: standard deviations of `_parameters`.
-_SPREAD = numpy.array([0.3, 0.2, 0.3, 0.2, 0.3])
+# Standard deviations of `_parameters`. Narrow, as the outcomes of one sentence go together.
+_SPREAD = numpy.array([0.2, 0.15, 0.2, 0.15, 0.2])
 _USUAL_F, _USUAL_F_MENTIONS = 0.7, 30  # and how many gold mentions weigh as much
 # Below this, a model that has learned nothing yet would return all its guesses.
 _LOWEST_THRESHOLD = 0.2

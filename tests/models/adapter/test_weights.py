@@ -8,8 +8,8 @@ from spacy_shact.constants import DEFAULT_ENCODER
 from spacy_shact.models.adapter import weights
 from spacy_shact.models.adapter.weights import write_adapter
 
-from ..encoders import save_encoder
-from ..examples import ARCHITECTURES, NESTED, blank, examples_of
+from ...encoders import save_encoder
+from ...examples import ARCHITECTURES, NESTED, blank, examples_of
 
 
 def network_of(nlp):
