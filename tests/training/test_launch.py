@@ -60,7 +60,7 @@ def test_a_kill_during_a_save_leaves_the_earlier_checkpoint(init, run, shact, tm
     assert spacy.load(tmp_path / "out" / "model-best").pipe_names[1] == "transformer"
 
 
-def test_a_run_resumes_on_its_own_gpu_of_any_make(init, shact, tmp_path, monkeypatch):
+def test_a_run_resumes_on_its_own_gpu_and_with_its_code(init, shact, tmp_path, monkeypatch):
     init()
     asked = []
     monkeypatch.setattr(spacy, "require_gpu", asked.append)
@@ -69,7 +69,8 @@ def test_a_run_resumes_on_its_own_gpu_of_any_make(init, shact, tmp_path, monkeyp
         launch.start_run(
             tmp_path / "config.cfg", tmp_path / "out", settings, 1, StringIO(), StringIO()
         )
-    shact("resume", tmp_path / "out")
+    (code := tmp_path / "code.py").write_text("print('my functions')")
+    assert "my functions" in shact("resume", tmp_path / "out", "--code", code)
     assert asked == [1, 1]
 
 

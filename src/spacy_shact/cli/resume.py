@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
+from spacy.util import import_file
 from typer import Argument, Option
 
 from ..training.launch import resume_run
@@ -15,7 +16,13 @@ def resume(
     gpu_id: Annotated[
         int | None, Option("--gpu-id", "-g", help="-1 for the CPU; by default the run's own device")
     ] = None,
+    code: Annotated[
+        Path | None,
+        Option("--code", "-c", exists=True, dir_okay=False, help="As given to `spacy train`"),
+    ] = None,
 ) -> None:
     """Resume a training run that was killed, from its last checkpoint."""
+    if code is not None:
+        import_file("python_code", code)
     resume_run(folder, gpu_id, sys.stdout, sys.stderr)
     print(f"Finished. The pipeline is in {escaped(folder / 'model-best')}")
