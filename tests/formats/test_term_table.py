@@ -35,7 +35,8 @@ CLEAN = 'term,label,id\ngout,Disease,007\n"Sting, Bee",Disease,D2\nzinc,Drug,\n'
         'gout\tDisease\t007\n"Sting,\nBee"\tdisease.\tD2\nzinc\tDrug\n',
         "gout\tDisease\t007\nSting, Bee\tDisease\tD2\nzinc\tDrug\n",
         '"gout"\t"Disease"\t"007"\n"Sting, Bee"\t"Disease"\t"D2"\n"zinc"\t"Drug"\tNA\n',
-        "sep=;\nOur terms;;\n;;\nTerm;Label;ID\ngout;Disease;007\nSting, Bee;disease ;D2\nzinc;Drug;",
+        "sep=;\nOur terms;;\n;;\nTerm;Label;ID\n"
+        "gout;Disease;007\nSting, Bee;disease ;D2\nzinc;Drug;",
         "My terms\n\ngout;Disease;007\nSting, Bee;Disease;D2\nzinc;Drug;\n",
         ',Concept ID,Entity type,Name,note\n0,007,Disease,gout,"two\nlines"\n'
         '1,D2,Disease,"Sting,  Bee",\n2,#N/A,Drug,zinc,x\n3,D9,Drug,,x\n',
