@@ -33,7 +33,7 @@ def worked_examples():
                 yield pytest.param(section, id=page.name)
 
 
-@pytest.mark.parametrize("text", worked_examples())
+@pytest.mark.parametrize("text", list(worked_examples()))
 def test_a_worked_example_runs(text, tmp_path, monkeypatch):
     write_users_files(tmp_path)
     monkeypatch.chdir(tmp_path)
