@@ -41,7 +41,7 @@ def test_a_worked_example_runs(text, tmp_path, monkeypatch):
     monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", shlex.join(flags))
     monkeypatch.setattr(spacy_shact, "train", spacy_shact.train)  # to have it put back
     exec(TRAIN_BRIEFLY, {})
-    names, variables = {}, ""
+    names, variables = {"spacy_shact": spacy_shact}, ""
     for language, code in blocks(text, "bash", "python"):
         if language == "python":
             exec(code, names)
