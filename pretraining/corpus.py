@@ -74,7 +74,7 @@ def write_corpus(folder: Path, output: Path) -> None:
         kept = _densest([x for x in sentences if fingerprint(x) not in excluded], source.share)
         random.Random(0).shuffle(kept)
         for i, (words, spans) in enumerate(kept):
-            doc = Doc(vocab, words, sent_starts=[True] + [False] * (len(words) - 1))
+            doc = Doc(vocab, words, sent_starts=[n == 0 for n in range(len(words))])
             doc.spans[KEY] = [Span(doc, a, b, f"{source.name}:{label}") for a, b, label in spans]
             doc.spans[KEY].attrs["annotated_labels"] = [f"{source.name}:{x}" for x in labels]
             (dev if i < _DEV_SENTENCES else train).add(doc)

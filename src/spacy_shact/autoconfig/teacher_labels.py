@@ -13,6 +13,7 @@ from ..constants import SURE
 from ..pipeline.component import ShactSpans
 from ..spans.annotation import Annotation
 from ..spans.candidates import read_record
+from ..spans.char_spans import TokenOffsets
 from ..spans.discontinuous import MentionKey, pairs
 from ..spans.gold import results_of
 from ..spans.keys import ENTS, candidates_key, fragments_key, span_keys
@@ -83,14 +84,14 @@ def _findings(doc: Doc, key: str) -> Annotation:
 
 def write_taught(doc: Doc, spans_key: str, found: Annotation) -> None:
     """found: in letters, with a score for each near miss."""
-    letters, written = letters_before(doc.text), {}
+    letters, tokens, written = letters_before(doc.text), TokenOffsets(doc), {}
     for key in dict.fromkeys([*found.mentions, *found.scores]):
         edges = [
             (int(letters.searchsorted(start, side="right")) - 1, int(letters.searchsorted(end)))
             for start, end in pairs(key.cuts)
         ]
         if key.label and key.start < key.end:
-            spans = [doc.char_span(*pair, alignment_mode="expand") for pair in edges]
+            spans = [doc[slice(*tokens.touched(*pair))] for pair in edges]
             values = (found.attributes or {}).get(key, {})
             written[key] = Mention(key.label, None, spans, found.kb_ids.get(key), values)
     links = [

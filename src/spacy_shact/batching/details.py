@@ -36,7 +36,7 @@ def make_mention_arrays(
     words[(words < bounds[segments, None]) | (words >= bounds[segments + 1, None])] = -1
 
     heads, tails = _pairs_in_segments(segments)
-    is_allowed = (heads != tails) & schema.allows_relation.any(axis=2)[labels[heads], labels[tails]]
+    is_allowed = (heads != tails) & schema.allows_relation[labels[heads], labels[tails]].any(axis=1)
     heads, tails = heads[is_allowed], tails[is_allowed]
     # The words between run from `left` to `right`. There are none if the two overlap.
     left, right = (

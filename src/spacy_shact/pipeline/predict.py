@@ -151,9 +151,9 @@ def _split(windows: list[Window], found: Candidates) -> Iterator[Candidates]:
             found.spans[rows] - shift, found.scores[rows], found.pruned[rows], distances
         )
         if found.trails is not None:
-            rows = (first <= found.trails.cuts[:, 0]) & (found.trails.cuts[:, 0] < last)
-            cuts = found.trails.cuts[rows]
-            own.trails = Trails(numpy.where(cuts < 0, -1, cuts - shift), found.trails.scores[rows])
+            is_own = (first <= found.trails.cuts[:, 0]) & (found.trails.cuts[:, 0] < last)
+            cuts, scores = found.trails.cuts[is_own], found.trails.scores[is_own]
+            own.trails = Trails(numpy.where(cuts < 0, -1, cuts - shift), scores)
         yield own
 
 

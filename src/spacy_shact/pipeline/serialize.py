@@ -51,10 +51,8 @@ class SavedPipe(TrainablePipe):
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         super().to_disk(path, exclude=exclude)
-        if self.lexicon:
-            util.to_disk(
-                path, {"lexicon": lambda p: p.write_bytes(self.lexicon.to_bytes())}, exclude
-            )
+        if self.lexicon and "lexicon" not in exclude:
+            Path(path, "lexicon").write_bytes(self.lexicon.to_bytes())
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         with self._loading("its bytes"):

@@ -53,8 +53,8 @@ def write_details(
         rows = ([_row(key), values] for key, values in attributes.items() if values)
         _write(doc, attributes_key(spans_key), rows)
     if relations is not None:
-        rows = ([_row(h), _row(t), label, score] for (h, t, label), score in relations.items())
-        _write(doc, relations_key(spans_key), rows)
+        links = ([_row(h), _row(t), label, score] for (h, t, label), score in relations.items())
+        _write(doc, relations_key(spans_key), links)
 
 
 def copy_details(whole: Doc, part: Doc, start_char: int) -> None:

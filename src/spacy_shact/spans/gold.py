@@ -120,7 +120,8 @@ def _in_letters(
     letters, strings = letters_before(doc.text), doc.vocab.strings
     unknown = numpy.zeros(letters[-1], dtype=bool)
     if has_unknown:
-        for start, length, tag in doc.to_array([IDX, LENGTH, ENT_IOB]).reshape(-1, 3).tolist():
+        table = doc.to_array([IDX, LENGTH, ENT_IOB]).reshape(-1, 3).astype(int)
+        for start, length, tag in table.tolist():
             unknown[letters[start] : letters[start + length]] = tag == 0
     found = Annotation([], unknown, kb_ids=kb_ids, source_id=doc.user_data.get("id"))
     for chain in chains:

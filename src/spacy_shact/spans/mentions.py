@@ -154,7 +154,7 @@ def write_mentions(
     doc.spans[spans_key] = _group(doc, spans_key, continuous, attrs or {})
     doc.spans.pop(key := fragments_key(spans_key), None)
     if has_fragments or discontinuous:
-        scored = {"scores": []} if "scores" in doc.spans[spans_key].attrs else {}
+        scored: dict[str, Any] = {"scores": []} if "scores" in doc.spans[spans_key].attrs else {}
         doc.spans[key] = _group(doc, key, discontinuous, scored)
     attributes = {mention_key(m): m.attributes for m in found if m.attributes}
     rows = {

@@ -71,7 +71,8 @@ def step(optimizer: Optimizer, learners: list[Learner]) -> None:
         # Thinc starts an average at zero, which wrecks a trained model for many updates.
         if optimizer.averages is not None and learner.key not in optimizer.averages:
             start: Any = learner.parameter.data.flatten().clone()
-            optimizer.averages[learner.key] = start if is_fused else torch2xp(start)
+            start = start if is_fused else torch2xp(start)
+            optimizer.averages[learner.key] = start
     if is_fused:
         for lr_scale in {learner.lr_scale for learner in learners}:
             _fused_step(optimizer, [x for x in learners if x.lr_scale == lr_scale], excess)
