@@ -19,7 +19,7 @@ _STRAIGHT: Curve = [[1, 1], [1, 1]]
 # model that was trained on a few thousand words. A flat one's near misses lose to the spans that
 # they overlap, so its low scores are right far more often.
 _USUAL: dict[bool, Curve] = {
-    True: [[0.5, 1], [0.9, 1], [-0.35]],
+    True: [[0.43, 1], [0.8, 1.15], [-0.4]],
     False: [[1, 1], [1.1, 1.1], [-0.2]],
 }
 # Standard deviations of `_parameters`. Narrow, as the outcomes of one sentence go together.
