@@ -96,7 +96,8 @@ def test_the_printed_command_names_a_free_folder_and_the_gpu(init, tmp_path, mon
 
 def test_the_encoder_is_fitted_without_a_corpus(shact, tmp_path):
     def model_of(*flags):
-        return Config().from_str(shact("init", *flags))["components"]["shact_spans"]["model"]
+        config = Config().from_str(shact("init", *flags), interpolate=False)  # as spaCy reads it
+        return config.interpolate()["components"]["shact_spans"]["model"]
 
     folder = tmp_path / "$large"
     large = model_of("--encoder", save_encoder(folder, hidden_size=1024, num_hidden_layers=1))

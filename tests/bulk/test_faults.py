@@ -7,6 +7,7 @@ import json
 import multiprocessing
 import os
 import random
+import re
 import subprocess
 import sys
 
@@ -20,6 +21,7 @@ from .faults import ALLOCATIONS, POISON, faults_met, install, write_timetable
 from .shards import TEXTS, read_rows, write_rows
 
 N_SEEDS = int(os.environ.get("SHACT_FAULT_SEEDS", 2))
+SCORE = re.compile(rb'(?<="score": )[\d.e-]+')
 N_ROWS, BAD_LINES = 24, [4, 17]
 
 
@@ -36,6 +38,16 @@ def command(saved, tmp_path):
 def contents(folder):
     files = [f for f in folder.rglob("*") if f.is_file() and f.name != "lock"]
     return {file.relative_to(folder): file.read_bytes() for file in files}
+
+
+def assert_same_results(folder, expected):
+    """A row that is retried alone has another batch, and so other last digits in its scores."""
+    ours, theirs = contents(folder), contents(expected)
+    assert ours.keys() == theirs.keys()
+    for name, data in ours.items():
+        assert SCORE.sub(b"", data) == SCORE.sub(b"", theirs[name]), name
+        scores, others = (list(map(float, SCORE.findall(x))) for x in (data, theirs[name]))
+        assert scores == pytest.approx(others, abs=1e-5)
 
 
 def draw_timetable(rng, n_events, n_bursts, n_kills):
@@ -78,7 +90,7 @@ def test_seeded_faults_on_one_machine(name, command, shact, tmp_path, monkeypatc
                 assert_true_to_its_status(output, process.exitcode)
             met.update(faults_met(tmp_path / "faults"))
         shact(*command, output, "--format", name, status=3)
-        assert contents(output) == contents(tmp_path / "calm")
+        assert_same_results(output, tmp_path / "calm")
     assert met == {"kill", "allocation", "write"}
 
 
@@ -112,7 +124,7 @@ def test_seeded_faults_on_ray(seed, command, shact, tmp_path):
         assert run({}, poison=False)[0].returncode == 3
     else:
         shact(*command, output, status=3)
-    assert contents(output) == contents(tmp_path / "calm")
+    assert_same_results(output, tmp_path / "calm")
 
 
 def failing_on(word, error, monkeypatch):

@@ -20,7 +20,7 @@ from . import hyperparameters
 from .corpus_stats import CorpusStats
 from .fine_tuning import describe_labels, listened_to, source_settings
 from .hyperparameters import Recipe, choose_recipe
-from .presets import Preset, encoder_shape, escape
+from .presets import Preset, encoder_shape
 from .segmentation import fit_text
 from .time_estimate import collecting_warnings, sample_examples, seconds_per_word
 
@@ -53,15 +53,15 @@ class ConfigBuilder:
 
     def set_spans_key(self, key: str) -> None:
         self.spans_key = key
-        self.set({"components.shact_spans.spans_key": escape(key)})
+        self.set({"components.shact_spans.spans_key": key})
 
     def set_path(self, name: str, path: Path) -> None:
-        self.set({f"paths.{name}": escape(path.as_posix())})
+        self.set({f"paths.{name}": path.as_posix()})
 
     def set_encoder(self, name: str) -> None:
         shared = self.config["components"].get("transformer")
         block = shared["model"] if shared else dot_to_object(self.config, f"{_MODEL}.encoder")
-        block["name"] = escape(name)
+        block["name"] = name
         if self.preset == "paper":
             return
         model_type, width, n_layers = encoder_shape(name)

@@ -13,6 +13,7 @@ from ..atomic import replacing
 from ..errors import ShactError
 from ..outputs import Output, check_outputs
 from ..training.corpus import DATA_MARKER, is_data_folder
+from ..training.quoting import quoted_config
 
 _STAMP = "# Written by `spacy shact init`, which replaces this file unless it is edited: "
 
@@ -20,7 +21,7 @@ _STAMP = "# Written by `spacy shact init`, which replaces this file unless it is
 def config_text(config: Config, reasons: list[str]) -> str:
     lines = (" ".join(reason.split()) for reason in reasons)
     header = (fill(line, 100, initial_indent="# ", subsequent_indent="#   ") for line in lines)
-    return _stamped("\n".join([*header, "", config.to_str(interpolate=False), ""]))
+    return _stamped("\n".join([*header, "", quoted_config(config), ""]))
 
 
 def _stamped(body: str) -> str:

@@ -55,8 +55,3 @@ def preset_config(preset: Preset, lang: str) -> Config:
         raise ShactError(f"--lang {lang} cannot be used: {error}") from error
     text = files("spacy_shact.configs").joinpath(f"{preset}.cfg").read_text("utf-8")
     return defaults.merge(Config().from_str(text, interpolate=False)).merge({"nlp": {"lang": lang}})
-
-
-def escape(value: str) -> str:
-    """Keep a path or a name from being read as a config's variable."""
-    return value.replace("$", "$$")

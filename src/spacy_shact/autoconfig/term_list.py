@@ -8,7 +8,6 @@ from spacy.tokens import Doc
 from ..formats.term_table import READER, read_terms
 from ..pipeline.terms.lexicon import Lexicon
 from ..spans.gold import choose_source, gold_of
-from .presets import escape
 
 _N_NAMED = 8
 
@@ -23,7 +22,7 @@ def fit_terms(
     terms = read_terms(path, encoding)
     reader = {"@readers": READER, "path": "${paths.terms}", "encoding": encoding}
     settings = {
-        "paths.terms": escape(path.as_posix()),
+        "paths.terms": path.as_posix(),
         f"initialize.components.{component}": {"terms": reader},
     }
     reasons = [

@@ -13,8 +13,8 @@ from ..autoconfig.init import InitOptions, Plan
 from ..autoconfig.init import init as make_plan
 from ..autoconfig.presets import Optimize, Preset
 from ..training.progress import duration
+from ..training.quoting import spacy_command
 from ..training.run import is_free
-from ..training.shell import spacy_command
 from .console import escaped
 from .options import Encoding, TextKey
 

@@ -16,6 +16,7 @@ from thinc.api import Config, Model, Optimizer, get_current_ops, xp2torch
 
 from ..atomic import discard_drafts, replacing
 from ..errors import ShactError
+from .quoting import quoted_config
 
 FILE_NAME = "checkpoint.safetensors"
 _TABLES = ("mom1", "mom2", "averages")
@@ -36,7 +37,7 @@ class RunState:
 
     @classmethod
     def new(cls, nlp: Language, gpu_id: int, checkpoint_seconds: float) -> "RunState":
-        config = nlp.config.to_str(interpolate=False)
+        config = quoted_config(nlp.config)
         return cls(config, str(Path.cwd()), fingerprint(nlp.config), gpu_id, checkpoint_seconds)
 
 

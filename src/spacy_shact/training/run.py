@@ -28,7 +28,7 @@ from ..spans.gold import count_labels
 from . import checkpoint
 from .callbacks import examples_of, learners
 from .checkpoint import RunState
-from .shell import spacy_command
+from .quoting import spacy_command
 
 Info = dict[str, Any]  # what spaCy's loop says of an update
 
