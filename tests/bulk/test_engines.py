@@ -50,6 +50,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_ray_on_a_cluster_of_three_nodes(saved, nlp, tmp_path):
     texts, output = write_rows(tmp_path / "in.jsonl", 40), tmp_path / "out"
     script = """

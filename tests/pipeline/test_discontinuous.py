@@ -143,4 +143,6 @@ def test_what_cannot_be_learned_is_counted(encoder, caplog):
     inside = Example(Doc(nlp.vocab, ["renalor", "hepatic", "failure"]), inside.reference)
     fit(nlp, [far, inside], steps=1)
     assert "1 have more than 8 fragments, or a gap or a fragment above 64 words" in caplog.text
-    assert "1 start or end inside a token, such as 'renalor ... failure'" in caplog.text
+    assert (
+        "1 start or end inside a token, such as 'renal ... failure' (A) in 'renalor" in caplog.text
+    )

@@ -27,6 +27,7 @@ def run_training(shact, encoder, tmp_path):
         overrides = {
             "paths.train": str(tmp_path / "data.spacy"),
             "paths.dev": str(tmp_path / "data.spacy"),
+            "corpora.train.held_out": None,
             "training.max_steps": steps,
             "training.max_epochs": 0,
             "training.eval_frequency": steps,
@@ -83,7 +84,9 @@ def test_frozen_while_another_trains_and_the_reverse(run_training, saved, caplog
 
         return edit
 
-    first = run_training("cpu", edit=source(saved(), "shact_spans"), name="first") / "model-last"
+    trained = saved()
+    caplog.clear()
+    first = run_training("cpu", edit=source(trained, "shact_spans"), name="first") / "model-last"
     second = run_training("cpu", edit=source(first, "ner"), name="second") / "model-last"
     before, frozen, resumed = map(spacy.load, (saved(), first, second))
     assert scored(frozen(TEXT)) == scored(before(TEXT)) != scored(resumed(TEXT))

@@ -112,7 +112,7 @@ def test_a_run_cannot_delete_the_model_that_it_learns_from(
         init(model=model)
     if way == "source":
         text = config.read_text().replace(f'source = "{model}"', "source = null")
-        config.write_text(text.replace('"${paths.source}"', f'"{model}"'))
+        config.write_text(text.replace("${paths.source}", f'"{model}"'))
     with pytest.raises(ShactError, match="would delete it"):
         run(1)
     assert weights(model) == before

@@ -104,7 +104,8 @@ class ShactSpans(SavedPipe):
     def thresholds(self) -> dict[str, float]:
         """By label: the setting's, or else the one that training chose."""
         (chosen,) = temper(numpy.array([self.cfg["threshold"]]), self.temperature).tolist()
-        return label_thresholds(self.threshold, self.labels, chosen)
+        # Rounded, as srsly reads a saved number back with another last digit.
+        return label_thresholds(self.threshold, self.labels, round(chosen, 6))
 
     @property
     def gold_source(self) -> str:

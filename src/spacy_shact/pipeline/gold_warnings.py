@@ -110,9 +110,10 @@ def _problems(
     if gold.unaligned:
         letters = letters_before(text := example.reference.text)
         for widened, original in gold.unaligned:
-            start, end = letters.searchsorted([original.start + 1, original.end])
+            edges = (letters.searchsorted([start + 1, end]) for start, end in pairs(original.cuts))
+            shown = GAP.join(text[start - 1 : end] for start, end in edges)
             around = " ".join(texts[widened.start : widened.end])
-            yield "unaligned", f"{text[start - 1 : end]!r} ({original.label}) in {around!r}"
+            yield "unaligned", f"{shown!r} ({original.label}) in {around!r}"
     if traits.has_tree:
         for first, second in _crossing([m for m in gold.mentions if m.is_continuous]).items():
             yield "crossing", f"{quote(first)} and {quote(second)}"
