@@ -1,3 +1,5 @@
+import os
+from dataclasses import replace
 from typing import get_args
 
 import pytest
@@ -6,6 +8,8 @@ from spacy.cli.debug_config import debug_config
 from thinc.api import Config
 
 from spacy_shact.autoconfig import presets
+from spacy_shact.autoconfig.init import InitOptions
+from spacy_shact.autoconfig.init import init as make_plan
 from spacy_shact.errors import ShactError
 from spacy_shact.training.corpus import read_docs
 
@@ -112,6 +116,25 @@ def test_the_encoder_is_fitted_without_a_corpus(shact, tmp_path):
         (["--optimize", "accuracy"], "xlm-roberta-base"),
     ]:
         assert model_of(*flags, "--lang", "de")["encoder"]["name"] == name
+
+
+@pytest.mark.skipif("SHACT_DOWNLOADS" not in os.environ, reason="needs roberta-base's tokenizer")
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("[Ada]PER walked home through the rain after the meeting", "roberta-base"),
+        ("[lymphocytosis]X follows the dephosphorylation of it", presets.TECHNICAL_ENCODER),
+        ("[Przemyslaw Szczepanowski]PER of NKVD-GUGB walked home", "roberta-base"),
+    ],
+)
+def test_accuracy_chooses_the_encoder_for_the_text(corpus, text, name):
+    options = InitOptions(optimize="accuracy", train=corpus([text]))
+    plan = make_plan(options, timed=False)
+    chosen = plan.config["components"]["shact_spans"]["model"]["encoder"]
+    assert (chosen["name"], chosen["frozen_layers"]) == (name, 4)
+    assert any(f"the encoder is {name}" in reason for reason in plan.reasons)
+    named = make_plan(replace(options, encoder=presets.DEFAULT_ENCODER), timed=False).config
+    assert named["components"]["shact_spans"]["model"]["encoder"]["name"] == presets.DEFAULT_ENCODER
 
 
 @pytest.mark.parametrize("preset", get_args(presets.Preset))

@@ -25,7 +25,7 @@ from .builder import ConfigBuilder
 from .config_files import ConfigFiles, config_text
 from .corpus_stats import CorpusStats
 from .distillation import Distilled, distill, encoder_width, unlabelled_texts
-from .presets import Optimize, Preset, default_encoder, preset_config
+from .presets import Optimize, Preset, accurate_encoder, default_encoder, preset_config
 from .term_list import fit_terms
 
 _MAX_TAUGHT_DEV_DOCS = 500
@@ -146,9 +146,9 @@ def _fit(
     if options.from_model:
         source, pipe = load_pipeline(str(options.from_model), spans_key=spans_key, gpu_id=-1)
         spans_key = pipe.spans_key
-    else:
-        _choose_encoder(builder, options)
     gold, dev = _read_gold(builder, options, files, spans_key, source or spacy.blank("xx"))
+    if not source:
+        _choose_encoder(builder, options, gold)
     if options.preset == "paper":
         builder.reasons.append("The paper preset stays as published, so no setting is fitted.")
         return None
@@ -189,12 +189,16 @@ def _fit(
     return builder.try_out(gold or taught, recipe, dev_stats.n_words) if timed else None
 
 
-def _choose_encoder(builder: ConfigBuilder, options: InitOptions) -> None:
+def _choose_encoder(builder: ConfigBuilder, options: InitOptions, gold: list[Doc]) -> None:
     lang = options.lang or "en"
     if options.trains_teacher and options.optimize == "accuracy":  # then --encoder is the teacher's
         builder.set_encoder(default_encoder("cpu", lang, "efficiency"))
         return
-    builder.set_encoder(options.encoder or default_encoder(options.preset, lang, options.optimize))
+    name = options.encoder or default_encoder(options.preset, lang, options.optimize)
+    if options.optimize == "accuracy" and not options.encoder and options.preset != "paper":
+        name, reasons = accurate_encoder(gold, lang)
+        builder.reasons += reasons
+    builder.set_encoder(name)
     trade = "a base encoder is more accurate than the small one, and four to five times as slow"
     if options.optimize == "accuracy":
         builder.reasons.append(

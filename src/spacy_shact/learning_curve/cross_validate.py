@@ -13,6 +13,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
 from ..autoconfig.init import InitOptions, init
+from ..autoconfig.presets import accurate_encoder
 from ..autoconfig.time_estimate import collecting_warnings
 from ..autoconfig.train import train
 from ..errors import ShactError, check_range
@@ -41,6 +42,10 @@ class CrossValidation:
         if self.options["preset"] == "paper":
             raise ShactError("The paper preset is not fitted to a corpus's size. Use another.")
         check_range(_MAX_STEPS, self.overrides.get(_MAX_STEPS, 0), 0)
+        if self.options.get("optimize") == "accuracy" and not self.options.get("encoder"):
+            # Chosen once, or the curve might change its encoder from one point to the next.
+            docs = self.folds.docs(range(len(self.folds.documents)))
+            self.options["encoder"], _ = accurate_encoder(docs, self.options.get("lang") or "en")
         for fold in self.folds.folds:
             smallest, _ = split_train_dev(self.folds.docs(fold.train[0]))
             if not self._count_gold(smallest):

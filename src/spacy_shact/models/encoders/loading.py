@@ -39,9 +39,11 @@ class EncoderSettings:
             )
         return config
 
+    def read_tokenizer(self) -> Any:
+        return self._download(partial(_read_tokenizer, config=self.read_config()))
+
     def load(self) -> Pretrained:
-        config = self.read_config()
-        tokenizer = self._download(partial(_read_tokenizer, config=config))
+        config, tokenizer = self.read_config(), self.read_tokenizer()
         tokenizer_json = self._download(lambda _: tokenizer.backend_tokenizer.to_str())
         model = self._download(partial(_read_weights, config=config))
         return self._wrap(model, tokenizer_json, tokenizer.unk_token_id or 0)
