@@ -14,11 +14,11 @@ from ..pipeline.component import ShactSpans
 from ..spans.annotation import Annotation
 from ..spans.candidates import read_record
 from ..spans.char_spans import TokenOffsets
-from ..spans.discontinuous import MentionKey, pairs
+from ..spans.discontinuous import MentionKey
 from ..spans.gold import results_of
 from ..spans.keys import ENTS, candidates_key, fragments_key, span_keys
 from ..spans.mentions import Mention, Relation, write_mentions
-from ..text.letters import letters_before
+from ..text.letters import in_chars, letters_before
 from .config_files import write_docs
 
 _SHARD_TEXTS = 200
@@ -86,12 +86,8 @@ def write_taught(doc: Doc, spans_key: str, found: Annotation) -> None:
     """found: in letters, with a score for each near miss."""
     letters, tokens, written = letters_before(doc.text), TokenOffsets(doc), {}
     for key in dict.fromkeys([*found.mentions, *found.scores]):
-        edges = [
-            (int(letters.searchsorted(start, side="right")) - 1, int(letters.searchsorted(end)))
-            for start, end in pairs(key.cuts)
-        ]
         if key.label and key.start < key.end:
-            spans = [doc[slice(*tokens.touched(*pair))] for pair in edges]
+            spans = [doc[slice(*tokens.touched(*pair))] for pair in in_chars(letters, key.cuts)]
             values = (found.attributes or {}).get(key, {})
             written[key] = Mention(key.label, None, spans, found.kb_ids.get(key), values)
     links = [

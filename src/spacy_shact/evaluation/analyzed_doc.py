@@ -16,7 +16,7 @@ from ..spans.gold import results_of
 from ..spans.keys import candidates_key
 from ..spans.mentions import GAP
 from ..spans.tidy import as_read
-from ..text.letters import letters_before
+from ..text.letters import in_chars, letters_before
 from ..text.sentencizer import FULL_STOPS
 from ..text.words import Words
 
@@ -94,9 +94,7 @@ class AnalyzedDoc:
 
     def in_chars(self, cuts: Cuts) -> list[tuple[int, int]]:
         """cuts: in letters."""
-        starts = self._letters.searchsorted(cuts[::2], side="right") - 1
-        ends = numpy.maximum(self._letters.searchsorted(cuts[1::2]), starts)
-        return list(zip(starts.tolist(), ends.tolist(), strict=True))
+        return in_chars(self._letters, cuts)
 
     def quote(self, cuts: Cuts) -> str:
         """cuts: in letters."""

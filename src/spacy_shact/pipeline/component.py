@@ -80,6 +80,7 @@ class ShactSpans(SavedPipe):
         self.lexicon = Lexicon()
         self._gold_setting = gold_source
         self._upstream = Upstream(nlp)
+        self._schema = Schema(())
         self._rehearsal: Rehearsal | None = None
         self._expects_new_corpus = False
 
@@ -94,7 +95,9 @@ class ShactSpans(SavedPipe):
     @property
     def schema(self) -> Schema:
         types = (tuple(map(tuple, self.cfg[key])) for key in ("attribute_types", "relation_types"))
-        return Schema(self.labels, *types)
+        if (schema := Schema(self.labels, *types)) != self._schema:
+            self._schema = schema
+        return self._schema  # the same one again, with the tables that it has built
 
     @property
     def attribute_names(self) -> list[str]:

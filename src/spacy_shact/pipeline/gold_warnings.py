@@ -12,7 +12,7 @@ from ..constants import MAX_FRAGMENTS, MULTILINGUAL_ENCODER, REACH
 from ..spans.annotation import Annotation
 from ..spans.discontinuous import MentionKey, is_within_reach, pairs
 from ..spans.mentions import GAP
-from ..text.letters import letters_before
+from ..text.letters import in_chars, letters_before
 
 _FEW_EXAMPLES = 5
 _MOST_UNKNOWN = 0.1  # the share of pieces above which an encoder does not suit the text
@@ -110,8 +110,7 @@ def _problems(
     if gold.unaligned:
         letters = letters_before(text := example.reference.text)
         for widened, original in gold.unaligned:
-            edges = (letters.searchsorted([start + 1, end]) for start, end in pairs(original.cuts))
-            shown = GAP.join(text[start - 1 : end] for start, end in edges)
+            shown = GAP.join(text[start:end] for start, end in in_chars(letters, original.cuts))
             around = " ".join(texts[widened.start : widened.end])
             yield "unaligned", f"{shown!r} ({original.label}) in {around!r}"
     if traits.has_tree:

@@ -4,6 +4,7 @@ Two Docs of one text agree on these, whatever their tokens and their whitespace.
 """
 
 import re
+from collections.abc import Sequence
 
 import numpy
 
@@ -23,3 +24,10 @@ def letters_before(text: str) -> numpy.ndarray:
         if not shown or _BLANK.fullmatch(shown):
             is_letter[start + 1 : end + 1] = 0
     return is_letter.cumsum()
+
+
+def in_chars(letters: numpy.ndarray, cuts: Sequence[int]) -> list[tuple[int, int]]:
+    """letters: from `letters_before`. cuts: the start and end of each fragment, in letters."""
+    starts = letters.searchsorted(cuts[::2], side="right") - 1
+    ends = numpy.maximum(letters.searchsorted(cuts[1::2]), starts)
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))
