@@ -1,11 +1,15 @@
 """Examples from bracketed text, and pipelines that know them by heart."""
 
 import re
+from itertools import pairwise
 
+import numpy
 import spacy
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import fix_random_seed
+
+from spacy_shact.batching.arrays import Candidates
 
 NESTED = [
     "[the mayor of [Leeds]LOC ]PER met [ [her father]PER 's cook]PER .",
@@ -64,6 +68,26 @@ def fit(nlp, examples, steps=100, optimizer=None):
     for _ in range(steps):
         nlp.update(examples, sgd=optimizer)
     return nlp
+
+
+def script(monkeypatch, pipe, label, by_text):
+    """Replace the network by one whose candidates have up to three words, with these scores."""
+
+    def find(self, batches, precision):
+        for batch in batches:
+            edges = pairwise([0, *batch.segment_lengths.cumsum()])
+            spans = [
+                (start, end)
+                for first, last in edges
+                for start in range(first, last)
+                for end in range(start + 1, min(start + 3, last) + 1)
+            ]
+            scores = numpy.zeros((len(spans), len(pipe.labels)), "f")
+            texts = (" ".join(batch.words[start:end]) for start, end in spans)
+            scores[:, pipe.labels.index(label)] = [by_text.get(text, 0) for text in texts]
+            yield Candidates(numpy.array(spans), scores, ~scores.any(axis=1), scores[:, 0])
+
+    monkeypatch.setattr(type(pipe.model), "find", find)
 
 
 def found(doc, key="shact"):

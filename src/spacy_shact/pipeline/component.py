@@ -28,6 +28,7 @@ from .gold_warnings import report_unlearnable
 from .predict import Prediction, predict
 from .rehearsal import Rehearsal
 from .serialize import FORMAT_VERSION, SETTLED, SavedPipe
+from .short_forms import marks_short_forms
 from .terms.lexicon import Lexicon
 from .terms.term_list import TermList
 from .update import add_gradients
@@ -171,6 +172,7 @@ class ShactSpans(SavedPipe):
             check_other_instances(nlp, self.name, keys)
         examples = list(get_examples())
         self.cfg |= {**SETTLED, "labels": self.cfg["labels"], "gold_overlaps": False}
+        self.cfg["abbreviations"] = "followed"  # unless the gold shows otherwise
         golds = self._read_golds(examples)
         marked = {label for gold in golds if gold for label in gold.labels}
         for label in [*(labels or []), *sorted(marked)]:
@@ -226,6 +228,8 @@ class ShactSpans(SavedPipe):
             self.cfg["gold_overlaps"] = any(have_overlaps(gold.mentions) for gold in shaping)
         self.lexicon.learn([example.reference for example in examples], read, is_whole_corpus)
         self.cfg["has_lexicon"] = bool(self.lexicon)
+        if is_whole_corpus:
+            self._notice_abbreviations(examples, read)
         if not self.cfg["gold_crosses_paragraphs"]:
             self._notice_paragraphs(examples)
         if not all(mention.is_continuous for gold in golds for mention in gold.mentions):
@@ -234,6 +238,14 @@ class ShactSpans(SavedPipe):
             self.cfg["attribute_types"] = list(map(list, schema.attribute_types))
             self.cfg["relation_types"] = list(map(list, schema.relation_types))
             self.model.expect_details(len(schema.attribute_values), len(schema.relation_labels))
+
+    def _notice_abbreviations(self, examples: list[Example], read: list[Annotation | None]) -> None:
+        pairs = zip((example.reference for example in examples), read, strict=True)
+        marks = marks_short_forms((doc, gold) for doc, gold in pairs if gold and not gold.is_taught)
+        if marks is False:
+            self.cfg["abbreviations"] = "unmarked"
+        elif marks and self.cfg["abbreviations"] == "unmarked":
+            self.cfg["abbreviations"] = "followed"
 
     def _notice_paragraphs(self, examples: list[Example]) -> None:
         groups = (reference_spans(e.reference, self.spans_key, self.gold_source) for e in examples)
@@ -254,6 +266,7 @@ class ShactSpans(SavedPipe):
             self.thresholds,
             is_flat=not self.cfg["gold_overlaps"],
             adjust=lambda scores: bend(scores, self.cfg["calibration"], self.temperature),
+            follows_long_forms=self.cfg["abbreviations"] == "followed",
         )
         return predict(
             list(docs),

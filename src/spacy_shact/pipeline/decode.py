@@ -62,6 +62,7 @@ class Decoder:
     thresholds: dict[str, float]
     is_flat: bool = False  # whether results must not overlap
     adjust: Callable[[numpy.ndarray], numpy.ndarray] = numpy.asarray  # to the scores that users see
+    follows_long_forms: bool = False  # see `short_forms.py`
 
     @property
     def floor(self) -> float:
@@ -79,11 +80,11 @@ class Decoder:
         self,
         model: Predictor,
         word_states: Any,
-        mentions: list[MentionKey],
+        scores: Mapping[MentionKey, float],
         segment_lengths: numpy.ndarray,
     ) -> tuple[dict[MentionKey, Attributes], dict[RelationKey, float]]:
-        """mentions: in the words of the batch that `word_states` is from, sorted."""
-        schema = self.schema
+        """scores: of mentions in the words of the batch that `word_states` is from."""
+        schema, mentions = self.schema, sorted(scores)
         arrays = make_mention_arrays(mentions, segment_lengths, schema)
         parts = (
             replace(

@@ -1,31 +1,37 @@
 """Running a model over Docs of any length."""
 
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from heapq import nlargest
-from itertools import groupby, pairwise
+from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy
 from spacy.tokens import Doc
+from spacy.training import minibatch_by_words
 
 from ..batching.arrays import Candidates, Trails
 from ..batching.collate import make_batch, segment_lengths, word_shifts
 from ..batching.preprocess import PreparedDoc, prepare
 from ..batching.protocol import Predictor, Traits
+from ..batching.schema import Schema
 from ..batching.segments import inference_segments
 from ..batching.windows import Window, group_windows, make_windows
+from ..constants import MAX_FRAGMENTS
 from ..spans.annotation import Annotation
 from ..spans.details import Attributes, RelationKey
 from ..spans.discontinuous import Cuts, MentionKey
 from ..text.plain_text import PlainText
 from ..text.words import Words
 from .decode import Decoder
+from .short_forms import follow_long_forms
 from .terms.lexicon import Lexicon
 
 _PROBE_PIECES = 192
+_HELD_PASSES = 32
 # Pairs grow with the square of a segment's mentions, of which a threshold of 0 gives thousands.
 _MOST_DESCRIBED = 256
 
@@ -62,35 +68,54 @@ def predict(
 
     also_describe: for each Doc, more mentions that are to get attributes and relations.
     """
-    traits, schema = model.traits(), decoder.schema
-    has_details = traits.has_details and bool(schema.attribute_types or schema.relation_types)
+    traits = model.traits()
     with prepare(docs, model, (), cross_paragraphs) as (prepared, shared_states):
         run = _Run(model, traits, docs, shared_states, precision)
-        windows = []
         for doc, gold in zip(prepared, also_describe, strict=False):
             doc.gold = gold
-        for doc in prepared:
-            boundaries = inference_segments(doc, traits.capacity, partial(run.probe, doc))
-            windows += make_windows(doc, boundaries, traits.capacity, traits.context)
-        parts: dict[PreparedDoc, dict[int, Prediction]] = {doc: {} for doc in prepared}
-        plains = {doc: PlainText(doc.words) for doc in prepared} if lexicon else {}
-        hints = {doc: lexicon.hints(plains[doc], schema.labels) for doc in plains if lexicon}
-        for group, found in run.batches(windows):
-            by_window = list(zip(group, _split(group, found), strict=True))
-            for window, candidates in by_window if hints else []:
-                hints[window.doc].apply(candidates, window.words)
-            decoded = [_decode(window, candidates, decoder) for window, candidates in by_window]
-            if has_details:
-                _describe(group, decoded, found.word_states, model, decoder)
-            for window, part in zip(group, decoded, strict=True):
-                parts[window.doc][window.boundaries[0]] = part
-    results = [
-        _join(doc.words, [own[first] for first in sorted(own)], traits, decoder)
-        for doc, own in parts.items()
-    ]
-    if lexicon:
-        for result, plain in zip(results, plains.values(), strict=True):
-            result.kb_ids = lexicon.link(plain, result.accepted)
+        # A Doc is decoded once all its windows are read, so their results are held until then.
+        lots = minibatch_by_words(prepared, _HELD_PASSES * traits.pass_pieces, get_length=_n_words)
+        results = {}
+        for lot in lots:
+            results |= _predict_lot(lot, run, decoder, lexicon)
+    return [results[doc] for doc in prepared]
+
+
+def _n_words(doc: PreparedDoc) -> int:
+    return len(doc.words)
+
+
+def _predict_lot(
+    docs: list[PreparedDoc], run: "_Run", decoder: Decoder, lexicon: Lexicon | None
+) -> dict[PreparedDoc, Prediction]:
+    traits, schema = run.traits, decoder.schema
+    windows = []
+    for doc in docs:
+        boundaries = inference_segments(doc, traits.capacity, partial(run.probe, doc))
+        windows += make_windows(doc, boundaries, traits.capacity, traits.context)
+    plains = {doc: PlainText(doc.words) for doc in docs if lexicon or decoder.follows_long_forms}
+    hints = {doc: lexicon.hints(plains[doc], schema.labels) for doc in docs if lexicon}
+    parts: dict[PreparedDoc, dict[int, Candidates]] = {doc: {} for doc in docs}
+    word_states = []
+    for group, found in run.batches(windows):
+        word_states.append((group, found.word_states))
+        for window, own in zip(group, _split(group, found), strict=True):
+            if hints:
+                hints[window.doc].apply(own, window.words)
+            parts[window.doc][window.boundaries[0]] = own
+
+    results = {}
+    for doc in docs:
+        found = _join([own for _, own in sorted(parts.pop(doc).items())], traits, schema)
+        if decoder.follows_long_forms:
+            follow_long_forms(plains[doc], found)
+        results[doc] = result = _decode(doc.words, found, decoder)
+        if lexicon:
+            result.kb_ids = lexicon.link(plains[doc], result.accepted)
+        result.attributes = {} if traits.has_details and schema.attribute_types else None
+        result.relations = {} if traits.has_details and schema.relation_types else None
+    if traits.has_details and (schema.attribute_types or schema.relation_types):
+        _describe(word_states, results, run.model, decoder)
     return results
 
 
@@ -157,7 +182,7 @@ def _split(windows: list[Window], found: Candidates) -> Iterator[Candidates]:
         yield own
 
 
-def _decode(window: Window, found: Candidates, decoder: Decoder) -> Prediction:
+def _decode(words: Words, found: Candidates, decoder: Decoder) -> Prediction:
     labels, floor = decoder.schema.labels, decoder.floor
 
     def kept(cuts: numpy.ndarray, raw: numpy.ndarray) -> dict[MentionKey, float]:
@@ -170,7 +195,7 @@ def _decode(window: Window, found: Candidates, decoder: Decoder) -> Prediction:
             for row, label, score in zip(*table, strict=True)
         }
 
-    part = Prediction(window.doc.words, found.spans, found.pruned, found.distances)
+    part = Prediction(words, found.spans, found.pruned, found.distances)
     part.scores = kept(found.spans, found.scores)
     if found.trails is not None:
         scores = dict(sorted(kept(found.trails.cuts, found.trails.scores).items()))
@@ -183,49 +208,51 @@ def _decode(window: Window, found: Candidates, decoder: Decoder) -> Prediction:
 
 
 def _describe(
-    windows: list[Window], parts: list[Prediction], states: Any, model: Predictor, decoder: Decoder
+    batches: list[tuple[list[Window], Any]],
+    results: dict[PreparedDoc, Prediction],
+    model: Predictor,
+    decoder: Decoder,
 ) -> None:
-    """Give the parts of one batch their attributes and relations."""
-    owners: dict[MentionKey, tuple[Prediction, MentionKey]] = {}  # by the batch's words
-    for window, part, shift in zip(windows, parts, word_shifts(windows), strict=True):
-        part.attributes, part.relations, scores = {}, {}, dict(part.accepted)
-        if gold := window.doc.gold:
-            given = (m for bounds in pairwise(window.boundaries) for m in gold.within(*bounds))
-            scores |= {mention: 1.0 for mention in given if mention.label in decoder.thresholds}
-        segment_of = partial(bisect_right, window.boundaries)
-        for _, in_segment in groupby(sorted(scores), key=lambda m: segment_of(m.start)):
-            for mention in nlargest(_MOST_DESCRIBED, in_segment, key=scores.__getitem__):
-                owners[mention.moved(shift)] = part, mention
-    if not owners:
-        return
-    attributes, relations = decoder.describe(
-        model, states, sorted(owners), segment_lengths(windows)
+    """Add attributes and relations to the results. batches: each with its words' states."""
+    ordered = {doc: sorted(result.accepted) for doc, result in results.items()}
+    for windows, states in batches:
+        owners: dict[MentionKey, tuple[Prediction, MentionKey]] = {}  # by the batch's words
+        described = {}
+        for window, shift in zip(windows, word_shifts(windows), strict=True):
+            result, mentions, gold = results[window.doc], ordered[window.doc], window.doc.gold
+            for bounds in pairwise(window.boundaries):
+                first, last = (bisect_left(mentions, i, key=lambda m: m.start) for i in bounds)
+                scores = {mention: result.accepted[mention] for mention in mentions[first:last]}
+                given = gold.within(*bounds) if gold else []
+                scores |= {mention: 1.0 for mention in given if mention.label in decoder.thresholds}
+                for mention in nlargest(_MOST_DESCRIBED, scores, key=scores.__getitem__):
+                    owners[key := mention.moved(shift)] = result, mention
+                    described[key] = scores[mention]
+        if not owners:
+            continue
+        attributes, relations = decoder.describe(model, states, described, segment_lengths(windows))
+        for key, values in attributes.items():
+            result, mention = owners[key]
+            result.attributes[mention] = values  # type: ignore[index]
+        for (head, tail, label), score in relations.items():
+            result, mention = owners[head]
+            result.relations[RelationKey(mention, owners[tail][1], label)] = score  # type: ignore[index]
+
+
+def _join(parts: list[Candidates], traits: Traits, schema: Schema) -> Candidates:
+    """parts: of one Doc's windows, in reading order. An empty Doc has none."""
+
+    def joined(owners: list, name: str, dtype: type, *shape: int) -> numpy.ndarray:
+        return numpy.concatenate([numpy.zeros((0, *shape), dtype), *map(attrgetter(name), owners)])
+
+    n_labels, trails = len(schema.labels), [part.trails for part in parts]
+    found = Candidates(
+        joined(parts, "spans", int, 2),
+        joined(parts, "scores", numpy.float32, n_labels),
+        joined(parts, "pruned", bool),
+        joined(parts, "distances", numpy.float32) if traits.has_tree else None,
     )
-    for key, values in attributes.items():
-        part, mention = owners[key]
-        part.attributes[mention] = values  # type: ignore[index]
-    for (head, tail, label), score in relations.items():
-        part, mention = owners[head]
-        part.relations[RelationKey(mention, owners[tail][1], label)] = score  # type: ignore[index]
-
-
-def _join(words: Words, parts: list[Prediction], traits: Traits, decoder: Decoder) -> Prediction:
-    def joined(name: str, dtype: type) -> numpy.ndarray:
-        arrays = [getattr(part, name) for part in parts]
-        return numpy.concatenate(arrays) if arrays else numpy.zeros(0, dtype)
-
-    def merged(name: str) -> dict:
-        return {key: value for part in parts for key, value in getattr(part, name).items()}
-
-    schema = decoder.schema
-    return Prediction(
-        words,
-        spans=joined("spans", int).reshape(-1, 2),
-        pruned=joined("pruned", bool),
-        distances=joined("distances", float) if traits.has_tree else None,
-        trails=[t for p in parts for t in p.trails or []] if traits.has_discontinuous else None,
-        scores=merged("scores"),
-        accepted=merged("accepted"),
-        attributes=merged("attributes") if traits.has_details and schema.attribute_types else None,
-        relations=merged("relations") if traits.has_details and schema.relation_types else None,
-    )
+    if traits.has_discontinuous:
+        cuts = joined(trails, "cuts", int, 2 * MAX_FRAGMENTS)
+        found.trails = Trails(cuts, joined(trails, "scores", numpy.float32, n_labels))
+    return found

@@ -28,6 +28,7 @@ SETTLED: dict[str, Any] = {
     "attribute_types": [],
     "relation_types": [],
     "has_lexicon": False,
+    "abbreviations": "unmarked",  # or "followed", or "vetoed" by the dev set
 }
 
 

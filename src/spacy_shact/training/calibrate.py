@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from statistics import fmean
 
 from spacy.language import Language
 from spacy.training import Example
@@ -15,10 +16,13 @@ from ..pipeline.decode import without_overlaps
 from ..pipeline.predict import Prediction
 from ..spans.annotation import Annotation
 from ..spans.gold import gold_of
+from ..text.plain_text import PlainText
 from .callbacks import examples_of, learners
 from .term_strength import choose_strength
 
 _ENOUGH_MENTIONS = 2000  # more would only slow down each save
+_THRESHOLDS = (0.2, 0.35, 0.5)
+_BY_CHANCE = 1.5  # mentions' worth of F1, which leaving abbreviations alone must gain
 
 
 @registry.callbacks("spacy-shact.calibrate.v1")
@@ -38,34 +42,60 @@ def calibrate_pipe(nlp: Language, pipe: ShactSpans, examples: list[Example]) -> 
     is_flat = not pipe.cfg["gold_overlaps"]
     if (lexicon := pipe.lexicon).terms:
         unaided = predict_unaided(nlp, pipe, examples)
-        lexicon.evidence.strength = choose_strength(lexicon, unaided, pipe.labels, is_flat)
+        follows = pipe.cfg["abbreviations"] != "unmarked"
+        lexicon.evidence.strength = choose_strength(lexicon, unaided, pipe.labels, is_flat, follows)
     if pipe.unjudged_labels(examples):
         return  # fine-tuning: a dev set that lacks the old labels must not move their threshold
     pipe.calibrate(None)
-    n_gold = 0
-    outcomes: list[Outcome] = []
-    for found, gold in _predict_sample(nlp, pipe, examples):
+    if pipe.cfg["abbreviations"] == "vetoed":
+        pipe.cfg["abbreviations"] = "followed"
+    sample = _predict_sample(nlp, pipe, examples)
+    outcomes, n_gold = _outcomes(sample, is_flat)
+    defines = any(PlainText(found.words).definitions for found, _ in sample)
+    if defines and pipe.cfg["abbreviations"] == "followed":
+        pipe.cfg["abbreviations"] = "vetoed"
+        without, _ = _outcomes(_predict_sample(nlp, pipe, examples), is_flat)
+        if _f(without, n_gold) > _f(outcomes, n_gold) + _BY_CHANCE / max(n_gold, 1):
+            outcomes = without
+        else:
+            pipe.cfg["abbreviations"] = "followed"
+    pipe.calibrate(*fit_calibration(outcomes, n_gold, is_flat))
+
+
+def _outcomes(
+    sample: list[tuple[Prediction, Annotation]], is_flat: bool
+) -> tuple[list[Outcome], int]:
+    """Also RETURNS the number of gold mentions."""
+    n_gold, outcomes = 0, []
+    for found, gold in sample:
         expected = set(gold.mentions)
         n_gold += len(expected) + len(gold.unaligned)
         # A mention that loses to an overlap does so at every threshold.
         for mention in without_overlaps(found.scores, set()) if is_flat else found.scores:
             if found.scores[mention] >= SCORE_FLOOR and gold.judges(mention):
                 outcomes.append((found.scores[mention], mention in expected))
-    pipe.calibrate(*fit_calibration(outcomes, n_gold, is_flat))
+    return outcomes, n_gold
+
+
+def _f(outcomes: list[Outcome], n_gold: int) -> float:
+    """The mean over the usual thresholds."""
+    passed = ([is_right for score, is_right in outcomes if score >= t] for t in _THRESHOLDS)
+    return fmean(2 * sum(own) / max(len(own) + n_gold, 1) for own in passed)
 
 
 def predict_unaided(
     nlp: Language, pipe: ShactSpans, examples: list[Example]
 ) -> list[tuple[Prediction, Annotation]]:
-    """As `_predict_sample`, with the term list and the calibration off."""
-    evidence, fitted = pipe.lexicon.evidence, (pipe.cfg["calibration"], pipe.cfg["threshold"])
+    """As `_predict_sample`, from the network alone."""
+    evidence, settled = pipe.lexicon.evidence, dict(pipe.cfg)
     strength, evidence.strength = evidence.strength, 0.0
     pipe.calibrate(None)
+    pipe.cfg["abbreviations"] = "vetoed"
     try:
         sample = _predict_sample(nlp, pipe, examples)
     finally:
         evidence.strength = strength
-        pipe.calibrate(*fitted)
+        pipe.cfg |= settled
     unjudged = frozenset(pipe.unjudged_labels(examples))
     return [(found, replace(gold, unjudged=unjudged)) for found, gold in sample]
 

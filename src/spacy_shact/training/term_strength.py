@@ -13,6 +13,7 @@ from spacy.scorer import PRFScore
 from ..batching.arrays import Candidates
 from ..pipeline.decode import without_overlaps
 from ..pipeline.predict import Prediction
+from ..pipeline.short_forms import follow_long_forms
 from ..pipeline.terms.lexicon import Lexicon
 from ..spans.annotation import Annotation
 from ..spans.discontinuous import MentionKey
@@ -29,10 +30,11 @@ def choose_strength(
     unaided: Sequence[tuple[Prediction, Annotation]],
     labels: tuple[str, ...],
     is_flat: bool,
+    follows_long_forms: bool,
 ) -> float:
-    """unaided: predictions made at strength zero and not calibrated, with their gold in words."""
+    """unaided: the network's own predictions, with their gold in words."""
     n_gold = sum(len(gold.mentions) for _, gold in unaided)
-    scores = score_strengths(lexicon, unaided, labels, is_flat)
+    scores = score_strengths(lexicon, unaided, labels, is_flat, follows_long_forms)
     good_enough = max(scores.values()) - _BY_CHANCE / max(n_gold, 1)
     return next(strength for strength, score in scores.items() if score >= good_enough)
 
@@ -42,15 +44,18 @@ def score_strengths(
     unaided: Sequence[tuple[Prediction, Annotation]],
     labels: tuple[str, ...],
     is_flat: bool,
+    follows_long_forms: bool = False,
 ) -> dict[float, float]:
     """RETURNS the F1 of the continuous mentions at each strength, the highest first."""
     totals = {(s, threshold): PRFScore() for s in _STRENGTHS for threshold in _THRESHOLDS}
     for found, gold in unaided:
         gold = replace(gold, mentions=[m for m in gold.mentions if m.is_continuous])
-        hints = lexicon.hints(PlainText(found.words), labels, strength=1.0)
+        hints = lexicon.hints(plain := PlainText(found.words), labels, strength=1.0)
         for hints.strength in _STRENGTHS:
             candidates = _candidates(found, labels)
             hints.apply(candidates, slice(0, len(found.words)))
+            if follows_long_forms:
+                follow_long_forms(plain, candidates)
             scores = {
                 MentionKey(tuple(found.spans[row].tolist()), labels[n]): candidates.scores[row, n]
                 for row, n in numpy.argwhere(candidates.scores >= _THRESHOLDS[0])

@@ -75,14 +75,6 @@ def test_the_network_chooses_the_ends():
     assert ("no acute yellow fever", "DIS") not in found
 
 
-def test_an_abbreviation_of_a_term_counts_if_the_gold_marks_such():
-    text = "YF is yellow fever (YF), and PX is pox x (PX)."
-    found = raised(learned(GOLD, TERMS), text, {})
-    assert found["YF", "DIS"] > 0.5 and ("PX", "DIS") not in found
-    unmarked = ["[lyme disease]DIS (LD)", "[hay fever]DIS (HF)", "[dry eye]DIS (DE)"]
-    assert raised(learned(GOLD + unmarked, TERMS), text, {})["YF", "DIS"] < 0.25
-
-
 def test_a_list_of_any_words_changes_nothing():
     terms = [f"{word}/DIS" for word in ["table", *FILLER.split()]]
     assert raised(learned(GOLD, terms), "a table", {"table": 0.4}) == {}

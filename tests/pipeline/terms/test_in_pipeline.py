@@ -9,7 +9,7 @@ import spacy_shact
 from spacy_shact import ShactError, mentions
 from spacy_shact.training.calibrate import calibrate_pipe
 
-from ...examples import scored
+from ...examples import scored, script
 from .lexicons import in_words, marked, term_list
 
 TEXT = "Ada left Leeds ."
@@ -64,15 +64,16 @@ def test_a_rulers_id_overrules_ours(linking):
     assert [entity.kb_id_ for entity in doc.ents] == ["Q1", "R7"]
 
 
-def test_the_dev_set_turns_off_a_list_that_does_harm(nlp):
-    pipe, text = nlp.get_pipe("shact_spans"), "it rained then (IRT) . IRT . IRT . IRT ."
+def test_the_dev_set_turns_off_a_list_that_does_harm(nlp, monkeypatch):
+    pipe, text = nlp.get_pipe("shact_spans"), "it rained then (RT) . RT . RT . RT ."
+    script(monkeypatch, pipe, "LOC", {"rained then": 0.1, "Leeds": 0.9})
     before = scored(nlp(text))
     towns = [f"big town {n}" for n in range(60)]
     gold = [f"[{town}]LOC ([BT{n}]LOC)" + " and so on" * 20 for n, town in enumerate(towns)]
     gold += [f"[hamlet {n}]LOC" + " and so on" * 9 for n in range(30)]
     pipe.adapt(examples(nlp, gold), term_list(*(f"{t}/LOC" for t in [*towns, "rained then"])))
     assert scored(nlp(text)).keys() > before.keys()
-    good = ["[Ada]PER left [Leeds]LOC ."]
+    good = ["Ada left [Leeds]LOC ."]
     calibrate_pipe(nlp, pipe, examples(nlp, good))
     assert pipe.lexicon.evidence.strength == 1
     calibrate_pipe(nlp, pipe, examples(nlp, [*good, text] * 3))

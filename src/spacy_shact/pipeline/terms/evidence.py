@@ -24,8 +24,7 @@ from .uses import Use, Uses
 
 _LOWEST_RATE = 0.1  # a match that is right less often says nothing
 _HIGHEST_SHIFT = 5.0  # of a logit, so that the network can still refuse
-# What is assumed until the gold shows otherwise, each with the weight of one term.
-_SAME_NAME_RATE, _SHORT_FORM_RATE = 0.5, 0.8
+_SAME_NAME_RATE = 0.5  # assumed, with the weight of one term, until the gold shows otherwise
 
 
 class Worth(NamedTuple):
@@ -33,7 +32,6 @@ class Worth(NamedTuple):
 
     exact: numpy.ndarray  # what is added to the logits of the match
     around: numpy.ndarray  # and to those of the likeliest span that it starts, ends or is
-    short_form: numpy.ndarray  # how likely its abbreviation is a mention
 
 
 @dataclass
@@ -41,16 +39,12 @@ class Evidence:
     # By kind, list's label and gold label: the terms judged, those exact, and those around.
     tallies: dict[tuple[str, str, str], list[float]] = field(default_factory=dict)
     densities: dict[str, float] = field(default_factory=dict)  # by label: its share of all words
-    # Abbreviations of gold mentions, and how many of them are mentions too.
-    short_forms: list[float] = field(default_factory=lambda: [0.0, 0.0])
     refuted: set[str] = field(default_factory=set)  # keys that the gold mostly leaves unmarked
     strength: float = 1.0  # from 0 to 1: lowered if the dev set shows that the list does harm
 
     def learn(self, seen: Uses) -> None:
         """Of an old and a new count the larger stays, so a small corpus unlearns nothing."""
         self.densities |= {label: n / seen.n_words for label, n in seen.n_inside.items()}
-        shares = list(map(fmean, seen.short_forms.values()))
-        self.short_forms = max(self.short_forms, [len(shares), sum(shares)])
         uses, labels = seen.telling(), set(seen.n_inside)
         tallies: dict[tuple[str, str, str], numpy.ndarray] = defaultdict(lambda: numpy.zeros(3))
         for (match, own), label in product(uses.items(), sorted(labels)):
@@ -104,11 +98,7 @@ class Evidence:
         is_same = numpy.array([_same(listed, label) for label in labels])
         exact, around = ((tallies[:, 1:] + is_same[:, None] * prior) / (tallies[:, :1] + 1)).T
         chance = numpy.array([self.densities.get(label, 0.0) for label in labels])
-        shifts = _shifts(exact, chance), _shifts(around, chance) * (kind != INNER)
-        n_short, n_marked = self.short_forms
-        is_abbreviated = (n_marked + _SHORT_FORM_RATE) / (n_short + 1)
-        is_meant = shifts[1] > 0
-        return Worth(*shifts, is_meant * is_abbreviated * min(around[is_meant].sum(), 1))
+        return Worth(_shifts(exact, chance), _shifts(around, chance) * (kind != INNER))
 
 
 def _same(listed: str, label: str) -> bool:

@@ -81,7 +81,7 @@ class Lexicon:
         uses, mentions = Uses(), Counter[Term]()
         # An epoch may have the gold several times.
         distinct = {(doc.text, *gold.mentions): (doc, gold) for doc, gold in golds}
-        for plain, gold in _in_words(distinct.values()):
+        for plain, gold in in_words(distinct.values()):
             mentions.update(_named(plain, gold))
             if self.terms:
                 uses.add(plain, find_matches(self.terms, plain), gold)
@@ -94,7 +94,7 @@ class Lexicon:
 
     def _learn_batch(self, golds: list[Gold]) -> None:
         """Only the names that a stream, or a user's own loop, is the first to show."""
-        read = _in_words(pair for pair in golds if pair[1].kb_ids)
+        read = in_words(pair for pair in golds if pair[1].kb_ids)
         named = (term for plain, gold in read for term in _named(plain, gold) if term.id)
         if new := Counter(term for term in named if _sense(term) not in self._senses):
             self._add(new)
@@ -109,7 +109,7 @@ class Lexicon:
     ) -> Hints:
         strength = self.evidence.strength if strength is None else strength
         matches = find_matches(self.terms, plain) if self.terms and strength else []
-        return Hints(plain, matches, lambda match: self._worth(match, labels), strength)
+        return Hints(matches, lambda match: self._worth(match, labels), strength)
 
     def _worth(self, match: Match, labels: tuple[str, ...]) -> Worth | None:
         if match.key in self.evidence.refuted:
@@ -129,7 +129,6 @@ class Lexicon:
             "terms": self.terms.columns,
             "tallies": list(evidence.tallies.items()),
             "densities": evidence.densities,
-            "short_forms": evidence.short_forms,
             "refuted": sorted(evidence.refuted),
             "strength": evidence.strength,
             "names": [[*term, count] for term, count in self._names.items()],
@@ -149,7 +148,6 @@ class Lexicon:
         self.evidence = Evidence(
             {tuple(cell): tally for cell, tally in saved["tallies"]},
             saved["densities"],
-            saved["short_forms"],
             set(saved["refuted"]),
             saved["strength"],
         )
@@ -159,7 +157,7 @@ class Lexicon:
         self._changed()
 
 
-def _in_words(golds: Iterable[Gold]) -> Iterator[tuple[PlainText, Annotation]]:
+def in_words(golds: Iterable[Gold]) -> Iterator[tuple[PlainText, Annotation]]:
     for reference, gold in golds:
         words = Words.of(reference)
         yield PlainText(words), gold.in_words(words)

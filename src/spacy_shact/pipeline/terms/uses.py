@@ -31,8 +31,6 @@ class Uses:
     def __init__(self) -> None:
         self.n_words = 0
         self.n_inside: Counter[str] = Counter()  # words in mentions, by label
-        # For each abbreviation of a gold mention, whether each of its uses starts a mention.
-        self.short_forms: dict[str, list[bool]] = defaultdict(list)
         self._uses: dict[Match, list[Use]] = defaultdict(list)  # by a match without its place
         self._names: set[str] = set()
         self._defined: set[str] = set()
@@ -52,9 +50,6 @@ class Uses:
             if not gold.unknown[match.start : match.end].any():
                 use = Use.of(match, starting[match.start] + ending[match.end], gold)
                 self._uses[match._replace(start=0, end=0)].append(use)
-        for short, (start, end) in plain.abbreviations():
-            if any(mention.start <= start for mention in ending[end]):
-                self.short_forms[plain.between(*short)].append(bool(starting[short[0]]))
 
     def telling(self) -> dict[Match, list[Use]]:
         """RETURNS the uses that show how the list will do on new text."""
