@@ -1,12 +1,18 @@
 """Attributes and relations, from gold to results, and through fine-tuning."""
 
+from types import SimpleNamespace
+
+import numpy
 import pytest
 import spacy
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from spacy_shact import Mention, Relation, ShactError, mentions, relations, tidy
+from spacy_shact.batching.schema import Schema
+from spacy_shact.pipeline.decode import Decoder
 from spacy_shact.spans.details import copy_details
+from spacy_shact.spans.discontinuous import MentionKey
 from spacy_shact.spans.mentions import write_mentions
 
 from ..examples import bare, blank, fit
@@ -135,3 +141,13 @@ def test_they_outlast_merged_tokens_and_follow_a_part_of_their_doc():
 def test_a_model_without_them_has_no_head_and_writes_no_group(nlp):
     assert nlp.get_pipe("shact_spans").model.network.details is None
     assert set(nlp("Ada left Leeds .").spans) == {"shact", "shact_candidates"}
+
+
+@pytest.mark.parametrize(
+    ("logit", "score", "n_relations"), [(0.5, 0.9, 1), (0.5, 0.6, 0), (3, 0.6, 1), (-0.1, 1, 0)]
+)
+def test_a_doubtful_relation_needs_sure_mentions(logit, score, n_relations):
+    model = SimpleNamespace(describe=lambda *_: (numpy.zeros((2, 0)), numpy.array([[logit]])))
+    decoder = Decoder(Schema(("PER", "LOC"), (), (("PER", "in", "LOC"),)), {})
+    scores = {MentionKey((0, 1), "PER"): score, MentionKey((2, 3), "LOC"): score}
+    assert len(decoder.describe(model, None, scores, numpy.array([3]))[1]) == n_relations
