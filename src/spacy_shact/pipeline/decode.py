@@ -16,7 +16,7 @@ from ..spans.discontinuous import MentionKey, pairs
 
 DEFAULT_THRESHOLD = 0.5
 _PAIRS_AT_ONCE = 4096
-# A relation is right only if both its mentions are. On SciERC, this gains two points of F1.
+# A relation is right only if both its mentions are. On SciERC, this gains a point or two.
 _LEAST_JOINT_SCORE = 0.25
 
 Threshold = float | dict[str, float]
