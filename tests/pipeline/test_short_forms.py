@@ -41,9 +41,10 @@ def test_every_use_takes_the_long_forms_label_and_not_that_of_a_span_in_or_aroun
     assert followed(text, scores) == {(0, "BoE", "ORG"): 0.48, (11, "BoE", "ORG"): 0.48}
 
 
-def test_the_short_form_of_what_is_no_mention_is_lowered():
-    scores = {("GDP", "ORG"): 0.6, ("IMF", "ORG"): 0.6}
-    assert followed("gross domestic product (GDP), says IMF", scores) == {(4, "GDP", "ORG"): 0.3}
+def test_the_short_form_of_what_is_no_mention_is_lowered_unless_the_network_is_sure():
+    text, scores = "gross domestic product (GDP), says IMF", {("IMF", "ORG"): 0.6}
+    assert followed(text, scores | {("GDP", "ORG"): 0.5}) == {(4, "GDP", "ORG"): 0.25}
+    assert followed(text, scores | {("GDP", "ORG"): 0.9}) == {(4, "GDP", "ORG"): 0.81}
 
 
 def test_a_mention_that_holds_its_own_abbreviation_gets_no_second_one_inside():

@@ -16,8 +16,9 @@ from ..text.abbreviations import find_definitions
 from ..text.plain_text import PlainText
 from .terms.lexicon import in_words
 
-# The share of the way that a score moves up, or down, to the long form's.
-_UP, _DOWN = 0.8, 0.5
+# The share of the way that a score moves up to the long form's. Down, it moves by its own doubt:
+# in "the hemochromatosis gene (HH)", the words before the brackets are no mention, but HH is.
+_UP = 0.8
 _LEAST_OVERLAP = 0.5  # of a span that stands for a long form: "England" is not "Bank of England"
 
 Extent = tuple[int, int]  # in words
@@ -48,7 +49,7 @@ def follow_long_forms(plain: PlainText, found: Candidates) -> None:
         for short in shorts:
             if short in rows and not first <= short[0] < last:
                 gap = before[source] - before[row := rows[short]]
-                found.scores[row] += gap * numpy.where(gap > 0, _UP, _DOWN)
+                found.scores[row] += gap * numpy.where(gap > 0, _UP, 1 - before[row])
                 found.pruned[row] &= found.pruned[source]
 
 
