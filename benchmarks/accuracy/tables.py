@@ -38,10 +38,6 @@ GENIA, LITBANK = OURS["genia"], OURS["litbank"]
 GENIA_HITRANS = Run(
     "genia-hitrans", "genia", "hitrans", splits=FINAL, settings={f"{MODEL}.depth": 8}
 )
-# Whole abstracts, since the usual parts of 50 words leave no context to learn from.
-GENIA_CONTEXT = Run(
-    "genia-context", "genia", settings={f"{MODEL}.context": 64, "corpora.train.max_length": 0}
-)
 GENIA_GPU = Run("genia-gpu-0", "genia", "gpu", splits=FINAL)
 
 
@@ -69,7 +65,10 @@ TABLES = {
     "longer": [_longer("genia", 4560), _longer("conll2003", 2640)],
     "shared": [Run("litbank-shared", "litbank", "shared", splits=FINAL)],
     "hitrans": [GENIA_HITRANS],
-    "context": [GENIA_CONTEXT],
+    "context": [
+        Run(f"{corpus}-context", corpus, settings={f"{MODEL}.context": 32})
+        for corpus in ("conll2003", "genia")
+    ],
     "base": [
         replace(run, name=f"{run.corpus}-base", encoder=BASE, settings=IN_BF16)
         for run in OURS.values()
@@ -83,7 +82,7 @@ TABLES = {
     ],
     "few": [_few(domain, "cpu", seed) for seed in SEEDS for domain in DOMAINS],
     "few-plain": [_few(d, "plain", seed, settings=PLAIN) for seed in SEEDS for d in DOMAINS],
-    "few-base": [_few(domain, "base", 0, encoder=BASE) for domain in ("ai", "literature")],
+    "few-base": [_few(domain, "base", 0, encoder=BASE) for domain in DOMAINS],
     # At the rate that was best on most of the large corpora.
     "few-peers": [
         replace(_peer(domain, SPANCAT, 360, 200, 3e-4, 8), splits=("test",)) for domain in DOMAINS
