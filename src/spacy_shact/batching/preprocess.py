@@ -51,8 +51,8 @@ def prepare(
                 before, after = map(str.split, doc.user_data.get(NEIGHBOURS, ("", "")))
                 sides = model.split(before[-context:]), model.split(after[:context])
                 ready.pieces = ready.pieces.between(*sides)
-        for doc, gold in zip(prepared, golds, strict=False):
-            doc.gold = gold and gold.in_words(doc.words)
+        for ready, gold in zip(prepared, golds, strict=False):
+            ready.gold = gold and gold.in_words(ready.words)
         yield prepared, reading.shared_states
 
 

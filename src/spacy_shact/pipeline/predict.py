@@ -75,7 +75,7 @@ def predict(
             doc.gold = gold
         # A Doc is decoded once all its windows are read, so their results are held until then.
         lots = minibatch_by_words(prepared, _HELD_PASSES * traits.pass_pieces, get_length=_n_words)
-        results = {}
+        results: dict[PreparedDoc, Prediction] = {}
         for lot in lots:
             results |= _predict_lot(lot, run, decoder, lexicon)
     return [results[doc] for doc in prepared]
