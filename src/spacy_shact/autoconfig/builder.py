@@ -171,7 +171,7 @@ class ConfigBuilder:
                 weights[f"shact_{kind}_f"] = _DETAIL_WEIGHT
                 kinds.append(kind)
         if kinds:
-            self.reasons.append(f"The model also learns the corpus's {', '.join(kinds)}.")
+            self.reasons.append(f"The model also learns, from the corpus: {', '.join(kinds)}.")
 
     def _end_on_gold(self, recipe: Recipe, n_gold_words: int) -> Recipe:
         """Add the whole run that the gold would get alone, to unlearn the teacher's errors."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from functools import lru_cache
 from typing import Any
 
 import numpy
@@ -34,6 +35,8 @@ from .terms.term_list import TermList
 from .update import add_gradients
 
 logger = logging.getLogger("spacy")
+
+_schema = lru_cache(Schema)  # the same one again, with the tables that it has built
 
 
 class ShactSpans(SavedPipe):
@@ -81,7 +84,6 @@ class ShactSpans(SavedPipe):
         self.lexicon = Lexicon()
         self._gold_setting = gold_source
         self._upstream = Upstream(nlp)
-        self._schema = Schema(())
         self._rehearsal: Rehearsal | None = None
         self._expects_new_corpus = False
 
@@ -96,9 +98,7 @@ class ShactSpans(SavedPipe):
     @property
     def schema(self) -> Schema:
         types = (tuple(map(tuple, self.cfg[key])) for key in ("attribute_types", "relation_types"))
-        if (schema := Schema(self.labels, *types)) != self._schema:
-            self._schema = schema
-        return self._schema  # the same one again, with the tables that it has built
+        return _schema(self.labels, *types)
 
     @property
     def attribute_names(self) -> list[str]:
