@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 import spacy
 import srsly
@@ -6,7 +8,10 @@ from hypothesis import strategies as st
 from spacy.cli import app
 from typer.testing import CliRunner
 
+from spacy_shact.autoconfig.builder import ConfigBuilder
+from spacy_shact.autoconfig.corpus_stats import CorpusStats
 from spacy_shact.autoconfig.hyperparameters import choose_recipe
+from spacy_shact.autoconfig.presets import preset_config
 from spacy_shact.training.lr_schedule import build_rate_v1
 
 from ..examples import NESTED, found
@@ -14,12 +19,44 @@ from ..examples import NESTED, found
 FAST = {"components.shact_spans.model.encoder.lr_scale": 1.0}
 
 
-@given(st.integers(1, 10**9), st.booleans())
-def test_a_larger_corpus_gets_more_words_and_fewer_epochs(n_words, on_gpu):
-    small, large = (choose_recipe(n, on_gpu=on_gpu) for n in (n_words, 4 * n_words))
+@given(st.integers(1, 10**9), st.booleans(), st.booleans())
+def test_a_larger_corpus_gets_more_words_and_fewer_epochs(n_words, on_gpu, is_thorough):
+    small, large = (
+        choose_recipe(n, on_gpu=on_gpu, is_thorough=is_thorough) for n in (n_words, 4 * n_words)
+    )
     assert small.n_words < large.n_words
     # Updates come in tens, and a run has a least number of them.
     assert 2 <= large.n_words / (4 * n_words) <= 1.05 * small.n_words / n_words
+
+
+@pytest.mark.parametrize(
+    ("n_words", "n_epochs"), [(3_800, 19), (200_000, 5), (450_000, 4), (10**6, 2)]
+)
+def test_a_thorough_run_goes_over_a_large_corpus_more_often(n_words, n_epochs):
+    recipe = choose_recipe(n_words, on_gpu=False, is_thorough=True)
+    assert round(recipe.n_words / n_words) == n_epochs
+
+
+def words_on_gold(n_gold, n_taught=0, relations=()):
+    """How many words of training a small encoder reads of the gold alone."""
+    gold, taught, dev = (
+        CorpusStats(1, n, Counter(), False, False, set(), set(relations))
+        for n in (n_gold, n_taught, 0)
+    )
+    builder = ConfigBuilder(preset_config("cpu", "en"), "cpu", encoder_width=384)
+    recipe = builder.fit_length(gold, taught, dev, is_trusted=False)
+    return recipe.n_words * (1 - builder.config["training"]["batcher"].get("gold_from", 0) % 1)
+
+
+def test_a_corpus_with_relations_gets_twice_the_run():
+    assert words_on_gold(3_800) == 72_000
+    assert words_on_gold(3_800, relations=["part_of"]) == 144_000
+
+
+@pytest.mark.parametrize(("n_gold", "relations"), [(3_800, []), (3_800, ["at"]), (200_000, [])])
+def test_after_a_weak_teacher_the_gold_gets_the_run_that_it_would_get_alone(n_gold, relations):
+    alone = words_on_gold(n_gold, 0, relations)
+    assert words_on_gold(n_gold, 500_000, relations) == pytest.approx(alone, rel=0.02)
 
 
 @given(st.integers(1, 10**9), st.integers(0, 10**8))

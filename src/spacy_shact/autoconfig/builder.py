@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -134,13 +135,22 @@ class ConfigBuilder:
             if repeat > 1:
                 self.reasons.append(f"An epoch has the gold {repeat} times, the teacher's once.")
         can_choose = not dev.n_docs or dev.labels.total() >= FEWEST_TO_CHOOSE
-        recipe = choose_recipe(n_words, dev.n_words, on_gpu=self.on_gpu, can_choose=can_choose)
+        choose = partial(
+            choose_recipe, n_dev_words=dev.n_words, on_gpu=self.on_gpu, can_choose=can_choose
+        )
+        recipe = alone = choose(
+            gold.n_words,
+            is_thorough=hyperparameters.is_small(self.encoder_width),
+            has_relations=bool(gold.relations),
+        )
+        if taught.n_words:
+            recipe = choose(n_words)
         self.reasons.append(
             f"{recipe.n_steps:,} updates with a batch size of {recipe.batch_words:,} words make "
             f"about {recipe.n_words / n_words:.0f} epochs: the smaller a corpus, the more it needs."
         )
         if gold.n_words and taught.n_words and not is_trusted:
-            recipe = self._end_on_gold(recipe, gold.n_words)
+            recipe = self._end_on_gold(recipe, alone)
         self.set(
             {
                 "training.max_steps": recipe.n_steps,
@@ -173,9 +183,9 @@ class ConfigBuilder:
         if kinds:
             self.reasons.append(f"The model also learns, from the corpus: {', '.join(kinds)}.")
 
-    def _end_on_gold(self, recipe: Recipe, n_gold_words: int) -> Recipe:
+    def _end_on_gold(self, recipe: Recipe, alone: Recipe) -> Recipe:
         """Add the whole run that the gold would get alone, to unlearn the teacher's errors."""
-        n_more = choose_recipe(n_gold_words, on_gpu=self.on_gpu).n_words // recipe.batch_words
+        n_more = alone.n_words // recipe.batch_words
         n_steps = recipe.n_steps + n_more
         share = round(recipe.n_steps / n_steps, 3)
         self.set(

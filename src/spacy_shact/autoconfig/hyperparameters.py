@@ -7,8 +7,10 @@ from dataclasses import dataclass
 # and more with the square root of the size: a larger corpus needs fewer epochs.
 _REFERENCE_WORDS, _REFERENCE_RUN = 3_800, 72_000
 _GPU_FACTOR = 3
-# On a large corpus, twice the epochs gain only 0.2 to 0.8 points of F1.
+_RELATIONS_FACTOR = 2  # they are learned after their mentions
 _MIN_EPOCHS, _MIN_STEPS = 2, 150
+# On a large corpus, twice the epochs gain under a point of F1. A small encoder can afford that.
+_SMALL_EPOCHS, _SMALL_RUN = 5, 1_800_000
 _WORDS_PER_EVALUATION, _MAX_EVALUATIONS = 150_000, 8
 _SCORED_SHARE = 1 / 6  # dev words, at most, for each word of training
 HEAD_RATE = 0.002
@@ -26,13 +28,22 @@ class Recipe:
 
 
 def choose_recipe(
-    n_words: int, n_dev_words: int = 0, *, on_gpu: bool, can_choose: bool = True
+    n_words: int,
+    n_dev_words: int = 0,
+    *,
+    on_gpu: bool,
+    can_choose: bool = True,
+    is_thorough: bool = False,
+    has_relations: bool = False,
 ) -> Recipe:
-    """can_choose: whether the dev set is large enough to choose among checkpoints."""
+    """can_choose: whether the dev set is large enough to choose among checkpoints.
+    is_thorough: whether to go over a large corpus more often.
+    """
     run = _REFERENCE_RUN * math.sqrt(n_words / _REFERENCE_WORDS) * (_GPU_FACTOR if on_gpu else 1)
-    run = max(run, _MIN_EPOCHS * n_words)
+    run *= _RELATIONS_FACTOR if has_relations else 1
+    run = max(run, _MIN_EPOCHS * n_words, is_thorough * min(_SMALL_EPOCHS * n_words, _SMALL_RUN))
     # Small batches learn most from each word. A GPU needs large ones to be busy.
-    batch = 200 if run < 250_000 else 400 if run < 1_500_000 else 800
+    batch = 200 if run < 250_000 else 400 if run < 2_000_000 else 800
     batch = min(batch * (4 if on_gpu else 1), max(n_words, 1))
     n_evaluations = min(max(round(run / _WORDS_PER_EVALUATION), 1), _MAX_EVALUATIONS)
     every = 10 * math.ceil(max(run / batch, _MIN_STEPS) / n_evaluations / 10)
@@ -46,9 +57,13 @@ def choose_recipe(
     return Recipe(n_steps, batch, n_steps // n_evaluations)
 
 
+def is_small(width: int) -> bool:
+    return 0 < width < 512
+
+
 def encoder_rate(width: int, n_layers: int) -> float:
     """The larger an encoder, the smaller the steps that it bears."""
-    if width < 512:
+    if is_small(width):
         return 3e-4 if n_layers <= 6 else 2e-4
     if width < 1024:
         return 1e-4 if n_layers <= 6 else 7e-5
@@ -58,4 +73,4 @@ def encoder_rate(width: int, n_layers: int) -> float:
 def frozen_layers(width: int, n_layers: int) -> int:
     """On a CPU, the lowest third of a deep encoder is frozen, which saves a quarter of
     the time."""
-    return n_layers // 3 if width >= 512 and n_layers >= 12 else 0
+    return n_layers // 3 if not is_small(width) and n_layers >= 12 else 0
