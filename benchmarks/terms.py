@@ -1,6 +1,7 @@
 """Term lists and concept ids on NCBI disease, with the MEDIC vocabulary.
 
     python -m benchmarks.terms train DATA NAME [--abstracts 28] [--seed N] [--terms MEDIC --raw]
+    python -m benchmarks.terms train DATA NAME --ruler MEDIC --raw
     python -m benchmarks.terms spans DATA NAME MEDIC dev|test [--abstracts 28]
     python -m benchmarks.terms ids DATA NAME MEDIC dev|test
     python -m benchmarks.terms lists CORPUS MODEL
@@ -63,6 +64,13 @@ def _small_dev(data: Path) -> Path:
     return path
 
 
+def _ruler(terms: TermList) -> Language:
+    nlp = spacy.blank("en")
+    ruler: Any = nlp.add_pipe("entity_ruler", config={"phrase_matcher_attr": "LOWER"})
+    ruler.add_patterns([{"label": "Disease", "pattern": text} for text in terms.texts])
+    return nlp
+
+
 @app.command()
 def train(
     data: Path,
@@ -70,15 +78,19 @@ def train(
     abstracts: int = 28,
     seed: int = 0,
     terms: Path | None = None,
+    ruler: Path | None = None,
     raw: bool = False,
 ) -> None:
-    """raw: self-training on the texts of the other training abstracts."""
+    """ruler: a list whose matches are the teacher, and so a weak one.
+    raw: also learn from the texts of the other training abstracts.
+    """
     docs = _docs(data, "train")
     spacy_shact.train(
         docs[:abstracts],
         _small_dev(data),
         output=_folder(name),
         terms=terms,
+        teacher=_ruler(read_terms(ruler)) if ruler else None,
         raw=[doc.text for doc in docs[abstracts:]] if raw else None,
         overrides={"system.seed": seed},
     )

@@ -90,9 +90,12 @@ def distill(
         is_trusted = is_large and total.fscore >= _TRUSTED_F
         notes.append(
             f"On the gold, the teacher has precision {total.precision:.0%} and recall "
-            f"{total.recall:.0%}."
-            + " It may be worse than the gold alone, so it only pretrains."
-            * (not is_trusted)
+            f"{total.recall:.0%}. "
+            + (
+                "If it was trained on that gold, expect less on other text."
+                if is_trusted
+                else "It may be worse than the gold alone, so it only pretrains."
+            )
         )
         kept = {label for label, score in scores.items() if not _is_mostly_wrong(score)}
         if wrong := sorted(scores.keys() - kept):
