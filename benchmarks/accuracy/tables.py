@@ -47,9 +47,9 @@ def _few(domain: str, name: str, seed: int, **options: Any) -> Run:
     )
 
 
-def _longer(corpus: str, steps: int) -> Run:
-    settings = {"training.max_steps": steps, "training.eval_frequency": steps}
-    return replace(OURS[corpus], name=f"{corpus}-longer", settings=settings)
+def _plain(corpus: str, steps: int) -> Run:
+    settings = {**PLAIN, "training.max_steps": steps, "training.eval_frequency": steps}
+    return replace(OURS[corpus], name=f"{corpus}-plain", settings=settings)
 
 
 def _taught(corpus: str) -> list[Run]:
@@ -61,14 +61,13 @@ def _taught(corpus: str) -> list[Run]:
 
 TABLES = {
     "corpora": list(OURS.values()),
-    # Twice the updates that `init` chooses.
-    "longer": [_longer("genia", 4560), _longer("conll2003", 2640)],
+    "plain": [_plain("genia", 4560), _plain("conll2003", 2640)],
+    "accuracy": [
+        replace(run, name=f"{run.corpus}-accuracy", optimize="accuracy", settings=IN_BF16)
+        for run in OURS.values()
+    ],
     "shared": [Run("litbank-shared", "litbank", "shared", splits=FINAL)],
     "hitrans": [GENIA_HITRANS],
-    "context": [
-        Run(f"{corpus}-context", corpus, settings={f"{MODEL}.context": 32})
-        for corpus in ("conll2003", "genia")
-    ],
     "base": [
         replace(run, name=f"{run.corpus}-base", encoder=BASE, settings=IN_BF16)
         for run in OURS.values()
@@ -82,7 +81,9 @@ TABLES = {
     ],
     "few": [_few(domain, "cpu", seed) for seed in SEEDS for domain in DOMAINS],
     "few-plain": [_few(d, "plain", seed, settings=PLAIN) for seed in SEEDS for d in DOMAINS],
-    "few-base": [_few(domain, "base", 0, encoder=BASE) for domain in DOMAINS],
+    "few-base": [
+        _few(domain, "base", 0, optimize="accuracy", settings=IN_BF16) for domain in DOMAINS
+    ],
     # At the rate that was best on most of the large corpora.
     "few-peers": [
         replace(_peer(domain, SPANCAT, 360, 200, 3e-4, 8), splits=("test",)) for domain in DOMAINS

@@ -21,7 +21,6 @@ from .scorer import build_scorer_v1
 
 _DEFAULT_MODEL = {
     "@architectures": "spacy-shact.Shact.v2",
-    "context": 0,
     "encoder": {"name": DEFAULT_ENCODER},
     "projection": {"@misc": "spacy-shact.GapScorer.v2"},
     "tree": {"@misc": "spacy-shact.GapTree.v1"},
