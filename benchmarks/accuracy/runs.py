@@ -26,6 +26,7 @@ class Run:
     corpus: str
     preset: Any = "cpu"  # or a peer's config, relative to the root of the checkout
     encoder: str | None = None
+    optimize: Any = "efficiency"
     seed: int = 0
     train_split: str = "train"
     dev_split: str = "dev"
@@ -88,6 +89,7 @@ def _train(run: Run, teacher: Path | None, gpu_id: int) -> None:
         output=_folder(run),
         preset=run.preset,
         encoder=run.encoder,
+        optimize=run.optimize,
         teacher=teacher,
         raw=data_file(run.corpus, "raw") if teacher else None,
         gpu_id=gpu_id,
