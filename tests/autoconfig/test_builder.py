@@ -45,7 +45,7 @@ def words_on_gold(n_gold, n_taught=0, relations=()):
     )
     builder = ConfigBuilder(preset_config("cpu", "en"), "cpu", encoder_width=384)
     recipe = builder.fit_length(gold, taught, dev, is_trusted=False)
-    return recipe.n_words * (1 - builder.config["training"]["batcher"].get("gold_from", 0) % 1)
+    return recipe.n_words * (1 - builder.config["training"]["batcher"].get("gold_from", 0))
 
 
 def test_a_corpus_with_relations_gets_twice_the_run():

@@ -138,13 +138,12 @@ class ConfigBuilder:
         choose = partial(
             choose_recipe, n_dev_words=dev.n_words, on_gpu=self.on_gpu, can_choose=can_choose
         )
-        recipe = alone = choose(
+        alone = choose(
             gold.n_words,
             is_thorough=hyperparameters.is_small(self.encoder_width),
             has_relations=bool(gold.relations),
         )
-        if taught.n_words:
-            recipe = choose(n_words)
+        recipe = choose(n_words) if taught.n_words else alone
         self.reasons.append(
             f"{recipe.n_steps:,} updates with a batch size of {recipe.batch_words:,} words make "
             f"about {recipe.n_words / n_words:.0f} epochs: the smaller a corpus, the more it needs."
