@@ -27,6 +27,11 @@ for table in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
     table.get_all = cache(table.get_all)  # or each span group that is saved scans all entry points
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time, and parallel workers must give a test the same name."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all that torch and spaCy have imported
 
