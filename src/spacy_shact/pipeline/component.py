@@ -29,10 +29,11 @@ from .gold_warnings import report_unlearnable
 from .predict import Prediction, predict
 from .rehearsal import Rehearsal
 from .serialize import FORMAT_VERSION, SETTLED, SavedPipe
-from .short_forms import marks_short_forms
 from .terms.lexicon import Lexicon
 from .terms.term_list import TermList
 from .update import add_gradients
+from .whole_doc.rules import RULES
+from .whole_doc.short_forms import marks_short_forms
 
 logger = logging.getLogger("spacy")
 
@@ -172,7 +173,7 @@ class ShactSpans(SavedPipe):
             check_other_instances(nlp, self.name, keys)
         examples = list(get_examples())
         self.cfg |= {**SETTLED, "labels": self.cfg["labels"], "gold_overlaps": False}
-        self.cfg["abbreviations"] = "followed"  # unless the gold shows otherwise
+        self.cfg |= dict.fromkeys(RULES, "followed")  # unless the gold shows otherwise
         golds = self._read_golds(examples)
         marked = {label for gold in golds if gold for label in gold.labels}
         for label in [*(labels or []), *sorted(marked)]:
@@ -266,7 +267,7 @@ class ShactSpans(SavedPipe):
             self.thresholds,
             is_flat=not self.cfg["gold_overlaps"],
             adjust=lambda scores: bend(scores, self.cfg["calibration"], self.temperature),
-            follows_long_forms=self.cfg["abbreviations"] == "followed",
+            rules=[rule for name, rule in RULES.items() if self.cfg[name] == "followed"],
         )
         return predict(
             list(docs),

@@ -1,11 +1,12 @@
 """From a model's scores to the mentions that it accepts, and their attributes and relations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy
 
+from ..batching.arrays import Candidates
 from ..batching.details import make_mention_arrays
 from ..batching.protocol import Predictor
 from ..batching.schema import Schema
@@ -13,6 +14,7 @@ from ..constants import SCORE_FLOOR
 from ..errors import ShactError, check_range
 from ..spans.details import Attributes, RelationKey
 from ..spans.discontinuous import MentionKey, pairs
+from ..text.plain_text import PlainText
 
 DEFAULT_THRESHOLD = 0.5
 _PAIRS_AT_ONCE = 4096
@@ -20,6 +22,7 @@ _PAIRS_AT_ONCE = 4096
 _LEAST_JOINT_SCORE = 0.25
 
 Threshold = float | dict[str, float]
+Rule = Callable[[PlainText, Candidates], None]  # changes the scores of one whole Doc
 
 
 def check_threshold(threshold: Threshold) -> None:
@@ -64,7 +67,7 @@ class Decoder:
     thresholds: dict[str, float]
     is_flat: bool = False  # whether results must not overlap
     adjust: Callable[[numpy.ndarray], numpy.ndarray] = numpy.asarray  # to the scores that users see
-    follows_long_forms: bool = False  # see `short_forms.py`
+    rules: Sequence[Rule] = ()  # see `whole_doc`
 
     @property
     def floor(self) -> float:

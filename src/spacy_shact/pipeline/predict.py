@@ -27,7 +27,6 @@ from ..spans.discontinuous import Cuts, MentionKey
 from ..text.plain_text import PlainText
 from ..text.words import Words
 from .decode import Decoder
-from .short_forms import follow_long_forms
 from .terms.lexicon import Lexicon
 
 _PROBE_PIECES = 192
@@ -93,7 +92,7 @@ def _predict_lot(
     for doc in docs:
         boundaries = inference_segments(doc, traits.capacity, partial(run.probe, doc))
         windows += make_windows(doc, boundaries, traits.capacity, traits.context)
-    plains = {doc: PlainText(doc.words) for doc in docs if lexicon or decoder.follows_long_forms}
+    plains = {doc: PlainText(doc.words) for doc in docs if lexicon or decoder.rules}
     hints = {doc: lexicon.hints(plains[doc], schema.labels) for doc in docs if lexicon}
     parts: dict[PreparedDoc, dict[int, Candidates]] = {doc: {} for doc in docs}
     word_states = []
@@ -107,8 +106,8 @@ def _predict_lot(
     results = {}
     for doc in docs:
         found = _join([own for _, own in sorted(parts.pop(doc).items())], traits, schema)
-        if decoder.follows_long_forms:
-            follow_long_forms(plains[doc], found)
+        for rule in decoder.rules:
+            rule(plains[doc], found)
         results[doc] = result = _decode(doc.words, found, decoder)
         if lexicon:
             result.kb_ids = lexicon.link(plains[doc], result.accepted)

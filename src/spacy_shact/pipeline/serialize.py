@@ -29,6 +29,7 @@ SETTLED: dict[str, Any] = {
     "relation_types": [],
     "has_lexicon": False,
     "abbreviations": "unmarked",  # or "followed", or "vetoed" by the dev set
+    "repeats": "vetoed",  # or "followed"
 }
 
 

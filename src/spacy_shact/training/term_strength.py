@@ -6,17 +6,17 @@ knows that gold by heart. A well-trained one may have nothing left to learn from
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-import numpy
 from spacy.scorer import PRFScore
 
 from ..batching.arrays import Candidates
-from ..pipeline.decode import without_overlaps
+from ..pipeline.decode import Rule, without_overlaps
 from ..pipeline.predict import Prediction
-from ..pipeline.short_forms import follow_long_forms
+from ..pipeline.terms.hints import Hints
 from ..pipeline.terms.lexicon import Lexicon
+from ..pipeline.whole_doc.rules import rescore
 from ..spans.annotation import Annotation
-from ..spans.discontinuous import MentionKey
 from ..spans.matching import match_mentions
 from ..text.plain_text import PlainText
 
@@ -30,11 +30,11 @@ def choose_strength(
     unaided: Sequence[tuple[Prediction, Annotation]],
     labels: tuple[str, ...],
     is_flat: bool,
-    follows_long_forms: bool,
+    rules: Sequence[Rule],
 ) -> float:
     """unaided: the network's own predictions, with their gold in words."""
     n_gold = sum(len(gold.mentions) for _, gold in unaided)
-    scores = score_strengths(lexicon, unaided, labels, is_flat, follows_long_forms)
+    scores = score_strengths(lexicon, unaided, labels, is_flat, rules)
     good_enough = max(scores.values()) - _BY_CHANCE / max(n_gold, 1)
     return next(strength for strength, score in scores.items() if score >= good_enough)
 
@@ -44,7 +44,7 @@ def score_strengths(
     unaided: Sequence[tuple[Prediction, Annotation]],
     labels: tuple[str, ...],
     is_flat: bool,
-    follows_long_forms: bool = False,
+    rules: Sequence[Rule] = (),
 ) -> dict[float, float]:
     """RETURNS the F1 of the continuous mentions at each strength, the highest first."""
     totals = {(s, threshold): PRFScore() for s in _STRENGTHS for threshold in _THRESHOLDS}
@@ -52,14 +52,8 @@ def score_strengths(
         gold = replace(gold, mentions=[m for m in gold.mentions if m.is_continuous])
         hints = lexicon.hints(plain := PlainText(found.words), labels, strength=1.0)
         for hints.strength in _STRENGTHS:
-            candidates = _candidates(found, labels)
-            hints.apply(candidates, slice(0, len(found.words)))
-            if follows_long_forms:
-                follow_long_forms(plain, candidates)
-            scores = {
-                MentionKey(tuple(found.spans[row].tolist()), labels[n]): candidates.scores[row, n]
-                for row, n in numpy.argwhere(candidates.scores >= _THRESHOLDS[0])
-            }
+            scores = rescore(found, plain, labels, [partial(_apply, hints), *rules])
+            scores = {m: x for m, x in scores.items() if m.is_continuous and x >= _THRESHOLDS[0]}
             kept = without_overlaps(scores, set()) if is_flat else scores
             for threshold in _THRESHOLDS:
                 accepted = (mention for mention in kept if scores[mention] >= threshold)
@@ -67,10 +61,5 @@ def score_strengths(
     return {s: max(totals[s, threshold].fscore for threshold in _THRESHOLDS) for s in _STRENGTHS}
 
 
-def _candidates(found: Prediction, labels: tuple[str, ...]) -> Candidates:
-    rows = {(start, end): row for row, (start, end) in enumerate(found.spans.tolist())}
-    scores = numpy.zeros((len(rows), len(labels)))
-    for mention, score in found.scores.items():
-        if mention.is_continuous:
-            scores[rows[mention.start, mention.end], labels.index(mention.label)] = score
-    return Candidates(found.spans, scores, found.pruned.copy(), None)
+def _apply(hints: Hints, plain: PlainText, found: Candidates) -> None:
+    hints.apply(found, slice(0, len(plain.words)))

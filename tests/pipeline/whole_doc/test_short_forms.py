@@ -6,11 +6,11 @@ import spacy
 from spacy.training import Example
 
 from spacy_shact.batching.arrays import Candidates
-from spacy_shact.pipeline.short_forms import follow_long_forms
+from spacy_shact.pipeline.whole_doc.short_forms import follow_long_forms
 from spacy_shact.training.calibrate import calibrate_pipe
 
-from ..examples import blank, found, script
-from .terms.lexicons import in_words, marked
+from ...examples import blank, found, script
+from ..terms.lexicons import in_words, marked
 
 LABELS = ("ORG", "LOC")
 DEFINED = "Ada read the New York Times (NYT) . NYT rained ."

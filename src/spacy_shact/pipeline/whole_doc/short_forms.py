@@ -10,11 +10,11 @@ from statistics import fmean
 import numpy
 from spacy.tokens import Doc
 
-from ..batching.arrays import Candidates
-from ..spans.annotation import Annotation
-from ..text.abbreviations import find_definitions
-from ..text.plain_text import PlainText
-from .terms.lexicon import in_words
+from ...batching.arrays import Candidates
+from ...spans.annotation import Annotation
+from ...text.abbreviations import find_definitions
+from ...text.plain_text import PlainText
+from ..terms.lexicon import in_words
 
 # The share of the way that a score moves up to the long form's. Down, it moves by its own doubt:
 # in "the hemochromatosis gene (HH)", the words before the brackets are no mention, but HH is.
