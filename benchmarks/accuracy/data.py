@@ -31,6 +31,7 @@ def prepare(corpus: str, corpora: Path | None) -> None:
         sentences = _sentences(train)
         splits["subset"] = sentences[:: len(sentences) // _SUBSET_SENTENCES][:_SUBSET_SENTENCES]
         splits["few"] = sentences[::40]
+        splits["train-and-dev"] = train + splits["dev"]
     if corpus == "litbank":
         splits["few"], splits["raw"] = train[::8], [d for i, d in enumerate(train) if i % 8]
     if corpus == "conll2003":

@@ -66,6 +66,16 @@ TABLES = {
         replace(run, name=f"{run.corpus}-accuracy", optimize="accuracy", settings=IN_BF16)
         for run in OURS.values()
     ],
+    # With no dev set to speak of, which would now be training data, the last checkpoint is kept.
+    "train-and-dev": [
+        Run(
+            "genia-train-and-dev",
+            "genia",
+            train_split="train-and-dev",
+            dev_split="dev20",
+            splits=("test",),
+        )
+    ],
     "shared": [Run("litbank-shared", "litbank", "shared", splits=FINAL)],
     "hitrans": [GENIA_HITRANS],
     "base": [
