@@ -79,8 +79,8 @@ TABLES = {
     "shared": [Run("litbank-shared", "litbank", "shared", splits=FINAL)],
     "hitrans": [GENIA_HITRANS],
     "base": [
-        replace(run, name=f"{run.corpus}-base", encoder=BASE, settings=IN_BF16)
-        for run in OURS.values()
+        replace(OURS[corpus], name=f"{corpus}-base", encoder=BASE, settings=IN_BF16)
+        for corpus in ("genia", "conll2003", "conll2000")
     ],
     # Each peer's rate is the best of 1e-4, 3e-4 and 1e-3 on dev.
     "peers": [
