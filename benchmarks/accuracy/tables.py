@@ -36,7 +36,11 @@ def _peer(corpus: str, config: str, steps: int, words: int, rate: float, longest
 OURS = {corpus: Run(f"{corpus}-cpu", corpus, splits=FINAL) for corpus in CORPORA}
 GENIA, LITBANK = OURS["genia"], OURS["litbank"]
 GENIA_HITRANS = Run(
-    "genia-hitrans", "genia", "hitrans", splits=FINAL, settings={f"{MODEL}.depth": 8}
+    "genia-hitrans",
+    "genia",
+    "hitrans",
+    splits=FINAL,
+    settings={f"{MODEL}.depth": 8, "training.max_steps": 2280, "training.eval_frequency": 760},
 )
 GENIA_GPU = Run("genia-gpu-0", "genia", "gpu", splits=FINAL)
 

@@ -98,6 +98,15 @@ def test_the_printed_command_names_a_free_folder_and_the_gpu(init, tmp_path, mon
     assert "-o training-3 " in said and said.endswith("--gpu-id 1")
 
 
+@pytest.mark.parametrize(("preset", "peak"), [("cpu", 0.002), ("hitrans", 0.0006)])
+@pytest.mark.parametrize(("flags", "rate"), [([], 3e-4), (["--optimize", "accuracy"], 7e-5)])
+def test_an_encoder_has_its_own_rate_in_any_preset(shact, preset, peak, flags, rate):
+    config = Config().from_str(shact("init", preset, *flags), interpolate=False)
+    share = config["components"]["shact_spans"]["model"]["encoder"]["lr_scale"]
+    assert config["training"]["optimizer"]["learn_rate"]["peak"] == peak
+    assert share * peak == pytest.approx(rate, rel=0.01)
+
+
 def test_the_encoder_is_fitted_without_a_corpus(shact, tmp_path):
     def model_of(*flags):
         config = Config().from_str(shact("init", *flags), interpolate=False)  # as spaCy reads it

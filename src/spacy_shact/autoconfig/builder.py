@@ -75,7 +75,7 @@ class ConfigBuilder:
                 {f"{_MODEL}.tok2vec.head_lr_scale": round(hyperparameters.HEAD_RATE / rate, 1)}
             )
         else:
-            block["lr_scale"] = round(rate / hyperparameters.HEAD_RATE, 4)
+            block["lr_scale"] = round(rate / dot_to_object(self.config, f"{_RATE}.peak"), 4)
             is_known = model_type in FAMILIES
             n_frozen = (
                 hyperparameters.frozen_layers(width, n_layers)
