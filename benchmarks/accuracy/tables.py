@@ -84,7 +84,7 @@ TABLES = {
     "hitrans": [GENIA_HITRANS],
     "base": [
         replace(OURS[corpus], name=f"{corpus}-base", encoder=BASE, settings=IN_BF16)
-        for corpus in ("genia", "conll2003", "conll2000")
+        for corpus in ("genia", "conll2000")
     ],
     # Each peer's rate is the best of 1e-4, 3e-4 and 1e-3 on dev.
     "peers": [
