@@ -37,6 +37,18 @@ def test_a_thorough_run_goes_over_a_large_corpus_more_often(n_words, n_epochs):
     assert round(recipe.n_words / n_words) == n_epochs
 
 
+@pytest.mark.parametrize(
+    ("n_words", "peak"), [(3_800, 0.002), (20_000, 0.00119), (450_000, 0.0006)]
+)
+def test_hitrans_learns_more_slowly_in_a_longer_run_and_its_encoder_does_not(n_words, peak):
+    gold, empty = (CorpusStats(1, n, Counter(), False, False, set(), set()) for n in (n_words, 0))
+    builder = ConfigBuilder(config := preset_config("hitrans", "en"), "hitrans", encoder_width=384)
+    builder.fit_length(gold, empty, empty, is_trusted=True)
+    share = config["components"]["shact_spans"]["model"]["encoder"]["lr_scale"]
+    assert config["training"]["optimizer"]["learn_rate"]["peak"] == pytest.approx(peak, rel=0.02)
+    assert share * peak == pytest.approx(3e-4, rel=0.02)
+
+
 def words_on_gold(n_gold, n_taught=0, relations=()):
     """How many words of training a small encoder reads of the gold alone."""
     gold, taught, dev = (

@@ -91,6 +91,13 @@ class ConfigBuilder:
                 reason += f"; span markers are off, as they do not know {model_type!r} models"
         self.reasons.append(f"{reason}.")
 
+    def _set_head_rate(self, peak: float) -> None:
+        """The encoder keeps its own rate."""
+        encoder = dot_to_object(self.config, f"{_MODEL}.encoder")
+        before = dot_to_object(self.config, f"{_RATE}.peak")
+        encoder["lr_scale"] = round(encoder["lr_scale"] * before / peak, 4)
+        self.set({f"{_RATE}.peak": peak})
+
     def set_shared_rate(self, rate: float) -> None:
         """A transformer component has no rate or warm-up of its own, and keeps no averages."""
         self.set(
@@ -157,6 +164,8 @@ class ConfigBuilder:
                 "training.batcher.size": recipe.batch_words,
             }
         )
+        if self.preset == "hitrans" and "source" not in self.config["paths"]:
+            self._set_head_rate(hyperparameters.hitrans_rate(recipe.n_steps))
         once = recipe.eval_frequency == recipe.n_steps
         self.reasons.append(
             "The learning rate falls until the last update, so the run does not stop early. The "

@@ -14,6 +14,7 @@ _SMALL_EPOCHS, _SMALL_RUN = 5, 1_800_000
 _WORDS_PER_EVALUATION, _MAX_EVALUATIONS = 150_000, 8
 _SCORED_SHARE = 1 / 6  # dev words, at most, for each word of training
 HEAD_RATE = 0.002
+_HITRANS_LOWEST_RATE, _HITRANS_RATE_TIMES_STEPS = 0.0006, 1.0
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,12 @@ def encoder_rate(width: int, n_layers: int) -> float:
     if width < 1024:
         return 1e-4 if n_layers <= 6 else 7e-5
     return 2e-5
+
+
+def hitrans_rate(n_steps: int) -> float:
+    """At the usual rate, a long run saturates the attention between spans, and loses four points
+    of F1. At the lowest, a short one learns too little, and loses three."""
+    return round(min(max(_HITRANS_RATE_TIMES_STEPS / n_steps, _HITRANS_LOWEST_RATE), HEAD_RATE), 5)
 
 
 def frozen_layers(width: int, n_layers: int) -> int:
