@@ -42,12 +42,14 @@ class AnalyzedDoc:
 
         self.scores: dict[MentionKey, float] = {}  # all that the model kept
         self.accepted: set[MentionKey] = set()  # by the model; other components change `found`
+        self.alone: dict[MentionKey, float] = {}  # as in `Prediction`
         word_at = self.words.letter_offsets.searchsorted(self._letters).tolist()
         items: list[Candidate | Trail] = [*record.candidates, *(record.trails or [])]
         for item in items:
             if isinstance(item, Candidate):
                 chars: Cuts = item.start, item.end
                 item.start, item.end = word_at[item.start], word_at[item.end]
+                self.alone |= {self._key(chars, label): s for label, s in item.alone.items()}
             else:
                 chars, item.cuts = item.cuts, tuple(word_at[cut] for cut in item.cuts)
             self.scores |= {self._key(chars, label): s for label, s in item.scores.items()}

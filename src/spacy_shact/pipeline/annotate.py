@@ -84,6 +84,7 @@ def write_candidates(
         "labels": list(labels),
         "thresholds": list(thresholds.values()),
         "label_scores": label_scores,
+        "alone": [[rows[m.start, m.end], labels[m.label], x] for m, x in found.alone.items()],
     }
     if found.trails is not None:
         group.attrs["trails"] = [

@@ -74,6 +74,20 @@ class Decoder:
         """The lowest score worth keeping."""
         return min([SCORE_FLOOR, *self.thresholds.values()])
 
+    def follow_rules(self, plain: PlainText, found: Candidates) -> dict[MentionKey, float]:
+        """RETURNS the earlier score of each mention that they moved across its threshold."""
+        earlier = found.scores.copy()
+        for rule in self.rules:
+            rule(plain, found)
+        rows, columns = (earlier != found.scores).nonzero()
+        before, after = (self.adjust(scores[rows, columns]) for scores in (earlier, found.scores))
+        labels = self.schema.labels
+        thresholds = numpy.array([self.thresholds[label] for label in labels])[columns]
+        return {
+            MentionKey(tuple(found.spans[rows[i]].tolist()), labels[columns[i]]): float(before[i])
+            for i in numpy.flatnonzero((before >= thresholds) != (after >= thresholds))
+        }
+
     def accept(self, scores: Mapping[MentionKey, float]) -> dict[MentionKey, float]:
         passed = {m: score for m, score in scores.items() if score >= self.thresholds[m.label]}
         if not self.is_flat:

@@ -47,6 +47,8 @@ class Prediction:
     trails: list[Cuts] | None = None  # sorted, if the model has learned discontinuous mentions
     scores: dict[MentionKey, float] = field(default_factory=dict)  # all that are worth keeping
     accepted: dict[MentionKey, float] = field(default_factory=dict)  # in reading order
+    # For those that the rest of the Doc moved across their threshold: the score before.
+    alone: dict[MentionKey, float] = field(default_factory=dict)
     kb_ids: dict[MentionKey, str] = field(default_factory=dict)
     # Each of these two is None unless the model has learned its kind.
     attributes: dict[MentionKey, Attributes] | None = None
@@ -106,9 +108,9 @@ def _predict_lot(
     results = {}
     for doc in docs:
         found = _join([own for _, own in sorted(parts.pop(doc).items())], traits, schema)
-        for rule in decoder.rules:
-            rule(plains[doc], found)
+        alone = decoder.follow_rules(plains[doc], found) if decoder.rules else {}
         results[doc] = result = _decode(doc.words, found, decoder)
+        result.alone = alone
         if lexicon:
             result.kb_ids = lexicon.link(plains[doc], result.accepted)
         result.attributes = {} if traits.has_details and schema.attribute_types else None

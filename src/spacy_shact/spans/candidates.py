@@ -10,6 +10,8 @@ stand in preorder. Its `attrs` hold plain lists, which survive `DocBin`:
     labels                  the model's labels
     thresholds              one for each label; absent from Docs of earlier releases
     label_scores            [candidate, label, score, is_accepted] for each kept score
+    alone                   [candidate, label, score] for each that the rest of the Doc moved across
+                            its threshold, with the score before; absent in earlier releases
     trails                  [cuts, [[label, score, is_accepted], ...]] for each discontinuous
                             mention that was scored, or followed part of the way; absent if the
                             model has learned none
@@ -34,6 +36,7 @@ class Candidate:
     pruned: bool
     scores: dict[str, float] = field(default_factory=dict)
     labels: dict[str, float] = field(default_factory=dict)  # the accepted ones
+    alone: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -87,6 +90,8 @@ def read_record(doc: Doc, spans_key: str) -> Record:
         if is_accepted:
             candidates[row].labels[attrs["labels"][label]] = score
     labels = list(attrs["labels"])
+    for row, label, score in attrs.get("alone", []):
+        candidates[row].alone[labels[label]] = score
     trails = None
     if "trails" in attrs:
         trails = [_read_trail(cuts, verdicts, labels) for cuts, verdicts in attrs["trails"]]

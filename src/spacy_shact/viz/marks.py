@@ -47,8 +47,12 @@ def details_of(doc: AnalyzedDoc, mention: MentionKey) -> list[str]:
     return [*filter(None, [kb_id]), *(attribute_text(*pair) for pair in values.items())]
 
 
-def scored(label: str, score: float | None) -> str:
-    return printable(label, _NAME_CHARS) + ("" if score is None else f" {score:.2f}")
+def scored(label: str, score: float | None, alone: float | None = None) -> str:
+    return printable(label, _NAME_CHARS) + ("" if score is None else f" {_scores(score, alone)}")
+
+
+def _scores(score: float, alone: float | None) -> str:
+    return f"{score:.2f}" + ("" if alone is None else f", alone {alone:.2f}")
 
 
 def _notes(details: list[str], faults: list[Error]) -> list[str]:
@@ -74,7 +78,7 @@ def list_marks(doc: AnalyzedDoc, errors: list[Error]) -> list[Mark]:
         marks.append(Mark(mention, doc.in_words(mention), kind, caption, colour))
 
     for mention in doc.found.mentions:
-        caption = scored(mention.label, doc.found.scores.get(mention))
+        caption = scored(mention.label, doc.found.scores.get(mention), doc.alone.get(mention))
         if false := own.get((FALSE, mention)):
             caption += f" ✗ {false.cause}"
         elif doc.gold is not None and doc.gold.judges(mention):
@@ -84,10 +88,11 @@ def list_marks(doc: AnalyzedDoc, errors: list[Error]) -> list[Mark]:
         add(mention, "accepted", " · ".join([caption, *notes]))
     found = set(doc.found.mentions)
     for mention, score in doc.scores.items():
-        if score >= NEAR_MISS and mention not in found and (MISSED, mention) not in own:
-            add(mention, "near-miss", scored(mention.label, score))
+        is_near = score >= NEAR_MISS or mention in doc.alone
+        if is_near and mention not in found and (MISSED, mention) not in own:
+            add(mention, "near-miss", scored(mention.label, score, doc.alone.get(mention)))
     for error in (error for error in own.values() if error.kind == MISSED):
-        detail = f" ({error.score:.2f})" if error.score else ""
+        detail = f" ({_scores(error.score, doc.alone.get(error.mention))})" if error.score else ""
         add(error.mention, "gold", f"gold {scored(error.label, None)}: {error.cause}{detail}")
     return sorted(marks, key=lambda mark: (mark.kind == "near-miss", mark.cuts[-1] - mark.cuts[0]))
 

@@ -20,7 +20,7 @@ def outline(doc: AnalyzedDoc) -> Iterator[str]:
             yield f"layer {span.end - span.start:>2}  {_describe(span, doc, 0)}"
 
     def quoted(mention: MentionKey, score: float | None = None, is_accepted: bool = True) -> str:
-        verdict = _verdict(mention.label, score, is_accepted)
+        verdict = _verdict(scored(mention.label, score), is_accepted)
         return f"{printable(doc.quote(mention.cuts), 60)}  {verdict}"
 
     for mention, score in doc.scores.items():
@@ -53,14 +53,14 @@ def _tree_lines(doc: AnalyzedDoc) -> Iterator[str]:
 
 def _describe(span: Candidate, doc: AnalyzedDoc, floor: float) -> str:
     verdicts = [
-        _verdict(label, score, label in span.labels)
+        _verdict(scored(label, score, span.alone.get(label)), label in span.labels)
         for label, score in span.scores.items()
-        if score >= floor or label in span.labels
+        if score >= floor or label in span.labels or label in span.alone
     ]
     return "  ".join([printable(doc.quote_words(span.start, span.end), 60), *verdicts])
 
 
-def _verdict(label: str, score: float | None, is_accepted: bool) -> str:
+def _verdict(caption: str, is_accepted: bool) -> str:
     if is_accepted:
-        return typer.style(f"[{scored(label, score)}]", fg="green", bold=True)
-    return typer.style(f"({scored(label, score)})", dim=True)
+        return typer.style(f"[{caption}]", fg="green", bold=True)
+    return typer.style(f"({caption})", dim=True)

@@ -1,16 +1,22 @@
 """A doubtful span follows the same words elsewhere in its Doc."""
 
+import re
+
 import numpy
 import pytest
 import spacy
 import srsly
 from hypothesis import given
 from hypothesis import strategies as st
+from spacy.tokens import DocBin, Span
 from spacy.training import Example
 
+from spacy_shact import render
 from spacy_shact.batching.arrays import Candidates
+from spacy_shact.evaluation.analyzed_doc import AnalyzedDoc
 from spacy_shact.pipeline.whole_doc.repeats import follow_repeats
 from spacy_shact.training.calibrate import calibrate_pipe
+from spacy_shact.viz.terminal import outline
 
 from ...examples import script
 from ..terms.lexicons import in_words, marked
@@ -88,6 +94,24 @@ def texts(doc):
 def test_repeats_reach_other_sentences_but_no_other_doc(unsure_of_capitals):
     docs = unsure_of_capitals.pipe([TEXT, "ADA rained ."])
     assert list(map(texts, docs)) == [["Ada", "ADA"], []]
+
+
+def test_a_picture_shows_both_scores_where_the_rest_of_the_doc_decided(unsure_of_capitals):
+    nlp = unsure_of_capitals
+    nlp.get_pipe("shact_spans").calibrate(None)
+    (doc,) = DocBin().from_bytes(DocBin(docs=[nlp(TEXT)]).to_bytes()).get_docs(nlp.vocab)
+    for drawn in render(doc), "\n".join(outline(AnalyzedDoc(doc, "shact"))):
+        assert re.findall(r"PER [\d.]+, alone [\d.]+", drawn) == ["PER 0.69, alone 0.10"]
+    assert "alone" not in render(nlp("Ada left . Ada rained ."))
+
+
+def test_a_miss_that_the_rest_of_the_doc_caused_shows_both_scores(nlp, monkeypatch):
+    nlp.add_pipe("sentencizer", first=True)
+    script(monkeypatch, nlp.get_pipe("shact_spans"), "PER", {"Ada": 0.6})
+    nlp.get_pipe("shact_spans").calibrate(None)
+    doc = nlp("Ada left . ADA rained . ADA snowed .")
+    assert "PER 0.41, alone 0.60" in render(doc)
+    assert "gold PER: rejected (0.41, alone 0.60)" in render(doc, gold=[Span(doc, 0, 1, "PER")])
 
 
 def test_the_dev_set_has_a_veto_which_is_saved_and_can_be_lifted(unsure_of_capitals, tmp_path):
