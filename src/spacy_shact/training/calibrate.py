@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 from spacy.language import Language
@@ -50,21 +51,24 @@ def calibrate_pipe(nlp: Language, pipe: ShactSpans, examples: list[Example]) -> 
         return  # fine-tuning: a dev set that lacks the old labels must not move their threshold
     sample = _predict_sample(nlp, pipe, examples)
     n_gold = sum(len(set(gold.mentions)) + len(gold.unaligned) for _, gold in sample)
-    followed, outcomes = names, _outcomes(sample, pipe, names)
+    outcomes_with = partial(_outcomes, sample, [PlainText(x.words) for x, _ in sample], pipe)
+    followed, outcomes = names, outcomes_with(names)
     for name in names:
         others = [other for other in followed if other != name]
-        without = _outcomes(sample, pipe, others)
+        without = outcomes_with(others)
         if _f(without, n_gold) > _f(outcomes, n_gold) + _BY_CHANCE / max(n_gold, 1):
             followed, outcomes = others, without
     pipe.cfg |= {name: "followed" if name in followed else "vetoed" for name in names}
     pipe.calibrate(*fit_calibration(outcomes, n_gold, is_flat))
 
 
-def _outcomes(sample: Sample, pipe: ShactSpans, names: list[str]) -> list[Outcome]:
+def _outcomes(
+    sample: Sample, plains: list[PlainText], pipe: ShactSpans, names: list[str]
+) -> list[Outcome]:
     """names: of the rules to follow."""
     outcomes = []
-    for found, gold in sample:
-        scores = rescore(found, PlainText(found.words), pipe.labels, map(RULES.__getitem__, names))
+    for (found, gold), plain in zip(sample, plains, strict=True):
+        scores = rescore(found, plain, pipe.labels, map(RULES.__getitem__, names))
         # A mention that loses to an overlap does so at every threshold.
         kept = scores if pipe.cfg["gold_overlaps"] else without_overlaps(scores, set())
         expected = set(gold.mentions)

@@ -32,4 +32,4 @@ def rescore(
     return {
         MentionKey(tuple(found.spans[row].tolist()), labels[n]): float(candidates.scores[row, n])
         for row, n in numpy.argwhere(candidates.scores >= SCORE_FLOOR)
-    } | {mention: score for mention, score in found.scores.items() if not mention.is_continuous}
+    } | {m: x for m, x in found.scores.items() if not m.is_continuous and x >= SCORE_FLOOR}
