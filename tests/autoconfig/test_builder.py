@@ -12,17 +12,18 @@ from spacy_shact.autoconfig.builder import ConfigBuilder
 from spacy_shact.autoconfig.corpus_stats import CorpusStats
 from spacy_shact.autoconfig.hyperparameters import choose_recipe
 from spacy_shact.autoconfig.presets import preset_config
+from spacy_shact.constants import DEFAULT_ENCODER
 from spacy_shact.training.lr_schedule import build_rate_v1
 
-from ..examples import NESTED, found
+from ..examples import ARCHITECTURES, NESTED, blank, examples_of, found
 
 FAST = {"components.shact_spans.model.encoder.lr_scale": 1.0}
 
 
-@given(st.integers(1, 10**9), st.booleans(), st.booleans())
-def test_a_larger_corpus_gets_more_words_and_fewer_epochs(n_words, on_gpu, is_thorough):
+@given(st.integers(1, 10**9), st.booleans(), st.sampled_from([0, 384, 768]))
+def test_a_larger_corpus_gets_more_words_and_fewer_epochs(n_words, on_gpu, width):
     small, large = (
-        choose_recipe(n, on_gpu=on_gpu, is_thorough=is_thorough) for n in (n_words, 4 * n_words)
+        choose_recipe(n, on_gpu=on_gpu, encoder_width=width) for n in (n_words, 4 * n_words)
     )
     assert small.n_words < large.n_words
     # Updates come in tens, and a run has a least number of them.
@@ -33,7 +34,7 @@ def test_a_larger_corpus_gets_more_words_and_fewer_epochs(n_words, on_gpu, is_th
     ("n_words", "n_epochs"), [(3_800, 19), (200_000, 5), (450_000, 4), (10**6, 2)]
 )
 def test_a_thorough_run_goes_over_a_large_corpus_more_often(n_words, n_epochs):
-    recipe = choose_recipe(n_words, on_gpu=False, is_thorough=True)
+    recipe = choose_recipe(n_words, on_gpu=False, encoder_width=384)
     assert round(recipe.n_words / n_words) == n_epochs
 
 
@@ -42,11 +43,33 @@ def test_a_thorough_run_goes_over_a_large_corpus_more_often(n_words, n_epochs):
 )
 def test_hitrans_learns_more_slowly_in_a_longer_run_and_its_encoder_does_not(n_words, peak):
     gold, empty = (CorpusStats(1, n, Counter(), False, False, set(), set()) for n in (n_words, 0))
-    builder = ConfigBuilder(config := preset_config("hitrans", "en"), "hitrans", encoder_width=384)
+    builder = ConfigBuilder(config := preset_config("hitrans", "en"), "hitrans")
+    builder.set_encoder(DEFAULT_ENCODER)
     builder.fit_length(gold, empty, empty, is_trusted=True)
     share = config["components"]["shact_spans"]["model"]["encoder"]["lr_scale"]
     assert config["training"]["optimizer"]["learn_rate"]["peak"] == pytest.approx(peak, rel=0.02)
     assert share * peak == pytest.approx(3e-4, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "before", "n_words", "after"),
+    [
+        ("hitrans", 0.002, 450_000, 0.0006),
+        ("hitrans", 0.0006, 3_800, 0.0006),
+        ("shact", 0.002, 450_000, 0.002),
+    ],
+)
+def test_a_long_fine_tuning_lowers_the_rate_of_hitrans_alone(
+    encoder, architecture, before, n_words, after
+):
+    nlp = blank(encoder, ARCHITECTURES[architecture])
+    nlp.initialize(lambda: examples_of(nlp, NESTED))
+    nlp.config["training"]["optimizer"]["learn_rate"] = before
+    gold, empty = (CorpusStats(1, n, Counter(), False, False, set(), set()) for n in (n_words, 0))
+    builder = ConfigBuilder(config := preset_config("cpu", "en"), "cpu")
+    builder.fine_tune("model", nlp, nlp.get_pipe("shact_spans"), Counter())
+    builder.fit_length(gold, empty, empty, is_trusted=True)
+    assert config["training"]["optimizer"]["learn_rate"]["peak"] == after
 
 
 def words_on_gold(n_gold, n_taught=0, relations=()):

@@ -41,6 +41,10 @@ class ConfigBuilder:
     encoder_width: int = 0
     reasons: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    _encoder_rate: float = field(default=0, init=False)  # of a new encoder inside the model
+
+    def __post_init__(self) -> None:
+        self._is_hitrans = self.preset == "hitrans"
 
     def set(self, settings: dict[str, Any]) -> None:
         """By dotted path. A dict replaces a whole block."""
@@ -75,7 +79,8 @@ class ConfigBuilder:
                 {f"{_MODEL}.tok2vec.head_lr_scale": round(hyperparameters.HEAD_RATE / rate, 1)}
             )
         else:
-            block["lr_scale"] = round(rate / dot_to_object(self.config, f"{_RATE}.peak"), 4)
+            self._encoder_rate = rate
+            self._set_rate(self._rate)
             is_known = model_type in FAMILIES
             n_frozen = (
                 hyperparameters.frozen_layers(width, n_layers)
@@ -91,12 +96,15 @@ class ConfigBuilder:
                 reason += f"; span markers are off, as they do not know {model_type!r} models"
         self.reasons.append(f"{reason}.")
 
-    def _set_head_rate(self, peak: float) -> None:
-        """The encoder keeps its own rate."""
-        encoder = dot_to_object(self.config, f"{_MODEL}.encoder")
-        before = dot_to_object(self.config, f"{_RATE}.peak")
-        encoder["lr_scale"] = round(encoder["lr_scale"] * before / peak, 4)
+    @property
+    def _rate(self) -> float:
+        return dot_to_object(self.config, f"{_RATE}.peak")
+
+    def _set_rate(self, peak: float) -> None:
+        """A new encoder keeps its own rate."""
         self.set({f"{_RATE}.peak": peak})
+        if self._encoder_rate:
+            self.set({f"{_MODEL}.encoder.lr_scale": round(self._encoder_rate / peak, 4)})
 
     def set_shared_rate(self, rate: float) -> None:
         """A transformer component has no rate or warm-up of its own, and keeps no averages."""
@@ -121,6 +129,7 @@ class ConfigBuilder:
         settings, reason = source_settings(model, nlp, pipe)
         self.set(settings)
         self.reasons += [reason, *describe_labels(pipe, marked)]
+        self._is_hitrans = not pipe.model.traits().has_tree
         if listened_to(nlp, pipe):
             self.set_shared_rate(5e-5)
             return
@@ -146,9 +155,7 @@ class ConfigBuilder:
             choose_recipe, n_dev_words=dev.n_words, on_gpu=self.on_gpu, can_choose=can_choose
         )
         alone = choose(
-            gold.n_words,
-            is_thorough=hyperparameters.is_small(self.encoder_width),
-            has_relations=bool(gold.relations),
+            gold.n_words, encoder_width=self.encoder_width, has_relations=bool(gold.relations)
         )
         recipe = choose(n_words) if taught.n_words else alone
         self.reasons.append(
@@ -164,8 +171,10 @@ class ConfigBuilder:
                 "training.batcher.size": recipe.batch_words,
             }
         )
-        if self.preset == "hitrans" and "source" not in self.config["paths"]:
-            self._set_head_rate(hyperparameters.hitrans_rate(recipe.n_steps))
+        if self._is_hitrans:
+            # A trained encoder's rate is a fixed share of this one, which so must not rise.
+            peak = hyperparameters.hitrans_rate(recipe.n_steps)
+            self._set_rate(peak if self._encoder_rate else min(peak, self._rate))
         once = recipe.eval_frequency == recipe.n_steps
         self.reasons.append(
             "The learning rate falls until the last update, so the run does not stop early. The "

@@ -9,8 +9,8 @@ _REFERENCE_WORDS, _REFERENCE_RUN = 3_800, 72_000
 _GPU_FACTOR = 3
 _RELATIONS_FACTOR = 2  # they are learned after their mentions
 _MIN_EPOCHS, _MIN_STEPS = 2, 150
-# On a large corpus, twice the epochs gain under a point of F1. A small encoder can afford that.
-_SMALL_EPOCHS, _SMALL_RUN = 5, 1_800_000
+# A new model reads its gold this often, as far as these words allow: up to an hour on a CPU.
+_THOROUGH_EPOCHS, _SMALL_RUN, _BASE_RUN = 5, 1_800_000, 900_000
 _WORDS_PER_EVALUATION, _MAX_EVALUATIONS = 150_000, 8
 _SCORED_SHARE = 1 / 6  # dev words, at most, for each word of training
 HEAD_RATE = 0.002
@@ -34,15 +34,18 @@ def choose_recipe(
     *,
     on_gpu: bool,
     can_choose: bool = True,
-    is_thorough: bool = False,
+    encoder_width: int = 0,
     has_relations: bool = False,
 ) -> Recipe:
     """can_choose: whether the dev set is large enough to choose among checkpoints.
-    is_thorough: whether to go over a large corpus more often.
+    encoder_width: of a new model that learns from gold, which goes over a large corpus more often.
     """
     run = _REFERENCE_RUN * math.sqrt(n_words / _REFERENCE_WORDS) * (_GPU_FACTOR if on_gpu else 1)
     run *= _RELATIONS_FACTOR if has_relations else 1
-    run = max(run, _MIN_EPOCHS * n_words, is_thorough * min(_SMALL_EPOCHS * n_words, _SMALL_RUN))
+    run = max(run, _MIN_EPOCHS * n_words)
+    if encoder_width:
+        affordable = _SMALL_RUN if is_small(encoder_width) else _BASE_RUN
+        run = max(run, min(_THOROUGH_EPOCHS * n_words, affordable))
     # Small batches learn most from each word. A GPU needs large ones to be busy.
     batch = 200 if run < 250_000 else 400 if run < 2_000_000 else 800
     batch = min(batch * (4 if on_gpu else 1), max(n_words, 1))
@@ -78,6 +81,6 @@ def hitrans_rate(n_steps: int) -> float:
 
 
 def frozen_layers(width: int, n_layers: int) -> int:
-    """On a CPU, the lowest third of a deep encoder is frozen, which saves a quarter of
+    """On a CPU, the lowest third of a deep encoder is frozen, which saves a fifth of
     the time."""
     return n_layers // 3 if not is_small(width) and n_layers >= 12 else 0
