@@ -83,8 +83,11 @@ TABLES = {
     "shared": [Run("litbank-shared", "litbank", "shared", splits=FINAL)],
     "hitrans": [GENIA_HITRANS],
     "base": [
-        replace(OURS[corpus], name=f"{corpus}-base", encoder=BASE, settings=IN_BF16)
-        for corpus in ("genia", "conll2000")
+        replace(OURS[corpus], name=f"{corpus}-base", encoder=BASE, settings=IN_BF16 | length)
+        for corpus, length in [
+            ("genia", {}),
+            ("conll2000", {"training.max_steps": 1290, "training.eval_frequency": 430}),
+        ]
     ],
     # Each peer's rate is the best of 1e-4, 3e-4 and 1e-3 on dev.
     "peers": [

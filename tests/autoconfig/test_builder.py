@@ -31,11 +31,11 @@ def test_a_larger_corpus_gets_more_words_and_fewer_epochs(n_words, on_gpu, width
 
 
 @pytest.mark.parametrize(
-    ("n_words", "n_epochs"), [(3_800, 19), (200_000, 5), (450_000, 4), (10**6, 2)]
+    ("n_words", "small", "base"), [(3_800, 19, 19), (150_000, 5, 5), (450_000, 4, 2), (10**6, 2, 2)]
 )
-def test_a_thorough_run_goes_over_a_large_corpus_more_often(n_words, n_epochs):
-    recipe = choose_recipe(n_words, on_gpu=False, encoder_width=384)
-    assert round(recipe.n_words / n_words) == n_epochs
+def test_a_new_model_goes_over_a_large_corpus_as_often_as_its_encoder_allows(n_words, small, base):
+    recipes = (choose_recipe(n_words, on_gpu=False, encoder_width=width) for width in (384, 768))
+    assert [round(recipe.n_words / n_words) for recipe in recipes] == [small, base]
 
 
 @pytest.mark.parametrize(

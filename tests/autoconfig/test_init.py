@@ -146,6 +146,29 @@ def test_accuracy_chooses_the_encoder_for_the_text(corpus, text, name):
     assert named["components"]["shact_spans"]["model"]["encoder"]["name"] == presets.DEFAULT_ENCODER
 
 
+SHORT, LONG = "[Ada]PER won . ", "[Ada]PER won " + "and won " * 12 + ". "
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "context"),
+    [
+        ([SHORT * 20], {}, 32),
+        ([SHORT * 20], {"preset": "hitrans"}, 32),
+        ([LONG * 20], {}, 0),
+        ([SHORT + "So . " * (n % 2) + f"{n} ." for n in range(40)] + [SHORT * 9], {}, 0),
+        ([SHORT * 20], {"optimize": "efficiency"}, 0),
+        ([SHORT * 20], {"encoder": presets.DEFAULT_ENCODER}, 0),
+        ([SHORT * 20], {"preset": "shared"}, 0),
+    ],
+)
+def test_accuracy_gives_a_base_encoder_context_in_documents_of_short_sentences(
+    corpus, texts, options, context
+):
+    options = {"optimize": "accuracy", "encoder": "roberta-base", **options}
+    config = make_plan(InitOptions(train=corpus(texts), **options), timed=False).config
+    assert config["components"]["shact_spans"]["model"].get("context", 0) == context
+
+
 @pytest.mark.parametrize("preset", get_args(presets.Preset))
 def test_a_config_is_complete_and_has_the_languages_tokenizer(preset, shact, tmp_path):
     shact("init", preset, "-o", path := tmp_path / "config.cfg", "--lang", "zh")

@@ -1,11 +1,12 @@
 import pytest
 import spacy
 import torch
-from spacy.tokens import Span
+from spacy.tokens import DocBin, Span
 from spacy.training import Example
 
 from spacy_shact.pipeline import update
 from spacy_shact.spans.candidates import read_record
+from spacy_shact.training.corpus import Corpus
 
 from ..examples import (
     ARCHITECTURES,
@@ -147,6 +148,28 @@ def test_two_runs_with_one_seed_are_equal(encoder, architecture):
         assert run() == run()
     finally:
         torch.set_num_threads(1)
+
+
+@pytest.mark.parametrize(
+    ("context", "expected"), [(0, "ada left leeds ."), (2, "rained . ada left leeds . her father")]
+)
+def test_a_part_trains_with_its_neighbours_as_unlabelled_context(
+    encoder, tmp_path, monkeypatch, context, expected
+):
+    nlp = blank(encoder, {"context": context})
+    text = "then it rained . [Ada]PER left [Leeds]LOC . [her father]PER read ."
+    DocBin(docs=[annotated(nlp.vocab, text)]).to_disk(tmp_path / "a.spacy")
+    examples = list(Corpus(tmp_path, max_length=4)(nlp))
+    nlp.initialize(lambda: examples)
+    model, batches = nlp.get_pipe("shact_spans").model, []
+    monkeypatch.setattr(update, "_SHARE_WITHOUT_CONTEXT", 0)
+    monkeypatch.setattr(type(model), "learn", lambda _, given, **__: batches.extend(given) or 0.0)
+    nlp.update([examples[1]])
+    (batch,) = batches
+    assert batch.piece_ids[1:-1].tolist() == model.split(expected.split()).ids.tolist()
+    assert batch.words == ["Ada", "left", "Leeds", "."]
+    assert batch.first_pieces.tolist() == [1 + context + i for i in range(4)]
+    assert batch.targets.spans.tolist() == [[0, 1], [2, 3]]
 
 
 def test_a_whole_document_trains_in_bounded_passes_like_its_sentences(saved, monkeypatch):

@@ -18,6 +18,7 @@ from ..training.callbacks import adapt
 from ..training.corpus import make_example
 from ..training.run import FEWEST_TO_CHOOSE
 from . import hyperparameters
+from .context import CONTEXT_PIECES, needs_context
 from .corpus_stats import CorpusStats
 from .fine_tuning import describe_labels, listened_to, source_settings
 from .hyperparameters import Recipe, choose_recipe
@@ -116,6 +117,17 @@ class ConfigBuilder:
                 "training.dropout": 0.0,
             }
         )
+
+    def fit_context(self, docs: list[Doc]) -> None:
+        """A small encoder gains nothing from it, and a shared one reads the Doc in its own way."""
+        is_large = not hyperparameters.is_small(self.encoder_width)
+        if is_large and self.preset != "shared" and needs_context(docs):
+            self.set({f"{_MODEL}.context": CONTEXT_PIECES})
+            self.reasons.append(
+                f"The sentences are short, so the encoder also reads {CONTEXT_PIECES} wordpieces "
+                "on each side of one. That takes over half as long again; to do without, set "
+                "model.context = 0."
+            )
 
     def fit_text(self, docs: list[Doc], trained: Language | None) -> None:
         found = fit_text(docs, self.config["nlp"]["lang"], self.spans_key, nlp=trained)

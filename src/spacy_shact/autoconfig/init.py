@@ -199,6 +199,8 @@ def _choose_encoder(builder: ConfigBuilder, options: InitOptions, gold: list[Doc
         name, reasons = accurate_encoder(gold, lang)
         builder.reasons += reasons
     builder.set_encoder(name)
+    if options.optimize == "accuracy" and options.preset != "paper":
+        builder.fit_context(gold)
     trade = "a base encoder is more accurate than the small one, and four to five times as slow"
     if options.optimize == "accuracy":
         builder.reasons.append(

@@ -13,8 +13,7 @@ from spacy.training import Example, minibatch_by_words
 from spacy.util import registry
 from thinc.api import get_current_ops
 
-from ..training.corpus import make_example
-from ..training.split_long_docs import split_doc
+from ..training.corpus import make_examples
 
 _N_DOCS = 50
 _BATCH_WORDS = {False: 400, True: 3200}  # by whether there is a GPU
@@ -42,9 +41,9 @@ def sample_examples(nlp: Language, docs: list[Doc]) -> list[Example]:
     """RETURNS parts from all over the corpus, as training will see them."""
     chance, max_length = random.Random(0), nlp.config["corpora"]["train"]["max_length"]
     chosen = chance.sample(docs, min(len(docs), _N_DOCS))
-    parts = [part for doc in chosen for part in split_doc(doc, max_length, nlp)]
-    chance.shuffle(parts)
-    return [make_example(nlp, part) for part in parts]
+    examples = [example for doc in chosen for example in make_examples(nlp, doc, max_length)]
+    chance.shuffle(examples)
+    return examples
 
 
 def seconds_per_word(

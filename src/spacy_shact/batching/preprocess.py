@@ -22,6 +22,8 @@ _UNCUT = regex.compile(
 )
 _SEGMENTED = ("ja", "th", "zh")  # languages whose tokenizers cut those scripts
 _MANY_LETTERS = 80
+# In the user data of a Doc that was cut from a longer one: the text before it, and that after.
+NEIGHBOURS = "shact_neighbours"
 
 
 @dataclass(eq=False)
@@ -44,8 +46,13 @@ def prepare(
     words = [read_words(doc, model, cross_paragraphs=cross_paragraphs) for doc in docs]
     with model.read(docs, [w.texts for w in words], [w.tokens for w in words], is_train) as reading:
         prepared = list(map(PreparedDoc, words, reading.pieces))
-        for doc, gold in zip(prepared, golds, strict=False):
-            doc.gold = gold and gold.in_words(doc.words)
+        if is_train and reading.shared_states is None and (context := model.traits().context):
+            for doc, ready in zip(docs, prepared, strict=True):
+                before, after = map(str.split, doc.user_data.get(NEIGHBOURS, ("", "")))
+                sides = model.split(before[-context:]), model.split(after[:context])
+                ready.pieces = ready.pieces.between(*sides)
+        for ready, gold in zip(prepared, golds, strict=False):
+            ready.gold = gold and gold.in_words(ready.words)
         yield prepared, reading.shared_states
 
 

@@ -47,7 +47,7 @@ def make_windows(
         first, end = int(offsets[group[0]]), int(offsets[group[-1]])
         margin = min(context, (capacity - (end - first)) // 2)
         windows.append(
-            Window(doc, group, max(first - margin, 0), min(end + margin, int(offsets[-1])))
+            Window(doc, group, max(first - margin, 0), min(end + margin, len(doc.pieces.ids)))
         )
     return windows
 

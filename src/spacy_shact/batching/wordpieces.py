@@ -25,6 +25,16 @@ class Pieces:
     offsets: numpy.ndarray  # (n_words + 1,): word i has offsets[i]:offsets[i + 1]
     n_unknown: int = 0  # pieces that stand for text which the encoder cannot read
 
+    def between(self, before: "Pieces", after: "Pieces") -> "Pieces":
+        """RETURNS these with others around them, which belong to none of the words."""
+        parts = before, self, after
+        return Pieces(
+            numpy.concatenate([part.ids for part in parts]),
+            numpy.concatenate([part.cases for part in parts]),
+            self.offsets + len(before.ids),
+            self.n_unknown,
+        )
+
 
 class Splitter:
     """Gives every word at least one piece, and at most `_MAX_WORD_PIECES`."""

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy
@@ -16,15 +16,18 @@ from spacy.training.corpus import walk_corpus
 from spacy.util import registry
 from spacy.vocab import Vocab
 
+from ..batching.preprocess import NEIGHBOURS
 from ..errors import ShactError, check_range
 from ..spans.details import read_relations
 from ..text.sentencizer import mark_sentences
+from ..text.words import Words
 from .dev_split import text_key
 from .split_long_docs import split_doc
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
 DATA_MARKER = ".written-by-init"
 TAUGHT = "shact_taught"  # in the user data of a reference that a teacher labelled
+_MOST_NEIGHBOURS = 256  # words on each side of a part
 
 logger = logging.getLogger("spacy")
 
@@ -79,6 +82,15 @@ def _count_relations(doc: Doc) -> int:
     return sum(len(read_relations(doc, key) or {}) for key in doc.spans)
 
 
+def _neighbours(doc: Doc, parts: list[Doc]) -> Iterator[tuple[str, str]]:
+    """Yield the words before each of a Doc's parts, and those after it."""
+    words = Words.of(doc)
+    edges = words.tokens.searchsorted(numpy.cumsum([0, *map(len, parts)])).tolist()
+    for start, end in pairwise(edges):
+        first, last = max(start - _MOST_NEIGHBOURS, 0), end + _MOST_NEIGHBOURS
+        yield " ".join(words.texts[first:start]), " ".join(words.texts[end:last])
+
+
 def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:
     """From a .spacy file or a folder of them, without the empty Docs."""
     files = sorted(walk_corpus(path, ".spacy")) if path.exists() else []
@@ -112,11 +124,12 @@ class Corpus:
         n_cut = 0
         for doc in islice(self._docs(nlp.vocab), self.limit or None):
             n_cut += _count_relations(doc)
-            for reference in split_doc(doc, self.max_length, nlp):
-                n_cut -= _count_relations(reference)
+            for example in make_examples(
+                nlp, doc, self.max_length, self.gold_tokens, self.gold_sentences
+            ):
+                n_cut -= _count_relations(example.reference)
                 if self.is_taught:
-                    reference.user_data[TAUGHT] = True
-                example = make_example(nlp, reference, self.gold_tokens, self.gold_sentences)
+                    example.reference.user_data[TAUGHT] = True
                 yield from self.augmenter(nlp, example) if self.augmenter else [example]
         if n_cut:
             _warn_once(
@@ -144,6 +157,22 @@ class Corpus:
                 f"{n_left_out:,} documents of '{self.path}' are in the dev set, and left out of "
                 "training."
             )
+
+
+def make_examples(
+    nlp: Language,
+    doc: Doc,
+    max_length: int,
+    gold_tokens: bool = False,
+    gold_sentences: bool = False,
+) -> list[Example]:
+    """RETURNS one for each part of the Doc, which knows the text around it."""
+    parts = list(split_doc(doc, max_length, nlp))
+    examples = [make_example(nlp, part, gold_tokens, gold_sentences) for part in parts]
+    if len(parts) > 1:
+        for example, neighbours in zip(examples, _neighbours(doc, parts), strict=True):
+            example.predicted.user_data[NEIGHBOURS] = neighbours
+    return examples
 
 
 def make_example(

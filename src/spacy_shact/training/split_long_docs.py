@@ -78,7 +78,7 @@ def _cut_attrs(group: SpanGroup, rows: list[int]) -> dict[str, Any]:
 
 
 def _choose_cuts(doc: Doc, max_length: int, nlp: Language | None) -> list[int]:
-    allowed = _sentence_starts(doc, nlp)
+    allowed = sentence_starts(doc, nlp)
     allowed[0] = False
     for start, end in _mention_extents(doc):
         allowed[start + 1 : end] = False
@@ -89,7 +89,7 @@ def _choose_cuts(doc: Doc, max_length: int, nlp: Language | None) -> list[int]:
     return cuts[1:]
 
 
-def _sentence_starts(doc: Doc, nlp: Language | None) -> numpy.ndarray:
+def sentence_starts(doc: Doc, nlp: Language | None) -> numpy.ndarray:
     if doc.has_annotation("SENT_START"):
         return doc.to_array(SENT_START) == 1
     pipes = [pipe for _, pipe in nlp.components] if nlp is not None else []

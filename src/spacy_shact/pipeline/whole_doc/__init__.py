@@ -1,1 +1,1 @@
-"""What the rest of a Doc says of a span, which the network reads in one sentence."""
+"""What the rest of a Doc says of a span, beyond what the network reads with it."""
