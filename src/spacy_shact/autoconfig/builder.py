@@ -18,10 +18,9 @@ from ..training.callbacks import adapt
 from ..training.corpus import make_example
 from ..training.run import FEWEST_TO_CHOOSE
 from . import hyperparameters
-from .context import CONTEXT_PIECES, needs_context
-from .corpus_stats import CorpusStats
+from .corpus_stats import CorpusStats, needs_context
 from .fine_tuning import describe_labels, listened_to, source_settings
-from .hyperparameters import Recipe, choose_recipe
+from .hyperparameters import CONTEXT_PIECES, Recipe, choose_recipe
 from .presets import Preset, encoder_shape
 from .segmentation import fit_text
 from .time_estimate import collecting_warnings, sample_examples, seconds_per_word

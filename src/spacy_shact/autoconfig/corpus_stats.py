@@ -6,6 +6,11 @@ from dataclasses import dataclass
 from spacy.tokens import Doc
 
 from ..spans.gold import choose_source, gold_of
+from ..training.split_long_docs import sentence_starts
+
+# Words in the mean sentence. News with headlines and tables has 15, fiction and abstracts 25.
+_SHORT_BELOW = 20
+_LEAST_SENTENCES = 4  # of a Doc that can teach the use of context
 
 
 @dataclass
@@ -27,7 +32,7 @@ class CorpusStats:
         values = (values for gold in golds for values in (gold.attributes or {}).values())
         return cls(
             n_docs=len(read),
-            n_words=sum(not token.is_space for doc, _ in read for token in doc),
+            n_words=sum(_n_words(doc) for doc, _ in read),
             labels=Counter(mention.label for mention in mentions),
             is_discontinuous=not all(mention.is_continuous for mention in mentions),
             has_ids=any(gold.kb_ids for gold in golds),
@@ -43,3 +48,16 @@ class CorpusStats:
             f"{self.n_docs:,} documents, {self.n_words:,} words and {self.labels.total():,} "
             f"mentions: {', '.join(shown)}"
         )
+
+
+def needs_context(docs: list[Doc]) -> bool:
+    """Whether most of the text is in documents of short sentences, which say little alone."""
+    n_words = n_sentences = 0
+    for doc in docs:
+        if (n_own := int(sentence_starts(doc, None).sum())) >= _LEAST_SENTENCES:
+            n_words, n_sentences = n_words + _n_words(doc), n_sentences + n_own
+    return sum(map(_n_words, docs)) / 2 < n_words < _SHORT_BELOW * n_sentences
+
+
+def _n_words(doc: Doc) -> int:
+    return sum(not token.is_space for token in doc)
