@@ -1,6 +1,5 @@
 """What `init` writes: the config, and a folder beside it for the data that it made."""
 
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from thinc.api import Config
 
 from ..atomic import replacing
 from ..errors import ShactError
+from ..fingerprint import fingerprint
 from ..outputs import Output, check_outputs
 from ..training.corpus import DATA_MARKER, is_data_folder
 from ..training.quoting import quoted_config
@@ -25,7 +25,7 @@ def config_text(config: Config, reasons: list[str]) -> str:
 
 
 def _stamped(body: str) -> str:
-    return f"{_STAMP}{zlib.crc32(body.encode()):08x}\n{body}"
+    return f"{_STAMP}{fingerprint(body)[:8]}\n{body}"
 
 
 def _is_unedited(path: Path) -> bool:

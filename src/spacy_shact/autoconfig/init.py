@@ -1,7 +1,6 @@
 """`init`: a training config from a preset and a corpus."""
 
 import sys
-import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, get_args
@@ -9,12 +8,12 @@ from typing import IO, Any, get_args
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training.corpus import walk_corpus
 from thinc.api import Config
 
 from ..atomic import discard
 from ..bulk.inputs import input_files, read_texts
 from ..errors import ShactError, check_choice
+from ..fingerprint import fingerprint
 from ..pipeline.load import load_any_pipeline, load_pipeline
 from ..spans.keys import DEFAULT_KEY, ENTS, choose_span_key, span_keys
 from ..training import checkpoint
@@ -288,11 +287,8 @@ def _train_teacher(options: InitOptions, folder: Path, streams: tuple[IO, IO]) -
     """A teacher that was trained from the same config and data is kept, or resumed."""
     config, output = folder / "teacher.cfg", folder / "teacher"
     text = init(replace(options, raw=None), config, force=True, timed=False).text
-    checksum = zlib.crc32(repr((text, options.teacher_overrides)).encode())
-    for path in filter(None, (options.train, options.dev, options.terms)):
-        for file in sorted(walk_corpus(path, ".spacy")) if path.is_dir() else [path]:
-            checksum = zlib.crc32(file.read_bytes(), checksum)
-    stamp, model = output / f".{checksum:08x}", output / "model-best"
+    run = fingerprint(text, options.teacher_overrides, options.train, options.dev, options.terms)
+    stamp, model = output / f".{run[:8]}", output / "model-best"
     if stamp.exists() and (output / checkpoint.FILE_NAME).exists():
         resume_run(output, options.gpu_id, *streams)
     elif not (stamp.exists() and model.exists()):

@@ -1,6 +1,5 @@
 """Running a teacher on texts, once, and storing what it finds as gold with soft targets."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from spacy.tokens import Doc, DocBin, Span
 from spacy.util import minibatch
 
 from ..constants import SURE
+from ..fingerprint import fingerprint
 from ..pipeline.component import ShactSpans
 from ..spans.annotation import Annotation
 from ..spans.candidates import read_record
@@ -31,7 +31,7 @@ def label_texts(teacher: Language, texts: Iterable[str], cache: Path) -> Iterato
     The results are kept in `cache` as they come, so that a second call, or one after a
     kill, has the teacher read no text again.
     """
-    folder = cache / _identity(teacher)
+    folder = cache / fingerprint(teacher.path)[:16]
     known = {
         doc.text: doc
         for file in sorted(folder.glob("*.spacy"))
@@ -47,17 +47,9 @@ def label_texts(teacher: Language, texts: Iterable[str], cache: Path) -> Iterato
             for doc, result in zip(docs, teacher.pipe(new), strict=True):
                 for key in sorted({ENTS, *span_keys([result])}):
                     write_taught(doc, key, _findings(result, key))
-            name = hashlib.sha256(repr(new).encode()).hexdigest()[:16]
-            write_docs(folder / f"{name}.spacy", docs)
+            write_docs(folder / f"{fingerprint(new)[:16]}.spacy", docs)
             known.update(zip(new, docs, strict=True))
         yield from (known[text] for text in shard)
-
-
-def _identity(teacher: Language) -> str:
-    """Changes when the teacher's files do."""
-    files = sorted(teacher.path.rglob("*")) if teacher.path else []
-    stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()]
-    return hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]
 
 
 def _findings(doc: Doc, key: str) -> Annotation:

@@ -1,7 +1,6 @@
 """All that a killed run needs to resume, in one file that is replaced whole or not at all."""
 
 import json
-import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from thinc.api import Config, Model, Optimizer, get_current_ops, xp2torch
 
 from ..atomic import discard_drafts, replacing
 from ..errors import ShactError
+from ..fingerprint import fingerprint
 from .quoting import quoted_config
 
 FILE_NAME = "checkpoint.safetensors"
@@ -29,7 +29,7 @@ class RunState:
 
     config: str
     directory: str  # that the config's paths are relative to
-    corpus: int  # see `fingerprint`
+    corpus_fingerprint: str
     gpu_id: int
     checkpoint_seconds: float
     n_steps: int = 0
@@ -38,16 +38,15 @@ class RunState:
     @classmethod
     def new(cls, nlp: Language, gpu_id: int, checkpoint_seconds: float) -> "RunState":
         config = quoted_config(nlp.config)
-        return cls(config, str(Path.cwd()), fingerprint(nlp.config), gpu_id, checkpoint_seconds)
+        corpus = corpus_fingerprint(nlp.config)
+        return cls(config, str(Path.cwd()), corpus, gpu_id, checkpoint_seconds)
 
 
-def fingerprint(config: Config) -> int:
-    """A checksum of the training files, since a place in other data would mean nothing."""
-    corpus, checksum = config.interpolate().get("corpora", {}).get("train", {}), 0
-    for path in (Path(corpus[key]) for key in ("path", "taught", "held_out") if corpus.get(key)):
-        for file in sorted(walk_corpus(path, ".spacy")) if path.exists() else []:
-            checksum = zlib.crc32(file.read_bytes(), checksum)
-    return checksum
+def corpus_fingerprint(config: Config) -> str:
+    """Of the training files, since a place in other data would mean nothing."""
+    corpus = config.interpolate().get("corpora", {}).get("train", {})
+    paths = [Path(corpus[key]) for key in ("path", "taught", "held_out") if corpus.get(key)]
+    return fingerprint(*(f for p in paths if p.exists() for f in sorted(walk_corpus(p, ".spacy"))))
 
 
 def save(

@@ -20,7 +20,7 @@ from thinc.api import Config, set_gpu_allocator
 
 from ..errors import ShactError
 from .callbacks import examples_of, learners
-from .checkpoint import Checkpoint, fingerprint
+from .checkpoint import Checkpoint, corpus_fingerprint
 from .run import Run
 
 _LOOP_SETTINGS = (
@@ -61,7 +61,7 @@ def resume_run(folder: Path, gpu_id: int | None, stdout: IO, stderr: IO) -> None
     # On another machine that folder may be gone, and the paths then hold from here.
     with chdir(state.directory if Path(state.directory).is_dir() else "."):
         nlp = load_model_from_config(Config().from_str(state.config, interpolate=False))
-        if fingerprint(nlp.config) != state.corpus:
+        if corpus_fingerprint(nlp.config) != state.corpus_fingerprint:
             raise ShactError(
                 "The training data has changed since the run began. Put it back, or start a new "
                 "run in another output folder."
