@@ -112,7 +112,7 @@ def distill(
 
 
 def encoder_width(pipe: ShactSpans) -> int:
-    return pipe.model.shim.network.encoder.width  # type: ignore[attr-defined]
+    return pipe.model.network.encoder.width  # type: ignore[attr-defined]
 
 
 def _is_mostly_wrong(score: PRFScore) -> bool:

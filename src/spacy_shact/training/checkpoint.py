@@ -140,5 +140,6 @@ def _owners(nlp: Language) -> dict[tuple[int, str], Any]:
     for name, model in _models(nlp).items():
         for i, node in enumerate(model.walk()):
             owners |= {(node.id, parameter): f"{name} {i}" for parameter in node.param_names}
+            owners |= dict.fromkeys(getattr(node, "optimizer_keys", ()), f"{name} {i}")  # ours
             owners |= {(shim.id, ""): f"{name} {i} {j}" for j, shim in enumerate(node.shims)}
     return owners
