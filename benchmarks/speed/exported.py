@@ -24,7 +24,7 @@ from spacy.tokens import DocBin
 
 from spacy_shact import mentions
 from spacy_shact.constants import DEFAULT_ENCODER
-from spacy_shact.export.pipeline import export_pipeline
+from spacy_shact.exporting.pipeline import export_pipeline
 
 from ..meters import keep
 from ..places import WORK

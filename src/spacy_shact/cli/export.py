@@ -21,7 +21,7 @@ def export(
     ] = None,
 ) -> None:
     """Export a trained pipeline as a wheel that runs on ONNX Runtime, without torch."""
-    from ..export.pipeline import export_pipeline  # the exporter takes a second to import
+    from ..exporting.pipeline import export_pipeline  # the exporter takes a second to import
 
     print("Exporting to ONNX. This can take a few minutes.", flush=True)
     done = export_pipeline(model, output, name, precision=precision, version=version)

@@ -1,33 +1,60 @@
-"""Loading a trained pipeline for a command."""
+"""Loading a trained or exported pipeline for a command."""
 
+from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
 import spacy
 from spacy.language import Language
 
 from ..batching.protocol import PRECISIONS
-from ..errors import ShactError, came_through_us, check_choice
+from ..errors import ShactError, check_choice
+from ..exported.package import ARCHITECTURE, find_package, is_wheel, open_package, open_wheel
 from .component import ShactSpans
 
 
 def load_pipeline(
-    model: str, *, spans_key: str | None, gpu_id: int, precision: str | None = None
+    model: str | Path, *, spans_key: str | None, gpu_id: int, precision: str | None = None
 ) -> tuple[Language, ShactSpans]:
     """spans_key: which component is meant, if there are several."""
     nlp = load_any_pipeline(model, gpu_id=gpu_id)
     pipe = find_pipe(nlp, spans_key)
     if precision is not None:
         check_choice("precision", precision, PRECISIONS)
+        if is_exported(nlp) and precision != pipe.precision:
+            raise ShactError(
+                f"'{model}' was exported in {pipe.precision}, and cannot run in {precision}. Leave "
+                "out --precision, or name the pipeline that it was exported from."
+            )
         pipe.precision = precision
     return nlp, pipe
 
 
+def span_components(nlp: Language) -> list[ShactSpans]:
+    """The enabled components of ours, in order.
+
+    By their factories: an installed export has its own copy of the class, under a prefixed name.
+    """
+    pipes: list[Any] = [
+        pipe
+        for name, pipe in nlp.pipeline
+        if isinstance(pipe, ShactSpans) or nlp.get_pipe_meta(name).factory.endswith("_shact_spans")
+    ]
+    return pipes
+
+
+def is_exported(nlp: Language) -> bool:
+    """Whether a component of ours runs exported graphs, and so only predicts."""
+    models = (nlp.get_pipe_config(pipe.name).get("model", {}) for pipe in span_components(nlp))
+    return any(model.get("@architectures", "").endswith(ARCHITECTURE) for model in models)
+
+
 def find_pipe(nlp: Language, spans_key: str | None) -> ShactSpans:
-    pipes = {pipe.spans_key: pipe for _, pipe in nlp.pipeline if isinstance(pipe, ShactSpans)}
+    pipes = {pipe.spans_key: pipe for pipe in span_components(nlp)}
     if not pipes:
         raise ShactError(
             f"The pipeline has no shact_spans component; it has {nlp.pipe_names}. "
-            "Train one from `python -m spacy shact init cpu`."
+            "Train one with `python -m spacy shact train`."
         )
     if spans_key is None and len(pipes) == 1:
         (spans_key,) = pipes
@@ -36,32 +63,52 @@ def find_pipe(nlp: Language, spans_key: str | None) -> ShactSpans:
     return pipes[spans_key]
 
 
-def load_any_pipeline(model: str, *, gpu_id: int) -> Language:
-    """With or without a component of ours."""
-    if not (Path(model) / "meta.json").exists() and not _is_package(model):
-        raise ShactError(
-            f"There is no pipeline at {model!r}. Name a trained pipeline's folder, such as "
-            "training/model-best, or an installed package."
-        )
+def load_any_pipeline(model: str | Path, *, gpu_id: int) -> Language:
+    """With or without a component of ours.
+
+    model: a pipeline's folder, an installed package, or an exported wheel, also unpacked.
+    """
     if gpu_id >= 0:
         try:
             spacy.require_gpu(gpu_id)
         except (ValueError, RuntimeError) as error:
             raise ShactError(f"--gpu-id {gpu_id} cannot be used: {error}") from error
     try:
-        nlp = spacy.load(model)
+        nlp = _open(model)
+    except (ShactError, MemoryError):
+        raise
     except Exception as error:
-        if came_through_us(error) or isinstance(error, MemoryError):
-            raise
         raise ShactError(
-            f"spaCy cannot load the pipeline {model!r}. Check that its files are whole, and that "
+            f"spaCy cannot load the pipeline '{model}'. Check that its files are whole, and that "
             f"its components are installed. {type(error).__name__}: {error}"
         ) from error
+    if gpu_id >= 0 and is_exported(nlp):
+        raise ShactError(
+            f"'{model}' is an exported pipeline, which runs on the CPU. Leave out --gpu-id, or "
+            "name the pipeline that it was exported from."
+        )
     if not {"parser", "ner"} & {nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}:
         nlp.max_length = max(nlp.max_length, 10**8)  # the limit guards those two's memory
     return nlp
 
 
-def _is_package(name: str) -> bool:
-    """Whether an installed package is a pipeline, and not just any library."""
-    return name in spacy.util.get_installed_models()
+def _open(model: str | Path) -> Language:
+    path = Path(model)
+    # Not `spacy.load(name)` alone, which imports any library of that name.
+    if isinstance(model, str) and entry_points(group="spacy_models", name=model):
+        return spacy.load(model)
+    if is_wheel(path):
+        return open_wheel(path)
+    if package := find_package(path.resolve()):
+        return open_package(package)
+    if (path / "meta.json").exists():
+        return spacy.load(path)
+    if path.suffix == ".whl" and path.exists():
+        raise ShactError(
+            f"'{model}' is not a whole wheel from `spacy shact export`. If it is from `spacy "
+            "package`, install it with pip, and name its package."
+        )
+    raise ShactError(
+        f"There is no pipeline at '{model}'. Name a trained pipeline's folder, such as "
+        "training/model-best, an installed package, or an exported wheel."
+    )

@@ -17,7 +17,7 @@ from ..base.label_layer import LabelLayer
 from ..heads.network import Network
 
 PATH = Path(__file__).with_name("adapter.safetensors")
-_ENCODER = "encoder.model."
+ENCODER_PREFIX = "encoder.model."
 _HEADS = ("projection", "classifier")
 
 
@@ -25,7 +25,7 @@ def start_from_adapter(network: Network) -> None:
     """Change a new network's weights in place, unless its encoder is not the adapter's.
     A head of another kind or size stays as it is."""
     with safe_open(PATH, "pt") as file:
-        if file.metadata()["encoder"] != _fingerprint(network):
+        if file.metadata()["encoder"] != encoder_fingerprint(network):
             return
         saved = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     for name in [name.removesuffix("/scale") for name in saved if name.endswith("/scale")]:
@@ -33,7 +33,7 @@ def start_from_adapter(network: Network) -> None:
     for name in [name.removesuffix("/left") for name in saved if name.endswith("/left")]:
         saved[name] = saved.pop(f"{name}/left").T @ saved.pop(f"{name}/right")
 
-    weights = _weights(network)
+    weights = shared_weights(network)
     for part in ("encoder", *_HEADS):
         ours, theirs = (
             {name: tensor.shape for name, tensor in side.items() if name.startswith(f"{part}.")}
@@ -41,19 +41,19 @@ def start_from_adapter(network: Network) -> None:
         )
         if part == "encoder" or ours == theirs:
             for name in theirs:
-                base = weights[name] if name.startswith(_ENCODER) else 0
+                base = weights[name] if name.startswith(ENCODER_PREFIX) else 0
                 weights[name].copy_(base + saved[name].to(weights[name]))
 
 
 def write_adapter(trained: Network, untrained: Network, path: Path, *, rank: int) -> None:
     """untrained: the same architecture, with the encoder as it was published."""
-    before, tensors = _weights(untrained), {}
-    for name, weight in _weights(trained).items():
-        if name.startswith(_ENCODER):
+    before, tensors = shared_weights(untrained), {}
+    for name, weight in shared_weights(trained).items():
+        if name.startswith(ENCODER_PREFIX):
             weight = weight - before[name]
             if not weight.any():
                 continue
-        if name.startswith(_ENCODER) and weight.ndim == 2 and min(weight.shape) > rank:
+        if name.startswith(ENCODER_PREFIX) and weight.ndim == 2 and min(weight.shape) > rank:
             left, sizes, right = torch.linalg.svd(weight, full_matrices=False)
             tensors[f"{name}/left"], tensors[f"{name}/right"] = (
                 (left * sizes).T[:rank],
@@ -66,10 +66,10 @@ def write_adapter(trained: Network, untrained: Network, path: Path, *, rank: int
             scale = tensor.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
             tensors[f"{name}/scale"] = scale
             tensors[name] = (tensor / scale).round().to(torch.int8).contiguous()
-    path.write_bytes(save(tensors, metadata={"encoder": _fingerprint(untrained)}))
+    path.write_bytes(save(tensors, metadata={"encoder": encoder_fingerprint(untrained)}))
 
 
-def _weights(network: Network) -> dict[str, Tensor]:
+def shared_weights(network: Network) -> dict[str, Tensor]:
     """All but the label layers', which belong to one set of labels."""
     return {
         f"{path}.{name}": weight.detach()
@@ -79,11 +79,11 @@ def _weights(network: Network) -> dict[str, Tensor]:
     }
 
 
-def _fingerprint(network: Network) -> str:
+def encoder_fingerprint(network: Network) -> str:
     """Of the encoder's weights and not its name, so that a copy in a folder counts, and a new
     revision under the same name does not. Any training changes the rows that this reads."""
     digest = hashlib.sha256()
     for name, weight in sorted(network.state_dict().items()):
-        if name.startswith(_ENCODER) and name.endswith(".weight") and "pooler" not in name:
+        if name.startswith(ENCODER_PREFIX) and name.endswith(".weight") and "pooler" not in name:
             digest.update(weight[:1].cpu().numpy().tobytes())
     return digest.hexdigest()

@@ -12,15 +12,15 @@ from spacy.language import Language
 
 from ..atomic import replacing
 from ..errors import ShactError, check_choice
+from ..exported.model import ExportedModel
+from ..exported.package import MODELS, is_wheel
 from ..models.runtime.int8 import require_onnx_runtime
 from ..outputs import Output, check_outputs
 from ..pipeline.component import ShactSpans
-from ..pipeline.load import load_any_pipeline
+from ..pipeline.load import is_exported, load_any_pipeline
 from .check import SAMPLE_TEXTS, Agreement, compare
 from .graphs import check_exportable, write_model
-from .package import MODELS
-from .runtime import ExportedModel
-from .wheel import build_wheel, is_exported, list_requirements, write_package
+from .wheel import build_wheel, list_requirements, write_package
 
 
 @dataclass
@@ -51,7 +51,7 @@ def export_pipeline(
     }
     package = f"{nlp.lang}_{name}"
     wheel = output / f"{package}-{meta['version']}-py3-none-any.whl"
-    check_outputs([Output("--output", wheel, is_exported)])
+    check_outputs([Output("--output", wheel, is_wheel)])
 
     docs, agreements = list(nlp.pipe(SAMPLE_TEXTS)), {}
     with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
@@ -68,7 +68,7 @@ def export_pipeline(
 
 def _exportable_pipes(nlp: Language) -> list[Any]:
     pipes: list[Any] = [pipe for _, pipe in nlp.components if isinstance(pipe, ShactSpans)]
-    if not pipes:
+    if not pipes or is_exported(nlp):
         raise ShactError(
             f"The pipeline has no shact_spans component to export; it has {nlp.pipe_names}. Name "
             "a pipeline that spacy-shact trained, such as training/model-best, and not its export."

@@ -1,17 +1,6 @@
-"""Building the wheel of a pipeline whose models are exported.
-
-    en_NAME/
-        __init__.py, meta.json
-        pipeline/     as `nlp.to_disk` writes it
-        models/0/     the graphs of each component of ours
-        _shact/       a private copy of the modules that predict
-
-The copy registers every name under the package's own prefix. So the wheel needs no spacy-shact,
-and shares a process with any version of it, and with other exported pipelines.
-"""
+"""Building the wheel of a pipeline whose models are exported."""
 
 import shutil
-import zipfile
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -25,13 +14,12 @@ from spacy.util import split_requirement
 from thinc.api import Config
 
 from ..errors import ShactError
+from ..exported.package import ARCHITECTURE, CODE, PIPELINE, prefix_of
 from ..pipeline.component import ShactSpans
-from .package import ARCHITECTURE, CODE, PIPELINE, prefix_of
 
 _SOURCE = Path(__file__).parent.parent
 _CARRIED = [
-    *("constants.py", "errors.py", "text", "spans", "batching", "pipeline"),
-    *(f"export/{name}.py" for name in ("package", "runtime", "sessions")),
+    *("constants.py", "errors.py", "text", "spans", "batching", "exported", "pipeline"),
 ]
 _OURS = "spacy-shact"
 _NEEDED = ("spacy", "onnxruntime", "tokenizers", "regex")
@@ -43,8 +31,11 @@ _INIT = f'''\
 
 from pathlib import Path
 
+from spacy.util import get_model_meta, load_model_from_path
+
 from .{CODE}.errors import ShactError
-from .{CODE}.export import package as _package
+from .{CODE}.exported import package as _package
+from .{CODE}.pipeline import factory as _factory
 from .{CODE}.spans.mentions import Mention, Relation, mentions, relations
 from .{CODE}.spans.tidy import tidy
 from .{CODE}.spans.trees import Node, trees
@@ -53,10 +44,12 @@ __all__ = ["Mention", "Node", "Relation", "ShactError", "mentions", "relations",
 
 
 def load(**overrides):
-    return _package.load(Path(__file__).parent, **overrides)
+    return load_model_from_path(_HERE / "{PIPELINE}", meta=get_model_meta(_HERE), **overrides)
 
 
-_package.register(Path(__file__).parent)
+_HERE = Path(__file__).parent
+_model = {{"@architectures": _package.register_models(_HERE)}}
+_factory.register(_package.prefix_of(_HERE.name), _model)
 '''
 _SETUP = "import json, setuptools\nsetuptools.setup(**json.load(open('setup.json')))\n"
 
@@ -145,10 +138,3 @@ def build_wheel(folder: Path, meta: dict[str, Any], output: Path) -> Path:
     return Path(
         ProjectBuilder(folder.parent, runner=quiet_subprocess_runner).build("wheel", output)
     )
-
-
-def is_exported(path: Path) -> bool:
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as wheel:
-        return any(name.endswith(f"/{CODE}/export/runtime.py") for name in wheel.namelist())

@@ -15,10 +15,11 @@ import spacy
 
 import spacy_shact
 from spacy_shact import ShactError
-from spacy_shact.export import pipeline, runtime
-from spacy_shact.export.check import SAMPLE_TEXTS, compare
-from spacy_shact.export.graphs import write_model
-from spacy_shact.export.pipeline import export_pipeline
+from spacy_shact.exported.model import ExportedModel
+from spacy_shact.exporting import pipeline
+from spacy_shact.exporting.check import SAMPLE_TEXTS, compare
+from spacy_shact.exporting.graphs import write_model
+from spacy_shact.exporting.pipeline import export_pipeline
 from spacy_shact.models.shact.classifiers.pooled import Pooled
 
 from ..encoders import WORDS, save_encoder
@@ -66,7 +67,7 @@ def test_threads_processes_and_saved_copies_give_the_same(exported, tmp_path, mo
     assert list(map(facts, nlp.pipe(TEXTS, n_process=2, batch_size=3))) == expected
     assert list(map(facts, pickle.loads(pickle.dumps(nlp)).pipe(TEXTS))) == expected
     nlp.to_disk(tmp_path)
-    monkeypatch.setattr("en_rich._shact.export.runtime._PASS_PIECES", 8)
+    monkeypatch.setattr("en_rich._shact.exported.model._PASS_PIECES", 8)
     copy = spacy.load(tmp_path, config={"components.shact_spans.model.n_threads": 2})
     assert list(map(facts, copy.pipe(TEXTS))) == expected
     (tmp_path / "shact_spans" / "model").write_text("of another export")
@@ -109,7 +110,7 @@ def test_an_export_that_disagrees_with_its_source_is_refused(exported):
     nlp = spacy.load(exported.folder)
     pipe, docs = nlp.get_pipe("shact_spans"), list(nlp.pipe(SAMPLE_TEXTS))
     pipe.model.network.projection.score.bias.data += 0.01
-    model = runtime.ExportedModel(exported.site / "en_rich" / "models" / "0")
+    model = ExportedModel(exported.site / "en_rich" / "models" / "0")
     with pytest.raises(ShactError, match="does not agree with its source"):
         compare(pipe, model, "fp32", docs)
 
@@ -152,7 +153,7 @@ def test_other_encoders_and_parts_agree(family, model, tmp_path):
     pipe.model.network.classifier.margin = 0.5
     docs = list(nlp.pipe([*TEXTS, *SAMPLE_TEXTS]))
     write_model(pipe.model, tmp_path / "graphs", "fp32")
-    agreement = compare(pipe, runtime.ExportedModel(tmp_path / "graphs"), "fp32", docs)
+    agreement = compare(pipe, ExportedModel(tmp_path / "graphs"), "fp32", docs)
     assert agreement.n_numbers > 100 and agreement.largest < 1e-4
 
 

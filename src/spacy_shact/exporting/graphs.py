@@ -1,4 +1,4 @@
-"""Writing a trained model as the files that `runtime.ExportedModel` runs.
+"""Writing a trained model as the files that `ExportedModel` runs.
 
 Each graph is one of the network's own methods. Between them lies only the index arithmetic of
 `batching/`, which the network calls too.

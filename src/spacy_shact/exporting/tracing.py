@@ -13,7 +13,7 @@ import torch
 from onnx_ir.passes.common import RemoveUnusedNodesPass
 from torch import Tensor, nn
 
-from .sessions import OUTPUT, flatten
+from ..exported.sessions import OUTPUT, flatten
 
 _OPSET = 20
 

@@ -1,4 +1,5 @@
 import importlib
+import logging
 import sys
 import zipfile
 from types import SimpleNamespace
@@ -6,12 +7,15 @@ from types import SimpleNamespace
 import pytest
 import spacy
 
-from spacy_shact.export.pipeline import export_pipeline
+from spacy_shact.exporting.pipeline import export_pipeline
 
 from ..encoders import save_encoder
 from ..examples import blank, fit
 from ..pipeline.terms.lexicons import term_list
 from ..pipeline.test_details import examples
+
+# pytest listens to every logger, and torch then describes each step of a trace at length.
+logging.getLogger("torch.__trace").disabled = True
 
 
 def install(wheel, folder):

@@ -1,1 +1,0 @@
-"""A trained pipeline as a wheel that needs no torch."""

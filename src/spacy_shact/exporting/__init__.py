@@ -1,0 +1,1 @@
+"""Writing a trained pipeline as a wheel that needs no torch."""
