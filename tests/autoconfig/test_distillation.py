@@ -13,7 +13,7 @@ from spacy_shact import mentions, relations
 from spacy_shact.autoconfig import presets
 from spacy_shact.autoconfig.distillation import distill
 from spacy_shact.autoconfig.init import InitOptions, init
-from spacy_shact.spans.gold import read_gold
+from spacy_shact.spans.gold import gold_of
 from spacy_shact.spans.mentions import Mention, Relation, write_mentions
 from spacy_shact.text.words import Words
 from spacy_shact.training.corpus import Corpus
@@ -98,7 +98,11 @@ def test_a_models_scores_become_soft_targets(teach, saved, nlp, tmp_path):
     targets = []
     for example in Corpus(tmp_path / "config-taught" / "train.spacy")(nlp):
         words = Words.of(example.predicted)
-        taught = read_gold(example, words, "shact", "spans").targets_within(0, len(words))
+        taught = (
+            gold_of(example.reference, "shact", "spans")
+            .in_words(words)
+            .targets_within(0, len(words))
+        )
         doc = nlp(example.text)
         group = doc.spans["shact"]
         for span, score in zip(group, group.attrs["scores"], strict=True):

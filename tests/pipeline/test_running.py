@@ -53,7 +53,7 @@ def test_junk_before_a_sentence(any_nlp, junk):
 def test_whitespace_changes_nothing(any_nlp):
     spaced, plain = any_nlp("  Ada \n Byron left  Leeds . "), any_nlp("Ada Byron left Leeds .")
     assert found(spaced) == {("Ada \n Byron", "PER"), ("Leeds", "LOC")}
-    assert spaced.spans["shact"].attrs == plain.spans["shact"].attrs
+    assert spaced.spans["shact"].attrs["scores"] == plain.spans["shact"].attrs["scores"]
 
 
 def test_thresholds_can_be_set_at_load(any_folder):

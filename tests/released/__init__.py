@@ -39,7 +39,12 @@ def results(doc):
             facts[name] = facts.get(name, 0) + float(score)  # mentions can share a fragment
     for mention in spacy_shact.mentions(doc):
         places = [(span.start_char, span.end_char) for span in mention.fragments]
-        facts[f"mention {places} {mention.label}"] = mention.score
+        facts[name := f"mention {places} {mention.label}"] = mention.score
+        if mention.kb_id:
+            facts[f"{name} id {mention.kb_id}"] = 1.0
+        facts |= {f"{name} {key} {value}": 1.0 for key, value in mention.attributes.items()}
+    for link in spacy_shact.relations(doc):
+        facts[f"relation {link.head.start_char} {link.label} {link.tail.start_char}"] = link.score
     try:
         nodes = spacy_shact.trees(doc)
     except ValueError:  # HiTRANS builds none

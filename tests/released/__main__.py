@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import spacy
 import srsly
 from spacy.cli import app
-from spacy.tokens import DocBin, Span
+from spacy.tokens import DocBin, Span, SpanGroup
 from thinc.api import Config
 
 import spacy_shact.cli  # noqa: F401
@@ -26,6 +26,7 @@ TEXTS = [
     TEXT,
     DISCONTINUOUS,
     "Ada saw a van.",
+    "Ada left Leeds .",
     "The may-\nor of Leeds left.  Ada Byron read the New York Times!\n\nJos\u00e9 saw Cardi\ufb00",
     "Ada left Leeds and " * 30,  # more than one window
 ]
@@ -42,18 +43,39 @@ PIPELINES = {
     "other-parts": ("cpu", "nested", OTHER_PARTS),
     "discontinuous": ("cpu", "discontinuous", {}),
     "discontinuous-hitrans": ("hitrans", "discontinuous", {}),
+    "linked": ("cpu --terms terms.csv", "linked", {}),
+    "linked-hitrans": ("hitrans", "linked", {}),
     "fine-tuned": ("cpu --from release/preset-cpu", "new-label", {}),
 }
 SMALL = {"width": 16, "n_heads": 2, "depth": 4, "max_pieces": 64, "window": 24, "stride": 16}
 FAST = {"lr_scale": 1.0, "head_lr_scale": 1.0, "peak": 0.01, "learn_rate": 0.01, "masking": 0.0}
 UPDATES = 150
+IDS = {"Ada": "Q1", "Ada Byron": "Q1", "Leeds": "Q2"}  # the term list adds Rome's
 
 
 def run(line):
     app(line.split(), standalone_mode=False)
 
 
+def linked(doc):
+    """With concept ids, an attribute and a relation, written as the guides say."""
+    spans = [Span(doc, s.start, s.end, s.label, IDS.get(s.text, "")) for s in doc.spans["shact"]]
+    doc.spans["shact"] = spans
+    ada, leeds = (
+        [[s.label_, s.start_char, s.end_char] for s in spans if s.kb_id_ == kb_id]
+        for kb_id in ("Q1", "Q2")
+    )
+    tables = {
+        "shact_attributes": [[place, {"is_town": True}] for place in leeds],
+        "shact_relations": [[person, place, "left", None] for person in ada for place in leeds],
+    }
+    for key, rows in tables.items():
+        doc.spans[key] = SpanGroup(doc, name=key, attrs={"rows": rows})
+    return doc
+
+
 def write_corpora():
+    Path("terms.csv").write_text("term,label,id\nRome,LOC,Q3\nLeeds,LOC,Q2\n")
     vocab = spacy.blank("en").vocab
     nested = [annotated(vocab, text) for text in NESTED]
     doc = annotated(vocab, DISCONTINUOUS.replace("Ada", "[Ada]PER"))
@@ -61,6 +83,7 @@ def write_corpora():
     corpora = {
         "nested": nested,
         "discontinuous": [*nested, doc],
+        "linked": [linked(annotated(vocab, text)) for text in NESTED],
         "new-label": [annotated(vocab, "Ada saw [a van]VEH ."), annotated(vocab, "it rained .")],
     }
     for name, docs in corpora.items():
@@ -92,7 +115,8 @@ def coarsen(nlp):
     """Weights with few distinct values take a tenth of the room in the archive."""
     for _, pipe in nlp.pipeline:
         for node in pipe.model.walk() if hasattr(pipe, "model") else []:
-            for weights in (p for shim in node.shims for p in shim._model.parameters()):
+            modules = [node.network] if hasattr(node, "network") else [s._model for s in node.shims]
+            for weights in (p for module in modules for p in module.parameters()):
                 step = 2 ** (weights.data.abs().max().clamp(min=1e-3) / 8).log2().round()
                 weights.data.copy_((weights.data / step).round() * step + 0.0)  # not -0.0
 

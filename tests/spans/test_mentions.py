@@ -57,6 +57,7 @@ def test_mentions_nest_and_become_rows(doc):
         "depth": 1,
         "parent_text": "the mayor of Leeds",
         "kb_id": None,
+        "kb_score": None,
         "attributes": {},
         "parent_label": "PER",
     }

@@ -3,7 +3,7 @@ import random
 import spacy
 from spacy.training import Example
 
-from spacy_shact.spans.gold import read_gold
+from spacy_shact.spans.gold import gold_of
 from spacy_shact.text.words import Words
 from spacy_shact.training.batcher import build_batcher_v1
 
@@ -11,7 +11,7 @@ from ..examples import annotated
 
 
 def gold_of(example):
-    gold = read_gold(example, Words.of(example.predicted), "shact", "spans")
+    gold = gold_of(example.reference, "shact", "spans").in_words(Words.of(example.predicted))
     return (
         gold.mentions,
         example.get_aligned("TAG", as_string=True),

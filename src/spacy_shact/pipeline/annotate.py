@@ -9,13 +9,41 @@ from spacy.tokens import Doc, Span, SpanGroup
 
 from ..spans.candidates import FORMAT_VERSION
 from ..spans.discontinuous import Cuts, MentionKey, pairs
-from ..spans.keys import candidates_key
-from ..spans.mentions import Mention, Relation, write_mentions
+from ..spans.keys import ENTS, candidates_key
+from ..spans.mentions import Mention, Relation, mention_key, write_mentions
+from ..spans.provenance import (
+    OTHERS,
+    Claim,
+    is_predicted,
+    mark_entities_as_predicted,
+    read_provenance,
+    write_claims,
+)
+from ..spans.results import copy_ids_to_entities
 from .decode import without_overlaps
+from .earlier_spans import put_back, read_earlier
 from .predict import Prediction
 
 
-def write_results(doc: Doc, spans_key: str, found: Prediction) -> None:
+def annotate(
+    doc: Doc, spans_key: str, name: str, found: Prediction, *, overwrite: bool, set_ents: bool
+) -> None:
+    """Write the results of the component `name`, beside what others have written."""
+    earlier = read_earlier(doc, spans_key, name, overwrite=overwrite)
+    # Entities that the Doc has already may be gold, and stay so if the model adds none.
+    n_given = 0 if is_predicted(doc, ENTS) else len(doc.ents)
+    write_results(doc, spans_key, found, name)
+    if set_ents:
+        add_entities(doc, doc.spans[spans_key])
+    if earlier is not None:
+        put_back(doc, spans_key, earlier)
+        if set_ents:
+            copy_ids_to_entities(doc, spans_key)
+    if len(doc.ents) > n_given or (set_ents and not n_given):
+        mark_entities_as_predicted(doc, spans_key)
+
+
+def write_results(doc: Doc, spans_key: str, found: Prediction, name: str = "shact_spans") -> None:
     starts, ends = found.words.tokens, found.words.ends
     mentions = {
         key: Mention(
@@ -24,6 +52,7 @@ def write_results(doc: Doc, spans_key: str, found: Prediction) -> None:
             [Span(doc, starts[start], ends[end - 1]) for start, end in pairs(key.cuts)],
             kb_id=found.kb_ids.get(key),
             attributes=(found.attributes or {}).get(key, {}),
+            kb_score=found.kb_scores.get(key),
         )
         for key, score in found.accepted.items()
     }
@@ -40,6 +69,11 @@ def write_results(doc: Doc, spans_key: str, found: Prediction) -> None:
         has_attributes=found.attributes is not None,
         attrs={"scores": []},
     )
+    claims = {
+        mention_key(mention): Claim(mention.score, mention.kb_id or "", mention.kb_score)
+        for mention in mentions.values()
+    }
+    write_claims(doc, spans_key, {name: claims})
 
 
 def add_entities(doc: Doc, group: SpanGroup) -> None:
@@ -51,11 +85,10 @@ def add_entities(doc: Doc, group: SpanGroup) -> None:
     doc.set_ents([spans[key] for key in without_overlaps(scores, taken)], default=default)
 
 
-def copy_ids_to_entities(doc: Doc, group: SpanGroup) -> None:
-    """A ruler's id may have replaced ours in the group."""
-    linked = {(span.start, span.end, span.label): span for span in group if span.kb_id}
-    keys = ((entity.start, entity.end, entity.label) for entity in doc.ents)
-    doc.set_ents([linked[key] for key in keys if key in linked], default="unmodified")
+def drop_stale_candidates(doc: Doc, spans_key: str, name: str) -> None:
+    """For a component that writes none: they are another run's, unless another model's too."""
+    if not read_provenance(doc, spans_key).claims.keys() - {name, OTHERS}:
+        doc.spans.pop(candidates_key(spans_key), None)
 
 
 def write_candidates(

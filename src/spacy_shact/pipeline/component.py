@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +11,7 @@ from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from thinc.api import Optimizer
 
+from ..batching.arrays import Candidates
 from ..batching.preprocess import first_across_paragraphs, prepare
 from ..batching.protocol import PRECISIONS, SpanFinder
 from ..batching.schema import Schema
@@ -19,14 +19,13 @@ from ..errors import ShactError, check_choice, check_range
 from ..spans.annotation import Annotation
 from ..spans.discontinuous import have_overlaps
 from ..spans.gold import choose_source, count_labels, gold_of, reference_spans
-from ..spans.keys import candidates_key, fragments_key
-from .annotate import add_entities, copy_ids_to_entities, write_candidates, write_results
+from ..text.words import Words
+from .annotate import annotate, drop_stale_candidates, write_candidates
 from .calibration import TEMPERATURE_RANGE, Curve, bend, fit_calibration, temper
 from .checks import check_gold, check_other_instances
 from .decode import DEFAULT_THRESHOLD, Decoder, Threshold, check_threshold, label_thresholds
-from .earlier_spans import Upstream, keeping_earlier_spans
 from .gold_warnings import report_unlearnable
-from .predict import Prediction, predict
+from .predict import Prediction, find_candidates, predict
 from .rehearsal import Rehearsal
 from .serialize import FORMAT_VERSION, SETTLED, SavedPipe
 from .terms.lexicon import Lexicon
@@ -60,6 +59,7 @@ class ShactSpans(SavedPipe):
         set_candidates: bool,
         threshold: Threshold,
         temperature: float,
+        link_threshold: float,
         set_ents: bool,
         overwrite: bool,
         precision: str,
@@ -70,6 +70,7 @@ class ShactSpans(SavedPipe):
         check_choice("precision", precision, PRECISIONS)
         check_threshold(threshold)
         check_range("temperature", temperature, *TEMPERATURE_RANGE)
+        check_range("link_threshold", link_threshold, 0, 1)
         if not spans_key:
             raise ShactError("The setting 'spans_key' is empty. Set it to a name, such as 'shact'.")
         self.vocab, self.model, self.name, self.scorer = nlp.vocab, model, name, scorer
@@ -78,13 +79,13 @@ class ShactSpans(SavedPipe):
         self.set_candidates = set_candidates
         self.threshold = threshold
         self.temperature = temperature
+        self.link_threshold = link_threshold
         self.set_ents = set_ents
         self.overwrite = overwrite
         self.precision = precision
         self.cross_paragraphs = cross_paragraphs
         self.lexicon = Lexicon()
         self._gold_setting = gold_source
-        self._upstream = Upstream(nlp)
         self._rehearsal: Rehearsal | None = None
         self._expects_new_corpus = False
 
@@ -268,6 +269,7 @@ class ShactSpans(SavedPipe):
             is_flat=not self.cfg["gold_overlaps"],
             adjust=lambda scores: bend(scores, self.cfg["calibration"], self.temperature),
             rules=[rule for name, rule in RULES.items() if self.cfg[name] == "followed"],
+            link_threshold=self.link_threshold,
         )
         return predict(
             list(docs),
@@ -278,23 +280,24 @@ class ShactSpans(SavedPipe):
             lexicon=self.lexicon,
         )
 
+    def find_candidates(self, docs: list[Doc]) -> list[tuple[Words, Candidates]]:
+        """The network's own scores, which calibration starts from."""
+        return find_candidates(
+            docs,
+            self.model,
+            self.schema,
+            precision=self.precision,
+            cross_paragraphs=self._crosses_paragraphs,
+        )
+
     def set_annotations(self, docs: Iterable[Doc], scores: list[Prediction]) -> None:
         key, thresholds = self.spans_key, self.thresholds
         for doc, found in zip(docs, scores, strict=True):
-            keeps = (key in doc.spans or fragments_key(key) in doc.spans) and (
-                not self.overwrite or self._upstream.may_have_written(doc, self, key)
-            )
-            keeping = keeping_earlier_spans(doc, key, with_our_own=not self.overwrite)
-            with keeping if keeps else nullcontext():
-                write_results(doc, key, found)
-                if self.set_ents:
-                    add_entities(doc, doc.spans[key])
-            if keeps and self.set_ents:
-                copy_ids_to_entities(doc, doc.spans[key])
+            annotate(doc, key, self.name, found, overwrite=self.overwrite, set_ents=self.set_ents)
             if self.set_candidates:
                 write_candidates(doc, key, found, thresholds)
             else:
-                doc.spans.pop(candidates_key(key), None)  # another run's tree
+                drop_stale_candidates(doc, key, self.name)
 
     def update(
         self,

@@ -68,6 +68,7 @@ class Decoder:
     is_flat: bool = False  # whether results must not overlap
     adjust: Callable[[numpy.ndarray], numpy.ndarray] = numpy.asarray  # to the scores that users see
     rules: Sequence[Rule] = ()  # see `whole_doc`
+    link_threshold: float = DEFAULT_THRESHOLD  # the least chance at which an id is given
 
     @property
     def floor(self) -> float:

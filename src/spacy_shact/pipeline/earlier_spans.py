@@ -1,66 +1,114 @@
-"""Keeping the spans that other components have put under our key.
+"""Keeping what others have put under our key: a ruler, a custom component, another model.
 
-A Doc does not say who wrote a span: a ruler's look like gold. So what a Doc brings is kept
-if a component before ours may have written it, and is replaced otherwise.
+Only what the Doc records as gold, or as an earlier run of this same component, is replaced.
 """
 
-import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
-from spacy.language import Language
+from spacy.strings import StringStore
 from spacy.tokens import Doc
 
 from ..spans.candidates import accepted_scores
 from ..spans.char_spans import TokenOffsets
-from ..spans.groups import RULE_SCORE, distinct, distinct_chains, read_entries, write_entries
+from ..spans.details import Attributes, RelationKey, read_attributes, read_relations, write_details
+from ..spans.discontinuous import MentionKey
+from ..spans.groups import Chain, Entry, chain_key, read_all_chains, write_chains
 from ..spans.keys import fragments_key
-
-_KNOWN_PACKAGES = ("spacy", "spacy_transformers", __name__.partition(".")[0])
-
-
-class Upstream:
-    """The components before ours."""
-
-    def __init__(self, nlp: Language | None = None) -> None:
-        self._nlp = nlp and weakref.ref(nlp)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"nlp": self._nlp and self._nlp()}  # `n_process` sends the whole pipeline anyway
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self._nlp = state["nlp"] and weakref.ref(state["nlp"])
-
-    def may_have_written(self, doc: Doc, ours: object, spans_key: str) -> bool:
-        nlp = self._nlp and self._nlp()
-        pipes = [pipe for _, pipe in nlp.pipeline] if nlp and nlp.vocab is doc.vocab else []
-        if ours not in pipes:
-            # spaCy does not tell a sourced component of its new pipeline. An id marks our gold.
-            return "id" not in doc.user_data
-        return any(_may_write(pipe, spans_key) for pipe in pipes[: pipes.index(ours)])
+from ..spans.provenance import OTHERS, Claim, Claims, Provenance, read_provenance, write_claims
+from ..spans.results import distinct
 
 
-def _may_write(pipe: Any, spans_key: str) -> bool:
-    if key := getattr(pipe, "spans_key", None) or getattr(pipe, "key", None):
-        return key == spans_key
-    module = getattr(getattr(pipe, "func", pipe), "__module__", None) or ""
-    return module.partition(".")[0] not in _KNOWN_PACKAGES
+@dataclass
+class Earlier:
+    """The part of a Doc's annotations that outlasts the writing of new results."""
+
+    chains: dict[MentionKey, Chain]
+    claims: dict[str, Claims]
+    attrs: dict[str, Any]  # of the span group
+    attributes: dict[MentionKey, Attributes] | None = None
+    relations: dict[RelationKey, float | None] | None = None
+    has_fragments: bool = False
 
 
-@contextmanager
-def keeping_earlier_spans(doc: Doc, spans_key: str, *, with_our_own: bool) -> Iterator[None]:
-    """Put back what the groups held before the results were written, each mention once.
+def read_earlier(doc: Doc, spans_key: str, name: str, *, overwrite: bool) -> Earlier | None:
+    """name: of the component that is about to write. RETURNS None if the Doc has no spans."""
+    if spans_key not in doc.spans and fragments_key(spans_key) not in doc.spans:
+        return None
+    provenance = read_provenance(doc, spans_key)
+    gold, claims = provenance.gold, provenance.claims
+    if gold is None and not claims and (accepted := accepted_scores(doc, spans_key)):
+        claims[name] = {key: Claim(score) for key, score in accepted.items()}  # an older Doc
+    replaced: Claims = {}
+    if overwrite:
+        replaced = dict.fromkeys(gold or (), Claim(None)) | claims.pop(name, {})
 
-    with_our_own: also the results of an earlier run on this Doc.
-    """
-    stale = {} if with_our_own else accepted_scores(doc, spans_key)
-    keys = [spans_key, fragments_key(spans_key)] if with_our_own or stale is None else [spans_key]
-    earlier = {key: doc.spans[key] for key in keys if key in doc.spans}
-    yield
-    for key, group in earlier.items():
-        ours = doc.spans.setdefault(key)
-        theirs = [e for e in read_entries(group) if e.span.id or e.span[:3] not in (stale or ())]
-        merge = distinct if key == spans_key else distinct_chains
-        ours.attrs = {**group.attrs, **ours.attrs}
-        write_entries(ours, merge(read_entries(ours) + theirs, RULE_SCORE), TokenOffsets(doc))
+    chains = _without(replaced, read_all_chains(doc, spans_key), claims, doc.vocab.strings)
+    claims = {writer: _among(own, chains) for writer, own in claims.items()}
+    earlier = Earlier(chains, claims, {})
+    if not replaced and spans_key in doc.spans:
+        earlier.attrs = doc.spans[spans_key].attrs
+    # Rules write no attributes or relations, so those go with the gold or the run that had them.
+    if claims.keys() - {OTHERS} or (chains and not replaced):
+        attributes, relations = read_attributes(doc, spans_key), read_relations(doc, spans_key)
+        earlier.attributes = attributes and _among(attributes, chains)
+        earlier.relations = relations and {
+            key: score
+            for key, score in relations.items()
+            if key.head in chains and key.tail in chains
+        }
+        earlier.has_fragments = fragments_key(spans_key) in doc.spans
+    return earlier
+
+
+def _among(table: dict[MentionKey, Any], chains: dict[MentionKey, Chain]) -> dict[MentionKey, Any]:
+    return {key: value for key, value in table.items() if key in chains}
+
+
+def _without(
+    replaced: Claims, chains: list[Chain], claims: dict[str, Claims], strings: StringStore
+) -> dict[MentionKey, Chain]:
+    """RETURNS the mentions that stay. Those that nobody has claimed are added to `claims`."""
+    kept, unclaimed, seen = [], [], set()
+    for chain in chains:
+        key = chain_key(chain, strings)
+        theirs = [own[key] for own in claims.values() if key in own]
+        if key in seen or not (theirs or key in replaced):  # a second copy was appended since
+            unclaimed.append(chain)
+        elif theirs:
+            if key in replaced and replaced[key].kb_id == strings[chain[0].span.kb_id]:
+                kb_id = strings.add(next((claim.kb_id for claim in theirs if claim.kb_id), ""))
+                chain = [Entry(span._replace(kb_id=kb_id), score) for span, score in chain]
+            kept.append(chain)
+        seen.add(key)
+    for key, chain in distinct(unclaimed, strings, with_pattern_ids=True).items():
+        claims.setdefault(OTHERS, {})[key] = Claim(chain[0].score, strings[chain[0].span.kb_id])
+    return distinct(kept + unclaimed, strings, with_pattern_ids=True)
+
+
+def put_back(doc: Doc, spans_key: str, earlier: Earlier) -> None:
+    """Join the earlier annotations with the new results. Where they differ, the earlier stay."""
+    joined = Provenance(claims=dict(earlier.claims))
+    for writer, new in read_provenance(doc, spans_key).claims.items():
+        joined.claims[writer] = new | joined.claims.get(writer, {})
+
+    chains = {chain_key(new, doc.vocab.strings): new for new in read_all_chains(doc, spans_key)}
+    for key, chain in earlier.chains.items():
+        if key not in chains or chain[0].span.kb_id:
+            chains[key] = chain
+    for key, chain in chains.items():
+        chains[key] = [Entry(entry.span, joined.score_of(key)) for entry in chain]
+    doc.spans[spans_key].attrs = earlier.attrs | doc.spans[spans_key].attrs
+    if earlier.has_fragments:
+        doc.spans.setdefault(fragments_key(spans_key))
+    write_chains(spans_key, chains.values(), TokenOffsets(doc))
+
+    attributes, relations = read_attributes(doc, spans_key), read_relations(doc, spans_key)
+    if earlier.attributes is not None:
+        attributes = attributes or {}
+        for key, values in earlier.attributes.items():
+            attributes[key] = attributes.get(key, {}) | values
+    if earlier.relations is not None:
+        relations = (relations or {}) | earlier.relations
+    write_details(doc, spans_key, attributes, relations)
+    write_claims(doc, spans_key, joined.claims)

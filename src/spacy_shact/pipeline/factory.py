@@ -15,7 +15,7 @@ from ..spans.keys import DEFAULT_KEY
 from ..spans.tidy import make_shact_tidy
 from ..text import sentencizer, tokenizer
 from .component import ShactSpans
-from .decode import Decoder, label_thresholds
+from .decode import DEFAULT_THRESHOLD, Decoder, label_thresholds
 from .predict import Prediction, predict
 from .scorer import build_scorer_v1
 
@@ -40,6 +40,7 @@ def make_shact_spans(
     set_candidates: bool,
     threshold: Any,
     temperature: float,
+    link_threshold: float,
     set_ents: bool,
     overwrite: bool,
     precision: str,
@@ -60,6 +61,7 @@ def make_shact_spans(
         set_candidates=set_candidates,
         threshold=threshold,
         temperature=temperature,
+        link_threshold=link_threshold,
         set_ents=set_ents,
         overwrite=overwrite,
         precision=precision,
@@ -93,6 +95,7 @@ def register(prefix: str = "", default_model: dict[str, Any] = _DEFAULT_MODEL) -
             "set_candidates": True,
             "threshold": {},
             "temperature": 1.0,
+            "link_threshold": DEFAULT_THRESHOLD,
             "set_ents": True,
             "overwrite": True,
             "precision": "fp32",

@@ -50,6 +50,7 @@ class Prediction:
     # For those that the rest of the Doc moved across their threshold: the score before.
     alone: dict[MentionKey, float] = field(default_factory=dict)
     kb_ids: dict[MentionKey, str] = field(default_factory=dict)
+    kb_scores: dict[MentionKey, float] = field(default_factory=dict)
     # Each of these two is None unless the model has learned its kind.
     attributes: dict[MentionKey, Attributes] | None = None
     relations: dict[RelationKey, float] | None = None
@@ -74,45 +75,53 @@ def predict(
         run = _Run(model, traits, docs, shared_states, precision)
         for doc, gold in zip(prepared, also_describe, strict=False):
             doc.gold = gold
-        # A Doc is decoded once all its windows are read, so their results are held until then.
-        lots = minibatch_by_words(prepared, _HELD_PASSES * traits.pass_pieces, get_length=_n_words)
         results: dict[PreparedDoc, Prediction] = {}
-        for lot in lots:
-            results |= _predict_lot(lot, run, decoder, lexicon)
+        for group in _groups(prepared, traits):
+            results |= _predict_group(group, run, decoder, lexicon)
     return [results[doc] for doc in prepared]
 
 
-def _n_words(doc: PreparedDoc) -> int:
-    return len(doc.words)
+def find_candidates(
+    docs: list[Doc],
+    model: Predictor,
+    schema: Schema,
+    *,
+    precision: str = "fp32",
+    cross_paragraphs: bool = False,
+) -> list[tuple[Words, Candidates]]:
+    """RETURNS the network's own scores, before the term list, the rules and the calibration."""
+    with prepare(docs, model, (), cross_paragraphs) as (prepared, shared_states):
+        run = _Run(model, model.traits(), docs, shared_states, precision)
+        found: dict[PreparedDoc, Candidates] = {}
+        for group in _groups(prepared, run.traits):
+            found |= run.read(group, schema)[0]
+    return [(doc.words, found[doc]) for doc in prepared]
 
 
-def _predict_lot(
+def _groups(docs: list[PreparedDoc], traits: Traits) -> Iterator[list[PreparedDoc]]:
+    """A Doc is decoded once all its windows are read, so only so many are read together."""
+    size = _HELD_PASSES * traits.pass_pieces
+    return minibatch_by_words(docs, size, get_length=lambda doc: len(doc.words))
+
+
+def _predict_group(
     docs: list[PreparedDoc], run: "_Run", decoder: Decoder, lexicon: Lexicon | None
 ) -> dict[PreparedDoc, Prediction]:
     traits, schema = run.traits, decoder.schema
-    windows = []
-    for doc in docs:
-        boundaries = inference_segments(doc, traits.capacity, partial(run.probe, doc))
-        windows += make_windows(doc, boundaries, traits.capacity, traits.context)
+    candidates, word_states = run.read(docs, schema)
     plains = {doc: PlainText(doc.words) for doc in docs if lexicon or decoder.rules}
-    hints = {doc: lexicon.hints(plains[doc], schema.labels) for doc in docs if lexicon}
-    parts: dict[PreparedDoc, dict[int, Candidates]] = {doc: {} for doc in docs}
-    word_states = []
-    for group, found in run.batches(windows):
-        word_states.append((group, found.word_states))
-        for window, own in zip(group, _split(group, found), strict=True):
-            if hints:
-                hints[window.doc].apply(own, window.words)
-            parts[window.doc][window.boundaries[0]] = own
-
     results = {}
     for doc in docs:
-        found = _join([own for _, own in sorted(parts.pop(doc).items())], traits, schema)
+        found = candidates.pop(doc)
+        if lexicon:
+            lexicon.raise_scores(plains[doc], found, schema.labels)
         alone = decoder.follow_rules(plains[doc], found) if decoder.rules else {}
-        results[doc] = result = _decode(doc.words, found, decoder)
+        results[doc] = result = decode(doc.words, found, decoder)
         result.alone = alone
         if lexicon:
-            result.kb_ids = lexicon.link(plains[doc], result.accepted)
+            links = lexicon.link(plains[doc], result.accepted, decoder.link_threshold)
+            for mention, link in links.items():
+                result.kb_ids[mention], result.kb_scores[mention] = link
         result.attributes = {} if traits.has_details and schema.attribute_types else None
         result.relations = {} if traits.has_details and schema.relation_types else None
     if traits.has_details and (schema.attribute_types or schema.relation_types):
@@ -127,6 +136,26 @@ class _Run:
     docs: list[Doc]
     shared_states: Any
     precision: str
+
+    def read(
+        self, docs: list[PreparedDoc], schema: Schema
+    ) -> tuple[dict[PreparedDoc, Candidates], list[tuple[list[Window], Any]]]:
+        """RETURNS each Doc's candidates, and each batch of windows with its words' states."""
+        traits, windows = self.traits, []
+        for doc in docs:
+            boundaries = inference_segments(doc, traits.capacity, partial(self.probe, doc))
+            windows += make_windows(doc, boundaries, traits.capacity, traits.context)
+        parts: dict[PreparedDoc, dict[int, Candidates]] = {doc: {} for doc in docs}
+        word_states = []
+        for group, found in self.batches(windows):
+            word_states.append((group, found.word_states))
+            for window, own in zip(group, _split(group, found), strict=True):
+                parts[window.doc][window.boundaries[0]] = own
+        joined = {
+            doc: _join([own for _, own in sorted(parts.pop(doc).items())], traits, schema)
+            for doc in docs
+        }
+        return joined, word_states
 
     def batches(self, windows: list[Window]) -> Iterator[tuple[list[Window], Candidates]]:
         groups = list(group_windows(windows, self.traits))
@@ -183,7 +212,7 @@ def _split(windows: list[Window], found: Candidates) -> Iterator[Candidates]:
         yield own
 
 
-def _decode(words: Words, found: Candidates, decoder: Decoder) -> Prediction:
+def decode(words: Words, found: Candidates, decoder: Decoder) -> Prediction:
     labels, floor = decoder.schema.labels, decoder.floor
 
     def kept(cuts: numpy.ndarray, raw: numpy.ndarray) -> dict[MentionKey, float]:

@@ -23,6 +23,7 @@ from typing import Any
 from spacy.tokens import Doc, SpanGroup
 
 from ..errors import ShactError
+from .discontinuous import MentionKey
 from .keys import candidates_key
 
 FORMAT_VERSION = 1
@@ -116,13 +117,15 @@ def record_attrs(doc: Doc, spans_key: str) -> dict[str, Any] | None:
     return group.attrs
 
 
-def accepted_scores(doc: Doc, spans_key: str) -> dict[tuple[int, ...], float] | None:
-    """RETURNS scores by start_char, end_char and the label's hash; None without a record."""
+def accepted_scores(doc: Doc, spans_key: str) -> dict[MentionKey, float] | None:
+    """RETURNS the scores of the mentions that the model accepted; None without a record."""
     if (attrs := record_attrs(doc, spans_key)) is None:
         return None
     starts, ends, labels = attrs["start_chars"], attrs["end_chars"], attrs["labels"]
+    verdicts = [((starts[row], ends[row]), verdict) for row, *verdict in attrs["label_scores"]]
+    verdicts += [(cuts, verdict) for cuts, own in attrs.get("trails", []) for verdict in own]
     return {
-        (starts[row], ends[row], doc.vocab.strings[labels[label]]): score
-        for row, label, score, is_accepted in attrs["label_scores"]
+        MentionKey(tuple(cuts), labels[label]): score
+        for cuts, (label, score, is_accepted) in verdicts
         if is_accepted
     }

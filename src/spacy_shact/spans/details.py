@@ -30,14 +30,19 @@ class RelationKey(NamedTuple):
 def read_attributes(doc: Doc, spans_key: str) -> dict[MentionKey, Attributes] | None:
     """RETURNS None if the Doc was not annotated for attributes."""
     rows = _read(doc, attributes_key(spans_key))
-    return None if rows is None else {_key(mention): dict(values) for mention, values in rows}
+    if rows is None:
+        return None
+    return {MentionKey.from_row(mention): dict(values) for mention, values in rows}
 
 
 def read_relations(doc: Doc, spans_key: str) -> dict[RelationKey, float | None] | None:
     """RETURNS each relation's score, or None if the Doc was not annotated for relations."""
     if (rows := _read(doc, relations_key(spans_key))) is None:
         return None
-    return {RelationKey(_key(head), _key(tail), label): score for head, tail, label, score in rows}
+    return {
+        RelationKey(MentionKey.from_row(head), MentionKey.from_row(tail), label): score
+        for head, tail, label, score in rows
+    }
 
 
 def write_details(
@@ -50,10 +55,12 @@ def write_details(
     doc.spans.pop(attributes_key(spans_key), None)
     doc.spans.pop(relations_key(spans_key), None)
     if attributes is not None:
-        rows = ([_row(key), values] for key, values in attributes.items() if values)
+        rows = ([key.to_row(), values] for key, values in attributes.items() if values)
         _write(doc, attributes_key(spans_key), rows)
     if relations is not None:
-        links = ([_row(h), _row(t), label, score] for (h, t, label), score in relations.items())
+        links = (
+            [h.to_row(), t.to_row(), label, score] for (h, t, label), score in relations.items()
+        )
         _write(doc, relations_key(spans_key), links)
 
 
@@ -85,11 +92,3 @@ def _read(doc: Doc, key: str) -> list[list[Any]] | None:
 
 def _write(doc: Doc, key: str, rows: Iterable[list[Any]]) -> None:
     doc.spans[key] = SpanGroup(doc, name=key, attrs={"rows": list(rows)})
-
-
-def _key(row: list[Any]) -> MentionKey:
-    return MentionKey(tuple(row[1:]), row[0])
-
-
-def _row(key: MentionKey) -> list[Any]:
-    return [key.label, *key.cuts]

@@ -6,7 +6,7 @@ A continuous span is a mention of one fragment.
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..constants import MAX_FRAGMENTS, REACH
 
@@ -30,6 +30,14 @@ class MentionKey(NamedTuple):
     @property
     def is_continuous(self) -> bool:
         return len(self.cuts) == 2
+
+    def to_row(self) -> list[Any]:
+        """As a Doc stores it: [label, start, end, ...]."""
+        return [self.label, *self.cuts]
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> "MentionKey":
+        return cls(tuple(row[1:]), row[0])
 
     def moved(self, by: int) -> "MentionKey":
         return MentionKey(tuple(cut + by for cut in self.cuts), self.label)

@@ -12,21 +12,14 @@ from spacy.training import Example
 from ..constants import SURE
 from ..errors import ShactError
 from ..text.letters import letters_before
-from ..text.words import Words
 from .annotation import Annotation
 from .char_spans import CharSpan
 from .details import read_attributes, read_relations
 from .discontinuous import MentionKey, join, pairs
-from .groups import (
-    Entry,
-    chain_key,
-    entity_ids,
-    read_chains,
-    read_entries,
-    read_results,
-    with_pattern_id,
-)
+from .groups import Chain, Entry, chain_key, read_chains, read_entries
 from .keys import ENTS, fragments_key
+from .provenance import is_predicted
+from .results import read_results, with_pattern_id
 
 
 def choose_source(references: Iterable[Doc]) -> str:
@@ -41,7 +34,12 @@ def choose_source(references: Iterable[Doc]) -> str:
 
 
 def reference_spans(doc: Doc, spans_key: str, source: str) -> Iterable[Span] | None:
-    """RETURNS the gold as it stands in the reference, or None if the Doc has none."""
+    """RETURNS the gold as it stands in the reference, or None if the Doc has none.
+
+    A model's output that nobody has corrected is none.
+    """
+    if is_predicted(doc, ENTS if source == ENTS else spans_key):
+        return None
     if source == ENTS:
         return doc.ents if doc.has_annotation("ENT_IOB") else None
     return doc.spans.get(spans_key)
@@ -50,12 +48,6 @@ def reference_spans(doc: Doc, spans_key: str, source: str) -> Iterable[Span] | N
 def count_labels(examples: Iterable[Example], spans_key: str, source: str) -> Counter[str]:
     golds = (gold_of(example.reference, spans_key, source) for example in examples)
     return Counter(mention.label for gold in golds if gold for mention in gold.mentions)
-
-
-def read_gold(example: Example, words: Words, spans_key: str, source: str) -> Annotation | None:
-    """words: those of `example.predicted`. RETURNS the gold in them, if there is any."""
-    gold = gold_of(example.reference, spans_key, source)
-    return gold and gold.in_words(words)
 
 
 def gold_of(reference: Doc, spans_key: str, source: str) -> Annotation | None:
@@ -77,7 +69,7 @@ def gold_of(reference: Doc, spans_key: str, source: str) -> Annotation | None:
     if labels is not None:
         strings = reference.vocab.strings
         chains = [chain for chain in chains if strings[chain[0].span.label] in labels]
-    gold = _in_letters(reference, chains, spans_key, {})
+    gold = _in_letters(reference, chains, spans_key)
     # A Doc with no fragments has no such mentions, unless its gold is partial or a teacher's.
     is_complete = labels is None and targets is None
     return replace(
@@ -93,28 +85,29 @@ def gold_of(reference: Doc, spans_key: str, source: str) -> Annotation | None:
 def results_of(doc: Doc, spans_key: str) -> Annotation:
     """RETURNS what any pipeline has written under a key, or in `doc.ents`, in letters."""
     if spans_key == ENTS and ENTS not in doc.spans:
-        entries = _entries(doc.ents)
+        chains = [[entry] for entry in _entries(doc.ents)]
     else:
-        entries = read_results(doc, spans_key) if spans_key in doc.spans else []
-    chains = [[Entry(with_pattern_id(span), score)] for span, score in entries]
-    return _in_letters(doc, chains + read_chains(doc, spans_key), spans_key, entity_ids(doc))
+        chains = list(read_results(doc, spans_key).values())
+    for chain in chains:
+        if len(chain) == 1:  # a pipeline of rules alone has no scores, and its ids count too
+            chain[0] = Entry(with_pattern_id(chain[0].span), chain[0].score)
+    return _in_letters(doc, chains, spans_key)
 
 
 def annotation_of(doc: Doc, spans: Iterable[Span], *, has_unknown: bool = False) -> Annotation:
     """RETURNS these spans in letters. has_unknown: tokens with no entity tag say nothing."""
     chains = [[entry] for entry in _entries(spans)]
-    return _in_letters(doc, chains, None, {}, has_unknown)
+    return _in_letters(doc, chains, None, has_unknown)
 
 
 def _entries(spans: Iterable[Span]) -> list[Entry]:
-    return [Entry(CharSpan(s.start_char, s.end_char, s.label, s.kb_id), None) for s in spans]
+    return [Entry(CharSpan(s.start_char, s.end_char, s.label, s.kb_id, s.id), None) for s in spans]
 
 
 def _in_letters(
     doc: Doc,
-    chains: Sequence[list[Entry]],
+    chains: Sequence[Chain],
     spans_key: str | None,
-    kb_ids: dict[MentionKey, str],
     has_unknown: bool = False,
 ) -> Annotation:
     letters, strings = letters_before(doc.text), doc.vocab.strings
@@ -123,7 +116,7 @@ def _in_letters(
         table = doc.to_array([IDX, LENGTH, ENT_IOB]).reshape(-1, 3).astype(int)
         for start, length, tag in table.tolist():
             unknown[letters[start] : letters[start + length]] = tag == 0
-    found = Annotation([], unknown, kb_ids=kb_ids, source_id=doc.user_data.get("id"))
+    found = Annotation([], unknown, source_id=doc.user_data.get("id"))
     for chain in chains:
         found.mentions.append(key := chain_key(chain, strings))
         if chain[0].score is not None:

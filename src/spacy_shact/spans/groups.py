@@ -15,19 +15,19 @@ from spacy.strings import StringStore
 from spacy.tokens import Doc, SpanGroup
 
 from ..errors import ShactError
-from .candidates import accepted_scores
 from .char_spans import CharSpan, TokenOffsets, place
 from .discontinuous import MentionKey
 from .keys import fragments_key
 
-# Of a span that a component without scores has added, such as a ruler.
-RULE_SCORE = 1.0
 INSIDE_TOKENS = "inside_tokens"
 
 
 class Entry(NamedTuple):
     span: CharSpan
     score: float | None
+
+
+Chain = list[Entry]  # the fragments of one mention, in reading order
 
 
 def read_entries(group: SpanGroup) -> list[Entry]:
@@ -71,88 +71,38 @@ def write_entries(group: SpanGroup, entries: list[Entry], tokens: TokenOffsets) 
         doc.spans[key] = rewritten
 
 
-def read_results(doc: Doc, spans_key: str) -> list[Entry]:
-    """RETURNS each span and label once. The scores are None only if no model's are left.
-
-    The truth about the model's own scores is in the candidates, which go by characters.
-    attrs["scores"] goes by position, and serves for other spans, or if there are no candidates.
-    """
-    group = doc.spans[spans_key]
-    entries, recorded = read_entries(group), accepted_scores(doc, spans_key)
-    if recorded is None:
-        has_scores = "scores" in group.attrs and len(group.attrs["scores"]) <= len(group)
-        return distinct(entries, RULE_SCORE if has_scores else None)
-    taken = set(recorded.values())
-    scored = (
-        Entry(span, recorded.get(span[:3], None if score in taken else score))
-        for span, score in entries
-    )
-    return distinct(scored, RULE_SCORE)
-
-
-def distinct(entries: Iterable[Entry], default_score: float | None) -> list[Entry]:
-    """Of equal spans, the first score counts. A ruler's id overrules the model's."""
-    merged: dict[tuple[int, ...], Entry] = {}
-    for new, new_score in entries:
-        new = new if default_score is None else with_pattern_id(new)
-        span, score = merged.get(new[:3], (new, new_score))
-        kb_id = new.kb_id if new.kb_id and new.id else span.kb_id or new.kb_id
-        merged[span[:3]] = Entry(
-            span._replace(kb_id=kb_id, id=span.id or new.id), new_score if score is None else score
-        )
-    return [
-        Entry(span, default_score if score is None else score) for span, score in merged.values()
-    ]
-
-
-def read_chains(doc: Doc, spans_key: str) -> list[list[Entry]]:
-    """RETURNS the fragments of each discontinuous mention, in reading order."""
+def read_chains(doc: Doc, spans_key: str) -> list[Chain]:
+    """RETURNS the discontinuous mentions."""
     key = fragments_key(spans_key)
-    entries = read_entries(doc.spans[key]) if key in doc.spans else []
-    for span, _ in entries:
-        if not span.id:
+    chains: dict[tuple[int, int], dict[CharSpan, Entry]] = {}
+    for entry in read_entries(doc.spans[key]) if key in doc.spans else []:
+        if not entry.span.id:
             raise ShactError(
-                f"The span {doc.text[slice(*span[:2])]!r} in doc.spans[{key!r}] has no id. Give "
-                "the fragments of one mention the same id, as in "
+                f"The span {doc.text[slice(*entry.span[:2])]!r} in doc.spans[{key!r}] has no id. "
+                "Give the fragments of one mention the same id, as in "
                 "Span(doc, 0, 1, 'Condition', span_id='T1')."
             )
-    return _chains(entries)
+        chains.setdefault((entry.span.id, entry.span.label), {}).setdefault(entry.span, entry)
+    return [[chain[span] for span in sorted(chain)] for chain in chains.values()]
 
 
-def entity_ids(doc: Doc) -> dict[MentionKey, str]:
-    """RETURNS the concept ids in `doc.ents`, by characters. An `entity_linker` or an
-    `entity_ruler` writes its ids there alone."""
-    ids = {MentionKey((e.start_char, e.end_char), e.label_): e.kb_id_ or e.id_ for e in doc.ents}
-    return {key: kb_id for key, kb_id in ids.items() if kb_id not in ("", "NIL")}
+def read_all_chains(doc: Doc, spans_key: str) -> list[Chain]:
+    """RETURNS the continuous mentions as their group lists them, and then the others."""
+    entries = read_entries(doc.spans[spans_key]) if spans_key in doc.spans else []
+    return [[entry] for entry in entries] + read_chains(doc, spans_key)
 
 
-def with_pattern_id(span: CharSpan) -> CharSpan:
-    """Among results, a ruler's pattern id is a concept id."""
-    is_named = span.id >= 2**32  # a string's hash, and not a number
-    return span._replace(kb_id=span.kb_id or span.id) if is_named else span
+def write_chains(spans_key: str, chains: Iterable[Chain], tokens: TokenOffsets) -> None:
+    """Make these the mentions of the Doc that has the `tokens`. Its groups keep their attrs."""
+    groups, chains = tokens.doc.spans, list(chains)
+    continuous = [chain[0] for chain in chains if len(chain) == 1]
+    fragments = [entry for chain in chains if len(chain) > 1 for entry in chain]
+    for key, entries in [(spans_key, continuous), (fragments_key(spans_key), fragments)]:
+        if entries or key in groups:
+            write_entries(groups.setdefault(key), entries, tokens)
 
 
-def chain_key(chain: list[Entry], strings: StringStore) -> MentionKey:
+def chain_key(chain: Chain, strings: StringStore) -> MentionKey:
     """RETURNS the mention that has these fragments, in characters."""
     cuts = tuple(cut for span, _ in chain for cut in span[:2])
     return MentionKey(cuts, strings[chain[0].span.label])
-
-
-def distinct_chains(entries: Iterable[Entry], default_score: float) -> list[Entry]:
-    """Of mentions with equal fragments and labels, the first counts."""
-    kept: dict[tuple, list[Entry]] = {}
-    for chain in _chains(entries):
-        kept.setdefault(tuple(entry.span[:3] for entry in chain), chain)
-    return [
-        Entry(span, default_score if score is None else score)
-        for chain in kept.values()
-        for span, score in chain
-    ]
-
-
-def _chains(entries: Iterable[Entry]) -> list[list[Entry]]:
-    chains: dict[tuple[int, int], dict[CharSpan, Entry]] = {}
-    for entry in entries:
-        chain = chains.setdefault((entry.span.id, entry.span.label), {})
-        chain.setdefault(entry.span, entry)
-    return [[chain[span] for span in sorted(chain)] for chain in chains.values()]

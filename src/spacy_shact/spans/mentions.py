@@ -10,8 +10,10 @@ from ..errors import ShactError
 from .char_spans import TokenOffsets
 from .details import Attributes, RelationKey, read_attributes, read_relations, write_details
 from .discontinuous import MentionKey
-from .groups import chain_key, entity_ids, read_chains, read_results
 from .keys import DEFAULT_KEY, fragments_key, relations_key
+from .nesting import find_holders
+from .provenance import RULE_SCORE, Claim, read_provenance
+from .results import read_results
 
 GAP = " ... "
 
@@ -27,6 +29,7 @@ class Mention:
     attributes: Attributes = field(default_factory=dict)
     parent: "Mention | None" = None
     children: list["Mention"] = field(default_factory=list)
+    kb_score: float | None = None  # the chance that `kb_id` is right
 
     @property
     def text(self) -> str:
@@ -56,6 +59,7 @@ class Mention:
             "parent_text": self.parent and self.parent.text,
             "parent_label": self.parent and self.parent.label,
             "kb_id": self.kb_id,
+            "kb_score": self.kb_score,
             "attributes": dict(self.attributes),
         }
 
@@ -102,20 +106,25 @@ def mentions(doc: Doc, *, spans_key: str = DEFAULT_KEY) -> list[Mention]:
             f"The Doc has no span group {spans_key!r}; it has {sorted(doc.spans)}. Run a "
             "pipeline with a shact_spans component on it, and pass that component's spans_key."
         )
-    continuous = read_results(doc, spans_key) if spans_key in doc.spans else []
     tokens, attributes = TokenOffsets(doc), read_attributes(doc, spans_key) or {}
-    linked = entity_ids(doc)
-    found: dict[MentionKey, Mention] = {}
-    for chain in [*([entry] for entry in continuous), *read_chains(doc, spans_key)]:
-        key, fragments = chain_key(chain, doc.vocab.strings), [tokens.span(e.span) for e in chain]
-        kb_id = linked.get(key) or fragments[0].kb_id_ or None
-        mention = Mention(key.label, chain[0].score, fragments, kb_id, attributes.get(key, {}))
-        found.setdefault(key, mention)
-    ordered = sorted(
-        found.values(), key=lambda m: (m.start_char, -m.end_char, -_size(m), -(m.score or 0))
-    )
+    provenance, found = read_provenance(doc, spans_key), []
+    for key, chain in read_results(doc, spans_key).items():
+        fragments = [tokens.span(entry.span) for entry in chain]
+        kb_id = fragments[0].kb_id_ or None
+        found.append(Mention(key.label, chain[0].score, fragments, kb_id, attributes.get(key, {})))
+        found[-1].kb_score = _kb_score(found[-1], provenance.claims_on(key))
+    ordered = sorted(found, key=lambda m: (m.start_char, -m.end_char, -_size(m), -(m.score or 0)))
     _nest(ordered)
     return ordered
+
+
+def _kb_score(mention: Mention, claims: list[Claim]) -> float | None:
+    if mention.kb_id is None or mention.score is None:
+        return None
+    if mention.fragments[0].id_ == mention.kb_id:  # a ruler's pattern says so
+        return RULE_SCORE
+    scores = (claim.kb_score for claim in claims if claim.kb_id == mention.kb_id)
+    return max((score for score in scores if score is not None), default=None)
 
 
 def relations(doc: Doc, *, spans_key: str = DEFAULT_KEY) -> list[Relation]:
@@ -190,23 +199,11 @@ def _size(mention: Mention) -> int:
     return sum(part.end_char - part.start_char for part in mention.fragments)
 
 
-def _holds(outer: Mention, inner: Mention) -> bool:
-    return _size(inner) < _size(outer) and all(
-        any(a.start_char <= b.start_char and b.end_char <= a.end_char for a in outer.fragments)
-        for b in inner.fragments
-    )
-
-
 def _nest(ordered: list[Mention]) -> None:
     """A mention's parent is the smallest that holds it; of equals, the one that scores highest."""
-    unfinished: list[Mention] = []
-    for mention in ordered:
-        unfinished = [other for other in unfinished if other.end_char > mention.start_char]
-        mention.parent = min(
-            (other for other in unfinished if _holds(other, mention)),
-            key=lambda other: (_size(other), -(other.score or 0)),
-            default=None,
-        )
-        if mention.parent is not None:
+    keys = [mention_key(mention) for mention in ordered]
+    ranks = [(_size(mention), -(mention.score or 0)) for mention in ordered]
+    for mention, holders, rank in zip(ordered, find_holders(keys), ranks, strict=True):
+        if larger := [other for other in holders if ranks[other][0] > rank[0]]:
+            mention.parent = ordered[min(larger, key=lambda other: (ranks[other], other))]
             mention.parent.children.append(mention)
-        unfinished.append(mention)

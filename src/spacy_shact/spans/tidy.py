@@ -11,31 +11,37 @@ from spacy.tokens import Doc, SpanGroup
 from ..text.words import Words
 from .candidates import record_attrs
 from .char_spans import CharSpan, TokenOffsets
-from .groups import (
-    INSIDE_TOKENS,
-    Entry,
-    read_chains,
-    read_entries,
-    read_results,
-    write_entries,
-)
-from .keys import candidates_key, companion_keys
+from .groups import INSIDE_TOKENS, Entry, read_all_chains, read_entries, write_chains, write_entries
+from .keys import candidates_key, companion_keys, fragments_key
+from .provenance import is_predicted, mark_as_predicted, read_provenance
+from .results import copy_ids_to_entities, read_results
 
 
 def make_shact_tidy(nlp: Language, name: str, spans_key: str) -> Callable[[Doc], Doc]:
-    return partial(tidy, spans_key=spans_key)
+    return partial(_tidy_in_pipeline, spans_key=spans_key)
+
+
+def _tidy_in_pipeline(doc: Doc, *, spans_key: str) -> Doc:
+    """What was added since our component ran is the work of rules, and no correction."""
+    tidy(doc, spans_key=spans_key)
+    if read_provenance(doc, spans_key).claims:
+        mark_as_predicted(doc, spans_key)
+    return doc
 
 
 def tidy(doc: Doc, *, spans_key: str = "shact") -> Doc:
     """Move every span group of the Doc to its present tokens, and give the group under
     `spans_key` each span once, with a score. RETURNS the same Doc."""
     tokens = TokenOffsets(doc)
-    results = read_results(doc, spans_key) if spans_key in doc.spans else []
-    for key in list(doc.spans):
+    was_predicted = is_predicted(doc, spans_key)
+    write_chains(spans_key, read_results(doc, spans_key).values(), tokens)
+    if spans_key in doc.spans:
+        copy_ids_to_entities(doc, spans_key)
+    if was_predicted:  # a linker's ids are in the group now
+        mark_as_predicted(doc, spans_key)
+    for key in doc.spans.keys() - {spans_key, fragments_key(spans_key)}:
         group = doc.spans[key]
-        if key == spans_key:
-            write_entries(group, results, tokens)
-        elif "start_chars" in group.attrs and key.endswith(candidates_key("")):
+        if "start_chars" in group.attrs and key.endswith(candidates_key("")):
             nodes = [CharSpan(*node) for node in _nodes(group.attrs) if tokens.fit(*node)]
             write_entries(group, [Entry(node, None) for node in nodes], tokens)
         elif INSIDE_TOKENS in group.attrs or not _is_sound(group, tokens):
@@ -63,8 +69,7 @@ def as_read(doc: Doc, spans_key: str) -> Doc:
     the same text, cut where the results show that they were, with copies of our groups."""
     tokens, attrs = TokenOffsets(doc), record_attrs(doc, spans_key)
     nodes = _nodes(attrs) if attrs else []
-    entries = read_entries(doc.spans[spans_key]) if spans_key in doc.spans else []
-    entries += [entry for chain in read_chains(doc, spans_key) for entry in chain]
+    entries = [entry for chain in read_all_chains(doc, spans_key) for entry in chain]
     extents = [*nodes, *(entry.span[:2] for entry in entries)]
     # In preorder, a merge is followed by a child that starts where it does.
     leaves = [node for node, after in pairwise([*nodes, (-1, -1)]) if after[0] != node[0]]

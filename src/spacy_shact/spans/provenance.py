@@ -1,0 +1,141 @@
+"""The record of who wrote a Doc's mentions: a person, one of our components, or anyone else.
+
+It lies in the span group's `attrs["provenance"]`, so it survives `DocBin`, and goes when the
+group is replaced. A mention is [label, start_char, end_char, ...], as in the group's tables.
+
+    gold       [mention, ...] for a person's annotations
+    claims     {writer: [[mention, score, kb_id, kb_score], ...]} for a pipeline's results. The
+               writer is our component's name, or `OTHERS`. This is the truth about scores:
+               attrs["scores"] is a copy for spaCy's tools, which goes by position.
+    digest     of all annotations as the pipeline left them, so that any correction shows
+    ents       the same of `doc.ents`, if the model wrote there
+
+Docs of earlier releases have no record, and their candidates tell what the model accepted.
+"""
+
+import json
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from spacy.tokens import Doc
+
+from .candidates import accepted_scores
+from .details import read_attributes, read_relations
+from .discontinuous import MentionKey
+from .groups import chain_key, read_all_chains
+from .keys import ENTS
+
+PROVENANCE = "provenance"
+OTHERS = ""  # writes the spans that our component found on a Doc and kept, such as a ruler's
+RULE_SCORE = 1.0  # of a span or an id that a component without scores has added
+
+
+class Claim(NamedTuple):
+    """What one writer says of a mention."""
+
+    score: float | None
+    kb_id: str = ""
+    kb_score: float | None = None
+
+
+Claims = dict[MentionKey, Claim]
+
+
+@dataclass
+class Provenance:
+    gold: set[MentionKey] | None = None
+    claims: dict[str, Claims] = field(default_factory=dict)  # by writer, in the order of writing
+
+    def claims_on(self, mention: MentionKey) -> list[Claim]:
+        return [claims[mention] for claims in self.claims.values() if mention in claims]
+
+    def score_of(self, mention: MentionKey) -> float:
+        """The highest that any model gives it."""
+        scores = (claim.score for claim in self.claims_on(mention))
+        return max((score for score in scores if score is not None), default=RULE_SCORE)
+
+
+def read_provenance(doc: Doc, spans_key: str) -> Provenance:
+    record = _record(doc, spans_key)
+    gold = {MentionKey.from_row(row) for row in record["gold"]} if "gold" in record else None
+    claims = {
+        writer: {MentionKey.from_row(mention): Claim(*values) for mention, *values in rows}
+        for writer, rows in record.get("claims", {}).items()
+    }
+    return Provenance(gold, claims)
+
+
+def write_claims(doc: Doc, spans_key: str, claims: dict[str, Claims]) -> None:
+    """Record the Doc's annotations as a pipeline's results, with their writers."""
+    rows = {
+        writer: [[mention.to_row(), *claim] for mention, claim in own.items()]
+        for writer, own in claims.items()
+    }
+    doc.spans[spans_key].attrs[PROVENANCE] = {"claims": rows, "digest": _digest(doc, spans_key)}
+
+
+def mark_entities_as_predicted(doc: Doc, spans_key: str) -> None:
+    """Call it after `write_claims`."""
+    _record(doc, spans_key)[ENTS] = _entities_digest(doc)
+
+
+def mark_as_predicted(doc: Doc, spans_key: str) -> None:
+    """Record that all which the Doc has now is a pipeline's work, that of rules too."""
+    if spans_key in doc.spans:
+        has_entities = ENTS in _record(doc, spans_key)
+        write_claims(doc, spans_key, read_provenance(doc, spans_key).claims)
+        if has_entities:
+            mark_entities_as_predicted(doc, spans_key)
+
+
+def mark_as_gold(doc: Doc, spans_key: str) -> None:
+    """Record that the Doc's mentions are a person's annotations."""
+    if spans_key in doc.spans:
+        doc.spans[spans_key].attrs.pop("scores", None)
+        keys = (chain_key(chain, doc.vocab.strings) for chain in read_all_chains(doc, spans_key))
+        doc.spans[spans_key].attrs[PROVENANCE] = {"gold": [key.to_row() for key in keys]}
+
+
+def is_predicted(doc: Doc, spans_key: str) -> bool:
+    """Whether a pipeline wrote the Doc's annotations, and nobody has changed them since.
+
+    spans_key: or `ENTS`, for `doc.ents`.
+    """
+    if spans_key == ENTS and ENTS not in doc.spans:
+        digests = {_record(doc, key).get(ENTS) for key in doc.spans} - {None}
+        return bool(digests) and _entities_digest(doc) in digests
+    if record := _record(doc, spans_key):
+        return "digest" in record and record["digest"] == _digest(doc, spans_key)
+    # Only a model writes a score for each span: spancat does, and so did our earlier releases.
+    group = doc.spans.get(spans_key)
+    if group is None or "scores" not in group.attrs or len(group.attrs["scores"]) != len(group):
+        return False
+    present = {chain_key(chain, doc.vocab.strings) for chain in read_all_chains(doc, spans_key)}
+    return present >= (accepted_scores(doc, spans_key) or {}).keys()
+
+
+def _record(doc: Doc, spans_key: str) -> dict[str, Any]:
+    return doc.spans[spans_key].attrs.get(PROVENANCE, {}) if spans_key in doc.spans else {}
+
+
+def _digest(doc: Doc, spans_key: str) -> str:
+    """Order and repeats do not count, and neither do tokens or scores."""
+    strings = doc.vocab.strings
+    chains = read_all_chains(doc, spans_key)
+    mentions = {(chain_key(chain, strings), chain[0].span.kb_id) for chain in chains}
+    attributes = {
+        (mention, name, str(value))
+        for mention, values in (read_attributes(doc, spans_key) or {}).items()
+        for name, value in values.items()
+    }
+    relations = read_relations(doc, spans_key) or ()
+    return _hashed([sorted(mentions), sorted(attributes), sorted(relations)])
+
+
+def _entities_digest(doc: Doc) -> str:
+    return _hashed([(entity.start_char, entity.end_char, entity.label_) for entity in doc.ents])
+
+
+def _hashed(facts: list) -> str:
+    return blake2b(json.dumps(facts, default=int).encode(), digest_size=8).hexdigest()
