@@ -1,12 +1,13 @@
 import gc
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
 import spacy
 import srsly.msgpack
 import torch
+from filelock import FileLock
 from hypothesis import settings
 from spacy.cli import app
 from spacy.cli.train import train
@@ -14,6 +15,7 @@ from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
 import spacy_shact.cli  # noqa: F401
+from spacy_shact.atomic import replacing_folder
 
 from .encoders import save_encoder
 from .examples import ARCHITECTURES, NESTED, annotated, blank, examples_of, fit
@@ -37,30 +39,46 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session")
-def encoder(tmp_path_factory):
-    return save_encoder(tmp_path_factory.mktemp("encoder"))
+def built_once(tmp_path_factory):
+    """RETURNS a function that fills a named folder, unless any worker of this run has.
+
+    SHACT_FIXTURES names a place that keeps the folders between runs.
+    """
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    shared = Path(os.environ.get("SHACT_FIXTURES", shared / "fixtures"))
+    shared.mkdir(exist_ok=True)
+
+    def get(name, fill):
+        with FileLock(shared / f"{name}.lock"):
+            if not (shared / name).exists():
+                with replacing_folder(shared / name) as draft:
+                    fill(draft)
+        return shared / name
+
+    return get
 
 
 @pytest.fixture(scope="session")
-def saved(encoder, tmp_path_factory):
+def encoder(built_once):
+    return str(built_once("encoder", save_encoder))
+
+
+@pytest.fixture(scope="session")
+def saved(encoder, built_once):
     """By architecture, the folder of a pipeline that knows NESTED by heart."""
-    folders = {}
 
-    def get(architecture="shact"):
-        if architecture not in folders:
-            nlp = blank(encoder, ARCHITECTURES[architecture], threshold={})
-            # A random encoder generalises to nothing, so it also sees names in other places.
-            texts = [
-                *NESTED,
-                " ".join([NESTED[i] for i in (2, 1, 3, 4, 2)]),
-                "€ [Ada]PER left xxxxxxxxxxxx [Ada]PER left 1,1 and [Ada]PER left [Leeds]LOC",
-            ]
-            fit(nlp, examples_of(nlp, texts), steps=150)
-            folders[architecture] = tmp_path_factory.mktemp(architecture)
-            nlp.to_disk(folders[architecture])
-        return folders[architecture]
+    def train(architecture, folder):
+        nlp = blank(encoder, ARCHITECTURES[architecture], threshold={})
+        # A random encoder generalises to nothing, so it also sees names in other places.
+        texts = [
+            *NESTED,
+            " ".join([NESTED[i] for i in (2, 1, 3, 4, 2)]),
+            "€ [Ada]PER left xxxxxxxxxxxx [Ada]PER left 1,1 and [Ada]PER left [Leeds]LOC",
+        ]
+        fit(nlp, examples_of(nlp, texts), steps=150).to_disk(folder)
 
-    return get
+    return lambda architecture="shact": built_once(architecture, partial(train, architecture))
 
 
 @pytest.fixture

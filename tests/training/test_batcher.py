@@ -10,7 +10,7 @@ from spacy_shact.training.batcher import build_batcher_v1
 from ..examples import annotated
 
 
-def gold_of(example):
+def gold_in_words(example):
     gold = gold_of(example.reference, "shact", "spans").in_words(Words.of(example.predicted))
     return (
         gold.mentions,
@@ -32,5 +32,5 @@ def test_a_text_in_another_case_keeps_all_its_gold():
         "ADA Weiß CAN'T . LEEDS",
         "ada weiß can't . leeds",
     }
-    assert len(gold_of(example)[0]) == 2
-    assert all(gold_of(varied) == gold_of(example) for varied in batch)
+    assert len(gold_in_words(example)[0]) == 2
+    assert all(gold_in_words(varied) == gold_in_words(example) for varied in batch)

@@ -11,6 +11,7 @@ import numpy
 import srsly
 from spacy.tokens import Doc
 
+from ...batching.arrays import Candidates
 from ...batching.protocol import DamagedWeights
 from ...spans.annotation import Annotation
 from ...spans.discontinuous import MentionKey
@@ -120,8 +121,15 @@ class Lexicon:
             self._worths[key] = Worth(*best) if best.any() else None
         return self._worths[key]
 
-    def link(self, plain: PlainText, mentions: Iterable[MentionKey]) -> dict[MentionKey, str]:
-        return self._linker.link(plain, mentions) if self.has_ids else {}
+    def raise_scores(self, plain: PlainText, found: Candidates, labels: tuple[str, ...]) -> None:
+        self.hints(plain, labels).apply(found, slice(0, len(plain.words)))
+
+    def link(
+        self, plain: PlainText, mentions: Iterable[MentionKey], threshold: float = 0.5
+    ) -> dict[MentionKey, tuple[str, float]]:
+        """RETURNS each id with the chance that it is right."""
+        ids = self._linker.link(plain, mentions) if self.has_ids else {}
+        return {mention: (kb_id, 1.0) for mention, kb_id in ids.items()}
 
     def to_bytes(self) -> bytes:
         evidence = self.evidence
