@@ -5,7 +5,7 @@ import pytest
 
 from spacy_shact.formats.base.bio_tags import tags_to_spans
 
-from .reading import discontinuous_of, read, spans_of
+from .reading import discontinuous_of, logged, read, spans_of
 
 SENTENCES = [
     [("Bank", "B-ORG", "O"), ("of", "I-ORG", "O"), ("Leeds", "I-ORG", "B-LOC"), (",", "O", "O")],
@@ -232,3 +232,43 @@ def test_conllu_plus_has_mentions_with_gaps(tmp_path):
     ]
     with pytest.raises(ValueError, match="found no tags"):
         read(tmp_path, {"a": plain([(1, "Ada", "_", "PROPN", "_", "_", 0, "root", "_", "_")])})
+
+
+@pytest.mark.parametrize("slip", ["Bob,X-PER", "Bob", "Bob,B-PER,x", "Bob,,"])
+def test_a_stray_row_costs_only_its_sentence(tmp_path, slip):
+    body = [
+        f"{n},{row}\n" for n in range(30) for row in ("Ada,B-PER", slip if n == 7 else "left,O")
+    ]
+    docs, log = read(tmp_path, {"a.csv": "sentence_id,word,tag\n" + "".join(body)})
+    assert [doc.text for doc in docs] == ["Ada left "] * 29
+    (place,) = logged(log.skipped, "sentence with a broken")
+    assert "a.csv:17: " in place
+
+
+def test_a_skipped_sentence_still_starts_its_document(tmp_path):
+    mark, sentence = "# newdoc id = {}\n", "Ada B-PER\nleft O\n\n"
+    text = mark.format("a") + sentence * 10 + mark.format("b") + "Bob PER\n\n" + sentence
+    docs, _ = read(tmp_path, {"a": text})
+    assert [(doc.user_data["id"], len(doc)) for doc in docs] == [("a", 20), ("b", 2)]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "[{'start': 1, 'label': 'PER', 'end': 4}\n {'start': 8, 'label': 'LOC', 'end': 13}]",
+        "[array([1, 4, 'PER'], dtype=object)\n array([8, 13, 'LOC'], dtype=object)]",
+        "[list([1, 4, 'PER']) list([8, 13, 'LOC'])]",
+        "[(np.int64(1), np.int64(4), 'PER'), (np.int64(8), np.int64(13), 'LOC')]",
+        "[['1' '4' 'PER']\n ['8' '13' 'LOC']]",
+    ],
+)
+def test_cells_as_numpy_prints_them(tmp_path, cell):
+    table = [("text", "entities"), (" Ada in Leeds", cell), ("No one", "[]")]
+    docs, _ = read(tmp_path, {"a.csv": spreadsheet(table)})
+    assert [doc.text for doc in docs] == [" Ada in Leeds", "No one"]
+    assert spans_of(docs) == [("Ada", "PER"), ("Leeds", "LOC")]
+
+
+def test_a_list_that_numpy_shortened_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="a.csv:2: NumPy has shortened"):
+        read(tmp_path, {"a.csv": "tokens,ner_tags\n['a' ... '...'],['O' ... 'O']\n"})

@@ -7,6 +7,7 @@ from typing import Any
 
 from .document import RawMention
 from .input_file import BrokenFile
+from .skip_log import SkipLog
 
 UNNAMED = "ENTITY"  # the label for a bare B or I
 _OUTSIDE = frozenset({"O", "o"})
@@ -111,6 +112,17 @@ def not_a_tag(tag: str, where: str, place: str) -> BrokenFile:
         f"{tag!r:.60} in {where} is not a tag. Write O, or a prefix and a label such as B-PER, "
         "or choose other columns with --columns.",
     )
+
+
+def skip_broken(errors: Sequence[BrokenFile], n_sentences: int, log: SkipLog) -> None:
+    """A few broken sentences are slips. Over a tenth show that the file is not read as meant.
+
+    errors: one for each sentence that is left out.
+    """
+    if 10 * len(errors) > n_sentences:
+        raise errors[0]
+    for error in errors:
+        log.lose("sentence with a broken row or tag", error)
 
 
 def is_chunks(counts: Mapping[str, int]) -> bool:

@@ -1,126 +1,149 @@
 """Files with one token per row: CoNLL and its relatives, and CSV."""
 
-import csv
 import re
 from collections.abc import Iterator
 
-from ..base.bio_tags import is_number, is_tag, is_valid, name_tag, not_a_tag, tags_to_spans
+from ..base import bio_tags
+from ..base.bio_tags import is_tag
 from ..base.document import Document, RawMention
-from ..base.input_file import BrokenFile, InputFile, split_lines
+from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
-from .detect_columns import Layout, find_layout, split_row
+from ..base.table import Table, TableRow, n_of_one_width, open_table
+from .detect_columns import Column, TokenColumns, detect_columns
 from .sentences import Sentence, marked_id, to_documents
 
-Row = tuple[int, list[str]]  # line number, cells
 _MISTYPED_TAG = re.compile(r"[BI]\W?[A-Z]{2,}|[A-Z]-[A-Z]+|[BI]-|0")
+_NO_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's index for two words that are written as one
 
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
-    lines = split_lines(source.text)
-    try:
-        layout = find_layout(source.place, lines, options)
-        sentences = [
-            _sentence(rows, document, layout, source.place, options)
-            for document, rows in _sentences(source.place, lines, layout, options)
-        ]
-    except csv.Error as error:
-        raise BrokenFile(source.place, f"this is not a table of tokens ({error}).") from None
+    path = source.place
+    table = open_table(source.text, path, _n_tagged_rows, has_token_rows=True)
+    rows = list(map(_split_untabbed, table.rows()) if table.delimiter == "\t" else table.rows())
+    columns = detect_columns([row for row in rows if _is_surely_data(row)], path, options)
+    sentences, errors = [], []
+    for document, block in _sentence_rows(rows, columns, table.delimiter):
+        sentences.append(sentence := Sentence(block[0].line, [], [], document))
+        try:
+            sentence.words, sentence.mentions = _read_sentence(block, columns, path, options)
+        except BrokenFile as error:
+            errors.append(error)
+    bio_tags.skip_broken(errors, len(sentences), options.log)
     return to_documents(sentences, source)
 
 
-def _sentence(
-    rows: list[Row], document: str | None, layout: Layout, path: str, options: Options
-) -> Sentence:
-    mentions = []
-    for column in layout.tags:
-        tags = [cells[column] for _, cells in rows]
-        if column in layout.numbered:
-            tags = [
-                name_tag(cells[column], options.tag_names, f"column {column + 1}", f"{path}:{line}")
-                for line, cells in rows
-            ]
-        mentions += [
-            RawMention(label, ((start, end),), f"{path}:{rows[start][0]}")
-            for start, end, label in tags_to_spans(tags)
-        ]
-    return Sentence(rows[0][0], [cells[layout.word] for _, cells in rows], mentions, document)
+def _n_tagged_rows(table: Table) -> int:
+    rows = filter(_is_surely_data, table.head)
+    return n_of_one_width(row for row in rows if any(map(is_tag, row.cells)))
 
 
-def _sentences(
-    path: str, lines: list[str], layout: Layout, options: Options
-) -> Iterator[tuple[str | None, list[Row]]]:
-    """Yield each sentence, after the id of the document that it starts, if it starts one."""
-    rows: list[Row] = []
+def _is_surely_data(row: TableRow) -> bool:
+    return bool(row.cells) and not _starts_with_hash(row) and marked_id(row.text) is None
+
+
+def _starts_with_hash(row: TableRow) -> bool:
+    return row.text.lstrip().startswith("#")
+
+
+def _split_untabbed(row: TableRow) -> TableRow:
+    """A row that was corrected in an editor may have spaces, where the others have tabs."""
+    if row.cells and "\t" not in row.text:
+        return row._replace(cells=re.split(" +", row.cells[0]))
+    return row
+
+
+def _sentence_rows(
+    rows: list[TableRow], columns: TokenColumns, delimiter: str
+) -> Iterator[tuple[str | None, list[TableRow]]]:
+    """Yield each sentence's rows, after the id of the document that it starts, if it starts one."""
+    block: list[TableRow] = []
     document: str | None = None
-    ids: dict[int, str] = {}
+    last_ids: dict[int | None, str] = {}
 
-    def change(column: int | None, cells: list[str]) -> str | None:
+    def new_id(row: TableRow, column: int | None) -> str | None:
         """An id may stand in every row, or only in the first of its sentence."""
-        if column is None or column >= len(cells) or cells[column] in ("", ids.get(column)):
+        if row.cell(column) in ("", last_ids.get(column)):
             return None
-        ids[column] = cells[column]
-        return cells[column]
+        last_ids[column] = row.cell(column)
+        return last_ids[column]
 
-    for number, line in enumerate(lines[layout.first_line :], start=layout.first_line + 1):
-        marked = marked_id(line)
-        cells = [] if marked is not None else split_row(line, layout.separator, layout.is_quoted)
-        if layout.aliases:
-            cells = ["O" if layout.aliases.get(c) == cell else cell for c, cell in enumerate(cells)]
-        if line.lstrip().startswith("#") and cells and _is_comment(line, cells, layout, bool(rows)):
+    for row in rows:
+        if row.line <= columns.header_line:
             continue
-        if layout.index is not None and re.fullmatch(
-            r"\d+[-.]\d+", "".join(cells[layout.index :][:1])
+        if (new_document := marked_id(row.text)) is not None:
+            row = row._replace(cells=[])
+        elif _NO_WORD.fullmatch(row.cell(columns.index)) or (
+            _starts_with_hash(row) and _is_comment(row, columns, delimiter, bool(block))
         ):
-            continue  # CoNLL-U's row for two words that are written as one
-        if cells:
-            _check(cells, layout, f"{path}:{number}")
-        new_document = change(layout.document, cells) or marked
-        new_sentence = change(layout.sentence, cells) or (not cells and layout.sentence is None)
-        if rows and (new_sentence or new_document is not None):
-            yield document, rows
-            rows, document = [], None
-        document = document if new_document is None else new_document
-        if cells and not cells[layout.word]:
-            options.log.skip("row without a word", f"{path}:{number}")
-        elif cells:
-            rows.append((number, cells))
-    if rows:
-        yield document, rows
+            continue
+        new_document = new_id(row, columns.document) or new_document
+        ends_sentence = not row.cells if columns.sentence is None else new_id(row, columns.sentence)
+        if block and (ends_sentence or new_document is not None):
+            yield document, block
+            block, document = [], None
+        if new_document is not None:
+            document = new_document
+        if row.cells:
+            block.append(row)
+    if block:
+        yield document, block
 
 
-def _is_comment(line: str, cells: list[str], layout: Layout, is_in_sentence: bool) -> bool:
-    """For a line that starts with #, which a token can too. A broken row is no comment."""
-    if layout.word > 0:
-        return not _has_width(cells, layout) or not any(is_tag(cells[c]) for c in layout.tags)
-    is_hashes = not cells[0].strip("#")
-    if _has_width(cells, layout):
-        tags = [(cells[c], known) for c, known in layout.tags.items()]
-        if any(tag in known or is_tag(tag) or _MISTYPED_TAG.fullmatch(tag) for tag, known in tags):
-            return False
-        is_split_alike = layout.separator in line.strip()
-        is_words = line.lstrip().startswith("# ") or (is_hashes and not is_in_sentence)
-        return is_words or not is_split_alike or cells[0].endswith((":", "=")) or "=" in cells
-    if len(cells) == 1:
-        return is_hashes or not is_in_sentence or not cells[0][1:].isalnum()
-    return is_hashes or not (is_tag(cells[-1]) or _MISTYPED_TAG.fullmatch(cells[-1]))
+def _is_comment(row: TableRow, columns: TokenColumns, delimiter: str, in_sentence: bool) -> bool:
+    """For a line that starts with #, as a word can too. A word's broken row is no comment."""
+    first, tags = row.cells[0], {column: row.cell(column.index) for column in columns.tags}
+    if columns.word > 0:  # then a word's row starts with an index or an id
+        return not (columns.fits(row) and any(map(is_tag, tags.values())))
+    is_only_hashes = not first.strip("#")
+    if len(row.cells) == 1:
+        is_hashtag = in_sentence and first[1:].isalnum()
+        return not is_hashtag
+    if not columns.fits(row):
+        return is_only_hashes or not _is_like_tag(row.cells[-1])
+    if any(tag in column.counts or _is_like_tag(tag) for column, tag in tags.items()):
+        return False
+    # It has as many cells as a word's row, and no tag. That may be by chance.
+    is_prose = row.text.lstrip().startswith("# ") or (is_only_hashes and not in_sentence)
+    is_setting = first.endswith((":", "=")) or "=" in row.cells
+    return is_prose or is_setting or delimiter not in row.text.strip()
 
 
-def _has_width(cells: list[str], layout: Layout) -> bool:
-    return max(layout.word, *layout.tags) < len(cells) <= layout.width
+def _is_like_tag(cell: str) -> bool:
+    return is_tag(cell) or bool(_MISTYPED_TAG.fullmatch(cell))
 
 
-def _check(cells: list[str], layout: Layout, place: str) -> None:
-    if not _has_width(cells, layout):
-        raise BrokenFile(
-            place,
-            f"the row {cells[:8]!s:.200} has {len(cells)} cells, but the file has {layout.width} "
-            "columns. Give every row a word and all its tags, with O for no entity.",
-        )
-    for column in layout.tags:
-        tag = cells[column]
-        if column in layout.numbered:
-            is_right = is_number(tag)
-        else:
-            is_right = bool(tag) if column in layout.bare else tag == "O" or is_valid(tag)
-        if not is_right:
-            raise not_a_tag(tag, f"column {column + 1}", place)
+def _read_sentence(
+    rows: list[TableRow], columns: TokenColumns, path: str, options: Options
+) -> tuple[list[str], list[RawMention]]:
+    for row in rows:
+        if not columns.fits(row):
+            raise BrokenFile(
+                f"{path}:{row.line}",
+                f"the row {row.cells[:8]!s:.200} has {len(row.cells)} cells, but the file has "
+                f"{columns.width} columns. Give every row a word and all its tags, with O for no "
+                "entity.",
+            )
+        if not row.cells[columns.word]:
+            options.log.skip("row without a word", f"{path}:{row.line}")
+    rows = [row for row in rows if row.cells[columns.word]]
+    mentions = []
+    for column in columns.tags:
+        tags = [_tag(row, column, path, options) for row in rows]
+        mentions += [
+            RawMention(label, ((start, end),), f"{path}:{rows[start].line}")
+            for start, end, label in bio_tags.tags_to_spans(tags)
+        ]
+    return [row.cells[columns.word] for row in rows], mentions
+
+
+def _tag(row: TableRow, column: Column, path: str, options: Options) -> str:
+    tag = row.cells[column.index]
+    if tag in ("O", column.outside):
+        return "O"
+    where, place = f"column {column.index + 1}", f"{path}:{row.line}"
+    if column.has_numbers:
+        if bio_tags.is_number(tag):
+            return bio_tags.name_tag(tag, options.tag_names, where, place)
+    elif tag and (column.has_bare_labels or bio_tags.is_valid(tag)):
+        return tag
+    raise bio_tags.not_a_tag(tag, where, place)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ..base.document import Document, RawMention, from_words, join
 from ..base.input_file import InputFile
 
-DOCUMENT_MARK = re.compile(
+_DOCUMENT_MARK = re.compile(
     r"\s*+(?:\"?-DOCSTART-|###MEDLINE:?(\S*)|#\s*+(?:newdoc|begin document)\b(?:\s*+id\s*+=)?(.*))",
     re.IGNORECASE,
 )
@@ -16,14 +16,14 @@ DOCUMENT_MARK = re.compile(
 @dataclass
 class Sentence:
     line: int
-    words: list[str]
+    words: list[str]  # none if the sentence is left out
     mentions: list[RawMention] = field(default_factory=list)  # in words
     document: str | None = None  # if it starts one: its id, or "" if it has none
 
 
 def marked_id(line: str) -> str | None:
     """RETURNS None unless the line starts a document."""
-    match = DOCUMENT_MARK.match(line)
+    match = _DOCUMENT_MARK.match(line)
     return (match[1] or match[2] or "").strip() if match else None
 
 
@@ -49,5 +49,7 @@ def to_documents(sentences: Iterable[Sentence], source: InputFile) -> Iterator[D
         groups[-1].append(sentence)
     for group in groups:
         name = f"{source.name}:{group[0].line}" if len(groups) > 1 else str(source.name)
-        parts = [from_words(s.words, s.mentions, f"{source.place}:{s.line}", None) for s in group]
-        yield join(parts, group[0].document or name)
+        kept = [sentence for sentence in group if sentence.words]
+        parts = [from_words(s.words, s.mentions, f"{source.place}:{s.line}", None) for s in kept]
+        if parts:
+            yield join(parts, group[0].document or name)

@@ -1,175 +1,193 @@
 """Tables with a whole text on each row, as records: a sentence beside its tags, a dataframe with
 lists in its cells, or Label Studio's CSV."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 from ..base.bio_tags import is_number, is_tag
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
+from ..base.table import Table, TableRow, check_width, find_column, open_table
 from .json_reader import Record, python_literal
 
-_LIST = re.compile(r"""\[\s*+(['"{\[(\d-].*)?\]""", re.DOTALL)
-_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d+""")
-_TAGS_HEADING = re.compile(r".*(tag|label|ner).*", re.IGNORECASE)
-_TAG_COLUMN = re.compile(r"(ner|bio|iob)?_?tag|ner", re.IGNORECASE)  # beside a word on each row
-# A quotation mark that starts a cell, and the rest of that cell if it is quoted as CSV is.
-_QUOTED = re.compile(r'(?<![^\t\r\n])"(\S[^"\t]*+"(?![^\t\r\n]))?')
-Row = tuple[int, list[str]]
+_SAMPLE = 50  # rows, and columns, that show the layout
+_LIST = re.compile(r"""\[\s*+((['"{\[(\d-]|array\(|list\(|np\.).*)?\]|\{\s*+['"].*\}""", re.DOTALL)
+_TAGS_HEADING = re.compile("tag|label|ner", re.IGNORECASE)
+_SYNTAX_HEADING = re.compile("[ux]?pos|lemma|chunk", re.IGNORECASE)
+_TOKEN_TAG_HEADING = re.compile(r"(ner|bio|iob)?_?tag|ner", re.IGNORECASE)  # a word on each row
+# The parts of an array as NumPy prints it, such as [array(['a', 'b'], dtype=object)\n array(...)].
+_NUMPY_PART = re.compile(
+    r"""(?P<string>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")
+    |(?P<wrapper>(?:array|list|np\.\w++)(?=\()|,\s*+dtype=[^)]*+)
+    |(?P<gap>(?<=[\w.'")\]}])\s++(?=[\w'"(\[{-]))
+    |(?P<omission>\.\.\.)""",
+    re.VERBOSE,
+)
+
+
+class _TaggedSentences(NamedTuple):
+    """The columns of a table with rows such as `Ada left,B-PER O`."""
+
+    words: int
+    tags: list[int]
 
 
 def recognises(source: InputFile) -> bool:
-    return _delimiter(source) is not None
+    return _has_annotations(open_table(source.text, source.place, _has_annotations))
 
 
 def read_records(source: InputFile, options: Options) -> Iterator[Record]:
-    delimiter = _delimiter(source) or ","
-    rows = list(_rows(source, delimiter))
-    is_flat = not _has_lists(rows[:50])
-    words, tags = _sentence_columns(rows, options) if is_flat else (0, [])
-    first = next((i for i, (_, cells) in enumerate(rows) if len(cells) > 1), 0)
-    if is_flat and not tags:
-        raise BrokenFile(source.place, "found no column of sentences with a tag for each word.")
-    if is_flat:  # the header is the last row above the tags
-        heads = ("".join(cells[tags[0] :][:1]) for _, cells in rows)
-        first = next(i for i, cell in enumerate(heads) if _has_a_tag(cell)) - 1
-    names = [name.strip() for name in rows[first][1]] if first >= 0 else []
-    for number, _ in rows[: max(first, 0)]:
-        options.log.skip("line above the header", f"{source.place}:{number}")
-    width = max(len(names), len(rows[first + 1][1]))
-    for number, cells in rows[first + 1 :]:
-        _fit_cells(cells, width, f"{source.place}:{number}")
-        fields: dict[str, Any] = dict(zip(names, cells, strict=False))
-        if is_flat:
-            layers = {f"tags in column {c + 1}": _split_tags(cells[c]) for c in tags}
-            fields = {
-                k.lower(): v for k, v in fields.items() if k.lower().startswith(("id", "doc"))
-            }
-            fields |= {"tokens": cells[words].split(), "text": cells[words], **layers}
-        else:
-            is_text = {options.text_key, "text"}
-            fields = {k: v if k in is_text else _value(v) for k, v in fields.items()}
-        yield Record(fields, source, str(number))
+    table = open_table(source.text, source.place, _has_annotations)
+    if not _has_lists(table):
+        yield from _sentence_records(table, source, options)
+        return
+    header = next(row for row in table.head if len(row.cells) > 1)
+    names = [name.strip() for name in header.cells]
+    for row in _body(table, header, len(names), options):
+        place = f"{source.place}:{row.line}"
+        fields = {
+            name: cell if name in (options.text_key, "text") else _value(cell, place)
+            for name, cell in zip_longest(names, row.cells, fillvalue="")
+        }
+        yield Record(fields, source, str(row.line))
 
 
 def read_text_rows(source: InputFile, options: Options) -> Iterator[Record] | None:
     """RETURNS the rows of a table of plain texts, or None unless its header names their column."""
     key = options.text_key or "text"
-    for delimiter in "\t,;" if source.suffix in (".csv", ".tsv") else "":
-        rows = _rows(source, delimiter)
-        for _, cells in islice(rows, 10):  # a title may stand above the header
-            names = [key if name.strip().lower() == key.lower() else name.strip() for name in cells]
-            if key in names and not any(map(_TAG_COLUMN.fullmatch, names)):
-                return (_text_row(names, row, source) for row in rows)
-            if any(map(is_tag, cells[1:])):
+
+    def find_header(table: Table) -> TableRow | None:
+        for row in table.head[:10]:  # a title may stand above the header
+            if key.lower() in map(str.lower, row.cells):
+                return None if any(map(_TOKEN_TAG_HEADING.fullmatch, row.cells)) else row
+            if any(map(is_tag, row.cells[1:])):
                 break
-    return None
+        return None
 
-
-def _text_row(names: list[str], row: Row, source: InputFile) -> Record:
-    number, cells = row
-    _fit_cells(cells, len(names), f"{source.place}:{number}")
-    return Record(dict(zip(names, cells, strict=False)), source, str(number))
-
-
-def _fit_cells(cells: list[str], width: int, place: str) -> None:
-    if any(cells[width:]):
-        cause = f"the row has {len(cells)} cells, and the table {width} columns. Quote its text."
-        raise BrokenFile(place, cause)
-    cells += [""] * (width - len(cells))
-
-
-def _delimiter(source: InputFile) -> str | None:
-    for delimiter in "\t,;|":
-        if any(delimiter in line for line in source.head[:3]):
-            try:
-                rows = list(islice(_rows(source, delimiter), 50))
-            except BrokenFile:
-                continue
-            if _has_lists(rows) or _sentence_columns(rows, Options())[1]:
-                return delimiter
-    return None
-
-
-def _rows(source: InputFile, delimiter: str) -> Iterator[Row]:
-    """A tab file is raw if a cell starts with a quotation mark that no CSV writer put there."""
-    is_raw = delimiter == "\t" and '""' not in source.text and not all(_QUOTED.findall(source.text))
-    quoting: Any = csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL
-    reader = csv.reader(
-        io.StringIO(source.text, newline=""),
-        delimiter=delimiter,
-        quoting=quoting,
-        skipinitialspace=delimiter != "\t",
+    if source.suffix not in (".csv", ".tsv"):
+        return None
+    table = open_table(source.text, source.place, lambda table: find_header(table) is not None)
+    if not (header := find_header(table)):
+        return None
+    names = [key if name.lower() == key.lower() else name for name in header.cells]
+    return (
+        Record(dict(zip_longest(names, row.cells, fillvalue="")), source, str(row.line))
+        for row in _body(table, header, len(names), options)
     )
-    number = 1
-    while True:
-        limit = csv.field_size_limit(min(len(source.text) + 1, 2**31 - 1))
-        try:
-            cells = next(reader, None)
-        except csv.Error as error:
-            raise BrokenFile(f"{source.place}:{number}", f"this is no table ({error}).") from None
-        finally:
-            csv.field_size_limit(limit)
-        if cells is None:
-            return
-        if any(map(str.strip, cells)):
-            yield number, cells
-        number = reader.line_num + 1
 
 
-def _has_lists(rows: list[Row]) -> bool:
-    rows = [row for row in rows if len(row[1]) > 1]
+def _body(
+    table: Table, header: TableRow | None, width: int, options: Options
+) -> Iterator[TableRow]:
+    """Spaces around a text stay, as offsets count them, unless the header is padded too."""
+    is_padded = not header or f"{table.delimiter} " in header.text
+    for row in table.rows(keep_spaces=not is_padded):
+        if row.cells and header and row.line < header.line:
+            options.log.skip("line above the header", f"{table.place}:{row.line}")
+        elif row.cells and (not header or row.line > header.line):
+            check_width(row, width, table.place)
+            yield row
+
+
+def _has_annotations(table: Table) -> bool:
+    return _has_lists(table) or bool(_tagged_sentences(table))
+
+
+def _has_lists(table: Table) -> bool:
+    """Whether it is Label Studio's, or has a named column whose cells are lists with strings."""
+    rows = [row for row in table.head[:_SAMPLE] if len(row.cells) > 1]
     if len(rows) < 2:
         return False
-    names, body = rows[0][1], [cells for _, cells in rows[1:]]
-    columns = [
-        [cells[c] for cells in body if c < len(cells) and cells[c]] for c in range(len(names))
-    ]
-    return {"annotation_id", "annotator"} <= set(names) or any(
-        names[c].strip().replace(" ", "_").replace("-", "_").isidentifier()
-        and all(map(_LIST.fullmatch, cells))
-        and any(re.search(r"""['"]""", cell) for cell in cells)
-        and len(cells) > len(body) / 4
-        for c, cells in enumerate(columns[:100])
+    header, *body = rows
+
+    def holds_lists(column: int) -> bool:
+        cells = [cell for row in body if (cell := row.cell(column))]
+        has_strings = any("'" in cell or '"' in cell for cell in cells)
+        return has_strings and all(map(_LIST.fullmatch, cells))
+
+    names = {c: re.sub("[ -]", "_", name) for c, name in enumerate(header.cells)}
+    is_label_studio = {"annotation_id", "annotator"} <= set(header.cells)
+    return is_label_studio or any(
+        name.isidentifier() and holds_lists(c) for c, name in names.items()
     )
 
 
-def _sentence_columns(rows: list[Row], options: Options) -> tuple[int, list[int]]:
-    """RETURNS the column of the sentences, and those with as many tags as these have words."""
-    sample = [cells[:50] for _, cells in rows[:50]]
-    headings = next((cells for cells in sample if len(cells) > 1), [])
-    width = max(map(len, sample), default=0)
+def _value(cell: str, place: str) -> Any:
+    """A list or an object may be written as JSON, or as Python or NumPy print it."""
+
+    def as_python(part: re.Match[str]) -> str:
+        if part["omission"]:
+            cause = "NumPy has shortened a list to '...'. Save the data as JSONL or Parquet."
+            raise BrokenFile(place, cause)
+        return part["string"] or ("," if part["gap"] else "")
+
+    if not _LIST.fullmatch(cell.strip()):
+        return cell if cell.strip() else None
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        value = python_literal(_NUMPY_PART.sub(as_python, cell))
+        return cell if value is None else value
+
+
+def _tagged_sentences(table: Table) -> list[_TaggedSentences]:
+    """RETURNS each column of sentences, with those that have as many tags as it has words."""
+    sample = table.head[:_SAMPLE]
+    header = next((row for row in sample if len(row.cells) > 1), None)
+    if header is None:
+        return []
+    columns = range(min(max(len(row.cells) for row in sample), _SAMPLE))
     found: dict[int, list[int]] = {}
-    for c in range(width):
-        tagged = [cells for cells in sample if c < len(cells) and _are_tags(cells[c])]
-        long = [cells for cells in tagged if len(_split_tags(cells[c])) > 1]
-        is_named = c < len(headings) and _TAGS_HEADING.fullmatch(headings[c])
-        is_numbers = all(is_number(_split_tags(cells[c])[0]) for cells in tagged)
-        if 2 * len(tagged) < len(sample) - 1 or 4 * len(long) < len(tagged) or not long:
+    for tags in columns:
+        tagged = [row for row in sample if _are_tags(row.cell(tags))]
+        # With one tag to a row, the rows would be words.
+        sentences = [row for row in tagged if len(_split_tags(row.cell(tags))) > 1]
+        if not sentences or 2 * len(tagged) < len(sample) - 1 or 4 * len(sentences) < len(tagged):
             continue
-        for w in range(width) if is_named or not is_numbers else []:
-            pairs = [(cells[w], cells[c]) for cells in long if w < len(cells)]
-            n_fit = sum(
-                len(a.split()) == len(_split_tags(b)) and not _are_tags(a) for a, b in pairs
-            )
-            is_chosen = options.text_key in (None, str(w + 1), *headings[w : w + 1])
-            if 2 * n_fit >= len(long) and is_chosen:
-                found.setdefault(w, []).append(c)
-    is_syntax = [w for w in found if re.match("[ux]?pos|lemma", "".join(headings[w : w + 1]), re.I)]
-    words = min(found, key=is_syntax.__contains__, default=0)
-    tags = found.get(words, [])
+        is_numbers = all(is_number(_split_tags(row.cell(tags))[0]) for row in tagged)
+        if is_numbers and not _TAGS_HEADING.search(header.cell(tags)):
+            continue
+        for words in columns:
+            if 2 * sum(_has_tag_per_word(row, words, tags) for row in sentences) >= len(sentences):
+                found.setdefault(words, []).append(tags)
+    return [_TaggedSentences(*columns) for columns in found.items()]
+
+
+def _sentence_records(table: Table, source: InputFile, options: Options) -> Iterator[Record]:
+    found = _tagged_sentences(table)
+    first = next(row for row in table.head if _has_a_tag(row.cell(found[0].tags[0])))
+    above = [row for row in table.head if row.line < first.line and len(row.cells) > 1]
+    header = above[-1] if above else None
+    headings = header.cells if header else []
+    width = len(headings) or max(len(row.cells) for row in table.head)
+    syntax = {c for c, heading in enumerate(headings) if _SYNTAX_HEADING.match(heading)}
+
+    words, tags = min(found, key=lambda columns: columns.words in syntax)
+    tags = [c for c in tags if c not in syntax] or tags
+    if options.text_key:
+        words = find_column("--text-key", options.text_key, headings, width, table.place)
     if options.columns:
-        names = {name.lower() for name in options.columns}
-        return words, [
-            c for c in tags if names & {str(c + 1), "".join(headings[c : c + 1]).lower()}
-        ]
-    is_syntax = [c for c in tags if re.match("[ux]?pos|chunk", "".join(headings[c : c + 1]), re.I)]
-    return words, [c for c in tags if c not in is_syntax] or tags
+        tags = [find_column("--columns", c, headings, width, table.place) for c in options.columns]
+    ids = {c: name.lower() for c, name in enumerate(headings) if re.match("(?i)id|doc", name)}
+    for c in sorted(set(range(width)) - {words, *tags, *ids}):
+        options.log.skip(
+            "column that is not read",
+            table.place,
+            repr(headings[c]) if c < len(headings) else str(c + 1),
+        )
+    for row in _body(table, header, width, options):
+        fields: dict[str, Any] = {name: row.cell(c) for c, name in ids.items()}
+        fields |= {"tokens": row.cell(words).split(), "text": row.cell(words)}
+        fields |= {f"tags in column {c + 1}": _split_tags(row.cell(c)) for c in tags}
+        yield Record(fields, source, str(row.line))
+
+
+def _has_tag_per_word(row: TableRow, words: int, tags: int) -> bool:
+    sentence = row.cell(words)
+    return len(sentence.split()) == len(_split_tags(row.cell(tags))) and not _are_tags(sentence)
 
 
 def _split_tags(cell: str) -> list[str]:
@@ -182,18 +200,6 @@ def _has_a_tag(cell: str) -> bool:
 
 def _are_tags(cell: str) -> bool:
     """Most, so that a mistyped tag is named later, and does not hide the layout."""
-    tags = _split_tags(cell)
-    n_tags = sum(tag == "O" or (len(tag) > 2 and is_tag(tag)) or tag in "BI" for tag in tags)
+    tags = _split_tags(cell[:2000])
+    n_tags = sum(tag in ("O", "B", "I") or (len(tag) > 2 and is_tag(tag)) for tag in tags)
     return bool(tags) and (2 * n_tags > len(tags) or "O O" in cell or all(map(is_number, tags)))
-
-
-def _value(cell: str) -> Any:
-    """A list may be JSON, Python's, or NumPy's, which has no commas."""
-    if not _LIST.fullmatch(cell):
-        return cell or None
-    if not _ITEM.sub("", cell[1:-1]).strip():
-        cell = f"[{','.join(_ITEM.findall(cell))}]"
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        return cell if (value := python_literal(cell)) is None else value
