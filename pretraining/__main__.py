@@ -3,9 +3,10 @@ from pathlib import Path
 
 import spacy
 
-from spacy_shact.models.adapter.weights import PATH, write_adapter
+from spacy_shact.models.adapter.weights import PATH
 
 from .corpus import write_corpus
+from .extract import write_adapter
 from .overlap import write_excluded
 
 RANK = 80  # the file must stay under 5 MB
