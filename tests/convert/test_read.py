@@ -33,8 +33,8 @@ def test_read_takes_several_paths_and_is_silent_if_nothing_is_skipped(tmp_path):
     ("path", "keywords", "message"),
     [
         ("none.jsonl", {}, "does not exist"),
-        ([], {}, "takes a path"),
-        ([NLP("Ada")], {}, "takes a path"),
+        ([], {}, "is empty"),
+        ([7], {}, "type int"),
         (ASSETS, {"format": "word"}, "doccano"),
         (ASSETS, {"empty": "drop"}, "trim"),
     ],

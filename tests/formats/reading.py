@@ -6,7 +6,8 @@ from pathlib import Path
 import spacy
 
 from spacy_shact import mentions, relations
-from spacy_shact.convert.converter import Converter
+from spacy_shact.convert.read import to_docs
+from spacy_shact.formats.base.options import ReadOptions
 
 NLP = spacy.blank("en")
 ASSETS = Path(__file__).parents[2] / "assets"
@@ -21,18 +22,23 @@ def save(folder, files):
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
+def convert(data, **options):
+    """RETURNS the Docs with the log and the agreement."""
+    return to_docs(data, ReadOptions(**options), nlp=NLP)
+
+
 def read(folder, files, **options):
     """Write the files and convert the first. RETURNS the Docs and the log."""
     save(folder, files)
-    converter = Converter(NLP, **options)
-    return converter.read([folder / next(iter(files))]), converter.log
+    conversion = convert(folder / next(iter(files)), **options)
+    return conversion.docs, conversion.log
 
 
 def read_folder(folder, files, **options):
-    """RETURNS the Docs and the converter."""
+    """RETURNS the Docs and the conversion."""
     save(folder, files)
-    converter = Converter(NLP, **options)
-    return converter.read([folder]), converter
+    conversion = convert(folder, **options)
+    return conversion.docs, conversion
 
 
 def spans_of(docs):

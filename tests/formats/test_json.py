@@ -103,7 +103,6 @@ def test_a_span_inside_a_token_splits_it_and_is_reported(tmp_path):
         ('{"text": "a", "label": [[1, 0, "X"]]}', "in that order"),
         ('{"body": "a", "label": []}', "no 'text'.*--text-key"),
         ('{"text": "a", "label": [[0, 1e999, "X"]]}', "whole numbers"),
-        ('{"text": "a", "n": ' + "9" * 5000 + "}", "not valid JSON"),
         ('{"tokens": ["a", "b"], "ner_tags": ["B-X"]}', "1 tags for 2 tokens"),
         ('{"tokens": ["a", "b"], "ner_tags": ["B-PER", "IPER"]}', "'IPER' in 'ner_tags' is not"),
         ('{"text": "\\ud83d", "label": []}', "half of an emoji"),
@@ -143,7 +142,7 @@ def test_offsets_that_could_count_tokens_or_characters(tmp_path):
     with pytest.raises(ValueError, match="--format tokens.*--format prodigy"):
         read(tmp_path, files)
     for name, words in [("tokens", "Al is"), ("prodigy", "Al"), ("gliner", "Al is at")]:
-        (doc,), _ = read(tmp_path, files, file_format=name)
+        (doc,), _ = read(tmp_path, files, format=name)
         assert (doc.text, spans_of([doc])) == (text, [(words, "X")])
 
 

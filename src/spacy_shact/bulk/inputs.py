@@ -13,7 +13,8 @@ from ..convert import raw_texts
 from ..errors import ShactError, one_line
 from ..formats.base.input_file import BrokenFile, InputFile, UnknownEncoding, visible_files
 from ..formats.base.options import Options
-from ..formats.records.json_reader import Record, as_fields
+from ..formats.records.record import Record
+from ..formats.records.stream import _as_fields as as_fields
 from ..formats.standoff import brat
 from ..formats.tools import inception
 from .rows import Row, as_json

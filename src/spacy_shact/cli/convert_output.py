@@ -7,29 +7,42 @@ from spacy.tokens import Doc
 from wasabi import table
 
 from ..convert.agreement import Agreement
+from ..convert.read import Conversion
 from ..spans.details import read_attributes, read_relations
 from ..spans.groups import read_chains
+from ..spans.keys import fragments_key
 from ..spans.nesting import nesting_depths
 from .console import escaped
 
 _LABELS_SHOWN = 100
 
 
-def describe_parts(parts: Sequence[tuple[str, list[Doc]]], spans_key: str) -> str:
-    """parts: each output's name, and its Docs."""
+def describe_conversion(
+    conversion: Conversion, parts: Sequence[tuple[str, list[Doc]]], verbose: bool
+) -> str:
+    """parts: the name and the Docs of each side of the split."""
+    key = conversion.spans_key
+    lines = [_describe_parts(parts, key)]
+    if conversion.agreement.n_texts:
+        lines.append(_describe_agreement(conversion.agreement))
+    lines += conversion.log.describe(verbose)
+    if not any(doc.spans.get(k) for doc in conversion.docs for k in (key, fragments_key(key))):
+        lines.append("Warning: no document has a span, so there is nothing to learn.")
+    return "\n".join(lines)
+
+
+def _describe_parts(parts: Sequence[tuple[str, list[Doc]]], spans_key: str) -> str:
     columns = [_count(docs, spans_key) for _, docs in parts]
     rows = []
     for section in columns[0]:
         cells = [column[section] for column in columns]
-        names = dict.fromkeys(name for counts in cells for name, _ in counts.most_common())
+        names = list(dict.fromkeys(name for counts in cells for name, _ in counts.most_common()))
         if section == "Spans" or names:
             rows.append([section, *(f"{counts.total():,}" for counts in cells)])
-            rows += [[f"  {name}", *(f"{c[name]:,}" for c in cells)] for name in names if name][
-                :_LABELS_SHOWN
-            ]
-            rows += [[f"  and {len(names) - _LABELS_SHOWN:,} more", *[""] * len(cells)]] * (
-                len(names) > _LABELS_SHOWN
-            )
+        for name in filter(None, names[:_LABELS_SHOWN]):
+            rows.append([f"  {name}", *(f"{counts[name]:,}" for counts in cells)])
+        if len(names) > _LABELS_SHOWN:
+            rows.append([f"  and {len(names) - _LABELS_SHOWN:,} more", *[""] * len(cells)])
     facts = [_facts(docs, spans_key) for _, docs in parts]
     rows = [*([name, *(column[name] for column in facts)] for name in facts[0]), *rows]
     return _table(rows, ["", *(name for name, _ in parts)])
@@ -65,7 +78,7 @@ def _count(docs: list[Doc], key: str) -> dict[str, Counter[str]]:
     }
 
 
-def describe_agreement(agreement: Agreement) -> str:
+def _describe_agreement(agreement: Agreement) -> str:
     counts = agreement.n_spans
     rows = [
         ["All labels", f"{counts.total():,}", f"{agreement.f1():.1%}"],

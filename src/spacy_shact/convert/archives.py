@@ -1,17 +1,23 @@
 """The files that a path stands for: itself, those of a folder, or those of an archive."""
 
-import gzip
 import io
 import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from ..formats.base import limits
-from ..formats.base.input_file import BrokenFile, InputFile, is_visible, visible_files
+from ..formats.base.input_file import (
+    BrokenFile,
+    InputFile,
+    UnpackedBytes,
+    is_visible,
+    visible_files,
+    without_gz,
+)
 from ..formats.base.options import Options
 from ..formats.standoff import brat
 from ..formats.tools import inception
@@ -22,8 +28,11 @@ _NOT_DATA = re.compile(
     re.IGNORECASE,
 )
 # RuntimeError is for a password, or an unknown method.
-_DAMAGED = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
-_UNREADABLE = (*_DAMAGED, RuntimeError, UnicodeDecodeError)
+_UNREADABLE = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error),
+    *(EOFError, RuntimeError, UnicodeDecodeError),
+)
+Find = Callable[[PurePosixPath], InputFile | None]
 Files = dict[PurePosixPath, tuple[str, Path | bytes]]  # by name: its place, and where its bytes are
 
 
@@ -33,7 +42,7 @@ class Unpacker:
 
     options: Options
     wants_texts: bool = False  # of brat's pairs the texts, and not the annotations
-    n_bytes: int = 0
+    unpacked: UnpackedBytes = field(default_factory=UnpackedBytes)
 
     def open(
         self, path: Path, *, in_folder: bool = False, ignored: Collection[Path] = ()
@@ -50,8 +59,8 @@ class Unpacker:
             return next((load(file) for file in files if file.is_file()), None)
 
         def load(file: Path) -> InputFile:
-            name, data = _without_gz(PurePosixPath(file.name)), self._load(str(file), file)
-            return InputFile(str(file), name, data, self.options.encoding, find, in_folder)
+            name = without_gz(PurePosixPath(file.name))
+            return self._file(str(file), name, file, find, in_folder)
 
         yield from self._expand(load(path), depth=0)
 
@@ -59,8 +68,8 @@ class Unpacker:
         def find(name: PurePosixPath) -> InputFile | None:
             if name not in files:
                 return None
-            data = self._load(*files[name])
-            return InputFile(files[name][0], name, data, self.options.encoding, find, in_folder)
+            place, content = files[name]
+            return self._file(place, name, content, find, in_folder)
 
         names = sorted(files)
         if project := next(
@@ -84,9 +93,9 @@ class Unpacker:
     def _data_files(self, names: list[PurePosixPath], files: Files) -> list[PurePosixPath]:
         """Of each of brat's pairs only one file. Its reader finds the other."""
         asked = {None: [".ann", ".a1"], "brat": [".ann"], "bionlp": [".a1"]}
-        suffixes = asked.get(self.options.file_format, [])
+        suffixes = asked.get(self.options.format, [])
         present = {name.suffix.lower() for name in names}
-        suffix = next((s for s in suffixes if s in present or self.options.file_format), None)
+        suffix = next((s for s in suffixes if s in present or self.options.format), None)
         stems = {name.with_suffix("") for name in names if name.suffix.lower() == suffix}
         kept, skip = [], self.options.log.skip
         for name in names:
@@ -123,7 +132,7 @@ class Unpacker:
     def _unzip(self, source: InputFile) -> Iterator[tuple[str, bytes]]:
         with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
             infos = [info for info in archive.infolist() if info.filename and not info.is_dir()]
-            self._count(sum(info.file_size for info in infos), source.place)
+            self.unpacked.add(sum(info.file_size for info in infos), source.place)
             for info in infos:
                 with archive.open(info) as file:  # no more than it declares
                     yield info.filename.replace("\\", "/"), file.read(info.file_size)
@@ -136,22 +145,11 @@ class Unpacker:
                 elif not info.isdir():
                     self.options.log.skip("link in an archive", f"{source.place}/{info.name}")
 
-    def _load(self, place: str, content: Path | bytes) -> bytes:
-        data = content.read_bytes() if isinstance(content, Path) else content
-        if not data.startswith(b"\x1f\x8b"):
-            return data
-        try:
-            with gzip.open(io.BytesIO(data)) as file:  # measured before any of it is kept
-                while block := file.read(1 << 22):
-                    self._count(len(block), place)
-            return gzip.decompress(data)
-        except _DAMAGED as error:
-            raise BrokenFile(place, f"it cannot be unpacked ({error}).") from None
-
-    def _count(self, n_bytes: int, place: str) -> None:
-        self.n_bytes += n_bytes
-        if self.n_bytes > limits.UNPACKED_BYTES:
-            raise BrokenFile(place, limits.TOO_LARGE)
+    def _file(
+        self, place: str, name: PurePosixPath, content: Path | bytes, find: Find, in_folder: bool
+    ) -> InputFile:
+        encoding = self.options.encoding
+        return InputFile(place, name, content, encoding, find, in_folder, unpacked=self.unpacked)
 
 
 def _by_name(members: Iterable[tuple[str, Path | bytes]], place: str) -> Files:
@@ -161,13 +159,9 @@ def _by_name(members: Iterable[tuple[str, Path | bytes]], place: str) -> Files:
     for given, content in members:
         path = PurePosixPath(given.lstrip("/"))
         if path.name and is_visible(path.parts):
-            name = _without_gz(path)
+            name = without_gz(path)
             n = counts[name] = counts.get(name, 0) + 1
             if n > 1:
                 name, given = name.with_stem(f"{name.stem} ({n})"), f"{given} ({n})"
             files[name] = str(content) if isinstance(content, Path) else f"{place}/{given}", content
     return files
-
-
-def _without_gz(name: PurePosixPath) -> PurePosixPath:
-    return name.with_suffix("") if name.suffix.lower() == ".gz" else name

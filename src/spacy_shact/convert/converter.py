@@ -1,80 +1,67 @@
-"""Files, folders and archives of annotations, in any format, to Docs."""
+"""From the documents of files to the gold: one document for each text, with what is chosen."""
 
+import os
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
-from spacy.language import Language
-from spacy.tokens import Doc
-
-from ..errors import ShactError, check_choice
+from ..errors import ShactError
 from ..formats.base.document import Document, Provenance, check_size
 from ..formats.base.input_file import BrokenFile
-from ..formats.base.offset_units import UNITS, trim
-from ..formats.base.options import Ends, Options
+from ..formats.base.offset_units import trim
+from ..formats.base.options import Empty, Options
 from ..formats.base.suggestions import is_unchanged, is_untouched
-from ..formats.readers import FORMATS, read_source
+from ..formats.readers import read_source
 from ..formats.tools.inception import choose_layers
 from .agreement import Agreement
 from .archives import Unpacker
-from .details import choose_details
 from .label_map import LabelChoice
 from .merge_annotators import Merger
-from .to_doc import make_docs
-from .unfinished import Empty, finished
+from .merge_details import choose_details
+from .unfinished import finished
 
 
-@dataclass
-class Converter(Options):
-    nlp: Language
-    labels: str | Iterable[str] | None = None
-    annotated_labels: list[str] | None = None
-    leave_out: Collection[str] = ()
-    empty: Empty | None = None
-    ignored: Collection[Path] = ()  # files of a folder that are no input
-    agreement: Agreement = field(default_factory=Agreement)
+class Converter:
+    def __init__(self, nlp, **flags):  # type: ignore[no-untyped-def]
+        self.nlp, self.flags = nlp, flags
 
-    def __post_init__(self) -> None:
-        for flag, value, choices in [
-            ("--format", self.file_format, FORMATS),
-            ("--offsets", self.offsets, list(UNITS)),
-            ("--ends", self.ends, get_args(Ends)),
-            ("--empty", self.empty, get_args(Empty)),
-        ]:
-            if value is not None:
-                check_choice(flag, value, choices)
+    def read(self, paths):  # type: ignore[no-untyped-def]
+        from ..formats.base.options import ReadOptions
+        from .read import to_docs
 
-    def read(self, paths: Sequence[Path], *, in_folder: bool = False) -> list[Doc]:
-        """in_folder: read each file as one of a folder, where one without marks is one document."""
-        choice, log = LabelChoice.parse(self.labels), self.log
-        documents = _settled(read_documents(paths, self, self.ignored, in_folder), self)
-        merger = Merger(documents, log, self.agreement)
-        choice.apply(documents, log)
-        choose_details(documents, self.leave_out, log)
-        documents = finished(merger.merge(), self.empty, log)
-        if not documents or (log.unread and not any(d.mentions for d in documents)):
-            cause = "found no annotated document. Check the path and --format."
-            if reason := next(iter(log.unread or log.skipped), None):
-                kind = (
-                    "read no span, though there are annotations"
-                    if log.unread
-                    else "found no annotated document"
-                )
-                cause = f"{kind}. Skipped: {reason}."
-            raise ShactError(f"{', '.join(map(str, paths))}: {cause}")
-        for document in documents if self.annotated_labels is not None else []:
-            self._limit_labels(document, self.annotated_labels or [])
-        return make_docs(documents, self.nlp, self.spans_key, choice, log)
+        return to_docs(paths, ReadOptions(**self.flags), nlp=self.nlp).docs
 
-    def _limit_labels(self, document: Document, labels: list[str]) -> None:
-        known = document.annotated_labels
-        document.annotated_labels = [x for x in labels if known is None or x in known]
-        for mention in document.mentions:
-            if mention.label not in labels:
-                reason = "span that will not be learned, as --annotated-labels lacks its label"
-                self.log.note(reason, mention.place, mention.label)
+
+def gold_documents(
+    versions: list[Document], options: Options, agreement: Agreement, place: str
+) -> list[Document]:
+    """versions: all that the readers gave. place: what they read, for a message."""
+    log = options.log
+    documents = _settled([d for d in versions if _check(d, options)], options)
+    merger = Merger(documents, log, agreement)
+    LabelChoice.parse(options.labels).apply(documents, log)
+    choose_details(documents, options.leave_out, log)
+    documents = finished(merger.merge(), options.empty, log)
+    if log.losses and not any(document.mentions for document in documents):
+        cause = f"read no span, though there are annotations. Skipped: {log.losses[0]}."
+        raise ShactError(f"{place}: {cause}")
+    if not documents:
+        cause = next((f"Skipped: {x}." for x in log.skipped), "Check the path and --format.")
+        raise ShactError(f"{place}: found no annotated document. {cause}")
+    if options.annotated_labels:
+        for document in documents:
+            _limit_labels(document, options)
+    return documents
+
+
+def _limit_labels(document: Document, options: Options) -> None:
+    known, labels = document.annotated_labels, options.annotated_labels
+    document.annotated_labels = [x for x in labels if known is None or x in known]
+    for mention in document.mentions:
+        if mention.label not in labels:
+            reason = "span that will not be learned, as --annotated-labels lacks its label"
+            options.log.note(reason, mention.place, mention.label)
 
 
 def finished_documents(
@@ -96,15 +83,23 @@ def finished_documents(
 
 
 def read_documents(
-    paths: Sequence[Path], options: Options, ignored: Collection[Path] = (), in_folder: bool = False
+    paths: Sequence[Path], options: Options, ignored: Collection[Path] = ()
 ) -> list[Document]:
     """RETURNS every version of every text."""
+    return [d for d in read_files(paths, options, ignored) if _check(d, options)]
+
+
+def read_files(
+    paths: Sequence[Path], options: Options, ignored: Collection[Path] = ()
+) -> list[Document]:
     documents: list[Document] = []
     seen: set[str] = set()
     for path in paths:
-        if not path.exists():
-            raise ShactError(f"'{path}' does not exist. Name an annotation file or a folder.")
-        for source in Unpacker(options).open(path, in_folder=in_folder, ignored=ignored):
+        if not os.path.exists(path):
+            raise ShactError(
+                f"'{path!s:.300}' does not exist. Name an annotation file or a folder."
+            )
+        for source in Unpacker(options).open(path, ignored=ignored):
             found = list(read_source(source, options))
             if found and found[0].place in seen:  # such as both files of brat's pair
                 continue
@@ -112,7 +107,7 @@ def read_documents(
             _pair_copies(found, source.place)
             documents += found
     choose_layers(documents, options)
-    return [document for document in documents if _check(document, options)]
+    return documents
 
 
 def _settled(documents: list[Document], options: Options) -> list[Document]:

@@ -33,7 +33,7 @@ class LabelChoice:
     keeps_others: bool = True
 
     @classmethod
-    def parse(cls, value: str | Iterable[str] | None) -> "LabelChoice":
+    def parse(cls, value: Iterable[str]) -> "LabelChoice":
         items = split_names(value)
         names: dict[str, str] = {}
         for item in (item for item in items if item != "*"):

@@ -14,7 +14,7 @@ from ..formats.base.bio_tags import is_tag
 from ..formats.base.input_file import BrokenFile, InputFile
 from ..formats.base.options import Options
 from ..formats.records import csv_reader, tokens_and_tags
-from ..formats.records.json_reader import Record
+from ..formats.records.record import Record
 from ..formats.spacy_files import docbin
 from ..formats.standoff import brat
 from .archives import Unpacker

@@ -1,78 +1,136 @@
-"""`spacy_shact.read`."""
+"""Whatever a user passes as annotated data, to Docs: `spacy_shact.read`."""
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from inspect import Parameter, Signature, signature
 from pathlib import Path
+from typing import Any, Concatenate, ParamSpec
 
 import spacy
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, DocBin
+from spacy.training import Example
 
 from ..errors import ShactError
-from ..formats.base.options import Ends, Unit, split_names
-from ..spans.keys import DEFAULT_KEY
-from .converter import Converter
-from .unfinished import Empty
+from ..formats.base.options import Options, ReadOptions
+from ..formats.base.skip_log import SkipLog
+from ..formats.readers import read_records
+from ..formats.records.frames import rows_in_memory
+from ..formats.records.stream import as_records, numbered
+from ..formats.spacy_files.docbin import read_docs
+from ..spans.keys import ENTS
+from .agreement import Agreement
+from .converter import gold_documents, read_files
+from .to_doc import make_docs
 
-Names = str | Iterable[str] | None
+P = ParamSpec("P")
+# Paths, Docs, dicts or (text, annotations) pairs; a DataFrame; a Hugging Face Dataset.
+Data = str | os.PathLike[str] | Doc | DocBin | Iterable[Any]
 
 
-def read(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+@dataclass
+class Conversion:
+    docs: list[Doc]
+    spans_key: str  # of their gold
+    log: SkipLog
+    agreement: Agreement
+
+    def warn(self, verbose: bool = False) -> None:
+        """Tell the caller of a public function what was skipped."""
+        if not self.log.is_complete:
+            warnings.warn("\n".join(self.log.describe(verbose)), stacklevel=3)
+
+
+def to_docs(
+    data: Data,
+    flags: ReadOptions,
     *,
-    labels: Names | Mapping[str, str] = None,
-    annotated_labels: Names = None,
-    leave_out: Names = None,
-    empty: Empty | None = None,
-    unfinished: bool = False,
-    format: str | None = None,
-    columns: Names = None,
-    text_key: str | None = None,
-    source_key: Names = None,
-    tag_names: Names = None,
-    offsets: Unit | None = None,
-    ends: Ends | None = None,
-    spans_key: str = DEFAULT_KEY,
-    lang: str = "en",
-    encoding: str = "utf-8",
-    verbose: bool = False,
-) -> list[Doc]:
-    """Read annotated files, folders or archives as Docs, as `spacy shact convert` does.
+    nlp: Language | None = None,
+    ignored: Collection[Path] = (),
+    keeps_key: bool = False,
+) -> Conversion:
+    """Docs that are given are copied, and not changed.
+
+    nlp: its vocab and tokenizer make the Docs; by default those of `flags.lang`.
+    ignored: resolved paths of files that lie in an input folder and are no input.
+    keeps_key: the gold of Docs and .spacy files stays in its own span group, if it has one.
+    """
+    options, agreement = Options(**vars(flags)), Agreement()
+    nlp = nlp or blank_pipeline(flags.lang)
+    paths, docs, rows = _by_kind(data, nlp, options)
+    documents = read_files(paths, options, ignored)
+    documents += read_docs([doc.copy() for doc in docs], "Docs", "Docs", options) if docs else []
+    documents += read_records(as_records(numbered(rows)), options)
+    own_keys = {document.spans_key for document in documents} - {None, ENTS}
+    if keeps_key and len(own_keys) == 1:
+        options.spans_key = str(own_keys.pop())
+    place = ", ".join([*map(str, paths), *["Docs"] * bool(docs), *["records"] * bool(rows)])
+    documents = gold_documents(documents, options, agreement, place)
+    return Conversion(make_docs(documents, nlp, options), options.spans_key, options.log, agreement)
+
+
+def _by_kind(data: Data, nlp: Language, options: Options) -> tuple[list[Path], list[Doc], list]:
+    """RETURNS the paths, the Docs and the records."""
+    if isinstance(data, DocBin):
+        data = data.get_docs(nlp.vocab)
+    elif isinstance(data, Doc) or (isinstance(data, tuple) and [*map(type, data)] == [str, dict]):
+        data = [data]
+    paths, docs, rows = [], [], []
+    for item in rows_in_memory(data, names_classes=not options.tag_names):
+        if isinstance(item, str | os.PathLike):
+            paths.append(Path(item))
+        elif isinstance(item, Doc | Example):
+            docs.append(item if isinstance(item, Doc) else item.reference)
+        elif isinstance(item, dict | list):
+            rows.append(item)
+        else:
+            raise _not_data(f"has an item of the type {type(item).__name__}")
+    if not (paths or docs or rows):
+        raise _not_data("is empty")
+    return paths, docs, rows
+
+
+def _not_data(fault: str) -> ShactError:
+    return ShactError(
+        f"The data {fault}. Pass paths, annotated Docs, dicts, (text, annotations) pairs, a "
+        "DataFrame or a Hugging Face Dataset."
+    )
+
+
+def _with_keywords(
+    options: Callable[P, ReadOptions],
+) -> Callable[[Callable[..., list[Doc]]], Callable[Concatenate[Data, P], list[Doc]]]:
+    """Show editors, type checkers and help() the fields of `options` as a function's keywords."""
+
+    def decorate(function: Any) -> Any:
+        data = Parameter("data", Parameter.POSITIONAL_OR_KEYWORD, annotation=Data)
+        keywords = signature(options).parameters.values()
+        function.__signature__ = Signature([data, *keywords], return_annotation=list[Doc])
+        return function
+
+    return decorate
+
+
+@_with_keywords(ReadOptions)
+def read(data: Data, **keywords: Any) -> list[Doc]:
+    """Read annotations as Docs, as `spacy shact convert` does.
+
+    data: files, folders or archives; Docs; dicts or (text, annotations) pairs, in any layout
+        that a JSON file may have; a DataFrame; or a Hugging Face Dataset.
 
     The keywords are the flags of `convert`, but for those that name and split its outputs.
     Where a flag takes names with commas between them, its keyword also takes a list, and
     `labels` a dict from old to new names.
 
     Whatever is skipped is listed in one `UserWarning`, with every place if `verbose`.
-    A file that cannot be read raises `ShactError`.
+    Data that cannot be read raises `ShactError`.
     """
-    if isinstance(labels, Mapping):
-        labels = [f"{old}={new}" for old, new in labels.items()]
-    converter = Converter(
-        blank_pipeline(lang),
-        labels=labels,
-        annotated_labels=split_names(annotated_labels) or None,
-        leave_out=split_names(leave_out),
-        empty=empty,
-        unfinished=unfinished,
-        file_format=format,
-        columns=split_names(columns),
-        text_key=text_key,
-        source_key=",".join(split_names(source_key)) or None,
-        tag_names=split_names(tag_names),
-        offsets=offsets,
-        ends=ends,
-        spans_key=spans_key,
-        encoding=encoding,
-    )
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not given or not all(isinstance(path, str | os.PathLike) for path in given):
-        raise ShactError(f"read() takes a path, or a list of paths; got {paths!r:.80}.")
-    docs = converter.read([Path(path) for path in given])
-    if converter.log.skipped:
-        warnings.warn("\n".join(converter.log.describe(verbose)), stacklevel=2)
-    return docs
+    flags = ReadOptions(**keywords)
+    conversion = to_docs(data, flags)
+    conversion.warn(flags.verbose)
+    return conversion.docs
 
 
 def blank_pipeline(lang: str) -> Language:

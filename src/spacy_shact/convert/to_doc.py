@@ -12,20 +12,20 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 
 from ..formats.base.document import Document, Extent, RawMention, locate
+from ..formats.base.options import Options
 from ..formats.base.skip_log import SkipLog
 from ..spans.keys import companion_keys
 from ..spans.mentions import Mention, Relation, write_mentions
 from ..text.sentencizer import mark_sentences
-from .details import gather_details
 from .label_map import LabelChoice
+from .merge_details import gather_details
 
 _RUNS = re.compile(r"\S+")
 _LONG_RUN = re.compile(r"(?<!\S)\S{500,}|(?<!\s)\s{500,}")
 
 
-def make_docs(
-    documents: list[Document], nlp: Language, spans_key: str, labels: LabelChoice, log: SkipLog
-) -> list[Doc]:
+def make_docs(documents: list[Document], nlp: Language, options: Options) -> list[Doc]:
+    spans_key, log = options.spans_key, options.log
     has_fragments = any(len(m.fragments) > 1 for d in documents for m in d.mentions)
     docs = [_tokenise(d, nlp, log) if d.doc is None else d.doc for d in documents]
     for doc, document in zip(docs, documents, strict=True):
@@ -38,7 +38,7 @@ def make_docs(
             doc.spans.pop(key, None)
         if document.has_gold:
             _write_gold(doc, document, spans_key, has_fragments, log)
-    _set_ents(docs, documents, spans_key, labels)
+    _set_ents(docs, documents, spans_key, LabelChoice.parse(options.labels))
     return docs
 
 

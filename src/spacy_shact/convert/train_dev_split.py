@@ -4,15 +4,40 @@ import random
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from spacy.tokens import Doc
 
-from ..errors import ShactError
+from ..errors import ShactError, check_choice
+from ..flags import flag
 from ..formats.base.skip_log import SkipLog
 from ..training.dev_split import assign_sides, text_key
 
 SplitBy = Literal["hash", "order"]
+SPLITTING = "Splitting"
+
+
+@dataclass(kw_only=True)
+class SplitOptions:
+    """The flags that shape a dev set."""
+
+    dev_share: float = flag(0.1, "The share of documents for the dev set", panel=SPLITTING)
+    group: str | None = flag(
+        None, "A regex: documents whose ids match alike stay on one side", panel=SPLITTING
+    )
+    split_by: SplitBy = flag(
+        "hash",
+        "hash keeps a text's side when the corpus grows; order gives exact shares",
+        panel=SPLITTING,
+    )
+
+    def split(self, *, has_dev: bool = True, test_share: float | None = None) -> "Split":
+        check_choice("--split-by", self.split_by, get_args(SplitBy))
+        for name, share in [("--dev-share", self.dev_share), ("--test-share", test_share)]:
+            if share is not None and not 0 < share < 1:
+                raise ShactError(f"{name} is {share}. Use a share between 0 and 1, such as 0.1.")
+        dev_share = self.dev_share if has_dev else 0.0
+        return Split(dev_share, test_share or 0.0, self.group, self.split_by)
 
 
 @dataclass(frozen=True)

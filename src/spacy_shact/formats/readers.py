@@ -3,23 +3,25 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from enum import StrEnum
 from typing import Any, NamedTuple
 
-from .base.document import Document
+from .base.document import DISPUTED, Document
+from .base.export import WHY
 from .base.input_file import BrokenFile, InputFile
-from .base.options import Options
+from .base.options import Format, Options
+from .base.suggestions import MARK
 from .conll import columns, conll2012, conllu
 from .records import (
     csv_reader,
     dygie,
+    frames,
     gliner,
     json_reader,
-    parquet_reader,
+    stream,
     text_and_offsets,
     tokens_and_tags,
 )
-from .records.json_reader import Record
+from .records.record import Record, name_unread
 from .records.span_fields import SPAN_KEYS
 from .spacy_files import doc_json, docbin, iob
 from .standoff import bioc, brat, i2b2, pubtator
@@ -27,7 +29,7 @@ from .tools import doccano, inception_tsv, inception_uima, label_studio, label_s
 
 
 class FileFormat(NamedTuple):
-    name: str
+    name: Format
     recognises: Callable[[InputFile], bool]
     read: Callable[[InputFile, Options], Iterable[Document]]
 
@@ -38,6 +40,7 @@ class RecordFormat(NamedTuple):
     name: str
     signature: Callable[[dict[str, Any]], str | None]  # RETURNS the key that gives it away
     read: Callable[[list[Record], Options], Iterable[Document]]
+    bookkeeping: tuple[str, ...] = ()  # the fields that its tool writes for its own use
 
 
 # In each list, the first that fits is taken.
@@ -58,9 +61,14 @@ _BY_TEXT = [
     FileFormat("iob", iob.recognises, iob.read),
 ]
 _TOOLS = [
-    RecordFormat("label-studio", label_studio.signature, label_studio.read),
-    RecordFormat("prodigy", prodigy.signature, prodigy.read),
-    RecordFormat("doccano", doccano.signature, doccano.read),
+    RecordFormat(
+        "label-studio",
+        label_studio.signature,
+        label_studio.read,
+        getattr(label_studio, "BOOKKEEPING", ()),
+    ),
+    RecordFormat("prodigy", prodigy.signature, prodigy.read, getattr(prodigy, "BOOKKEEPING", ())),
+    RecordFormat("doccano", doccano.signature, doccano.read, getattr(doccano, "BOOKKEEPING", ())),
 ]
 _LAYOUTS = [
     RecordFormat("bioc", bioc.signature, bioc.read_json),
@@ -71,12 +79,15 @@ _LAYOUTS = [
 ]
 _UNSIGNED = RecordFormat("", lambda fields: None, text_and_offsets.read)
 _RECORD_FORMATS = {entry.name: entry for entry in _TOOLS + _LAYOUTS}
-FORMATS = sorted({"columns", *_RECORD_FORMATS, *(f.name for f in _BY_NAME_OR_BYTES + _BY_TEXT)})
-Format = StrEnum("Format", {name: name for name in FORMATS})  # type: ignore[misc]
+# What `apply`, `suggest` and --disputed write beside the annotations, and tools give back.
+_OUR_FIELDS = [
+    *(f"{place}{name}" for place in ("", "meta.", "data.") for name in (MARK, WHY, DISPUTED)),
+    *("offsets", "score", "kb_score"),
+]
 
 
 def read_source(source: InputFile, options: Options) -> Iterator[Document]:
-    asked = options.file_format
+    asked = options.format
     if (records := find_records(source, options)) is not None:
         return read_records(records, options)
     entry = _file_format(source, asked, _BY_NAME_OR_BYTES) or _file_format(source, asked, _BY_TEXT)
@@ -84,27 +95,27 @@ def read_source(source: InputFile, options: Options) -> Iterator[Document]:
         if csv_reader.recognises(source):
             return _read_table(source, options)
         if asked in _RECORD_FORMATS:
-            return read_records(json_reader.read_records(source), options)
+            return read_records(stream.read_records(source, options), options)
     name, read = (entry.name, entry.read) if entry else ("columns", columns.read)
     return _signed(read(source, options), name, source)
 
 
 def find_records(source: InputFile, options: Options) -> Iterable[Record] | None:
     """RETURNS None unless the file is JSON or Parquet."""
-    if _file_format(source, options.file_format, _BY_NAME_OR_BYTES):
+    if _file_format(source, options.format, _BY_NAME_OR_BYTES):
         return None
-    if parquet_reader.recognises(source):
-        return parquet_reader.read_records(source, options)
+    if frames.is_parquet(source):
+        return stream.read_records(source, options)
     _check_is_text(source)
-    is_json = options.file_format in (None, *_RECORD_FORMATS) and json_reader.recognises(source)
-    return json_reader.read_records(source) if is_json else None
+    is_json = options.format in (None, *_RECORD_FORMATS) and json_reader.recognises(source)
+    return stream.read_records(source, options) if is_json else None
 
 
 def has_signature(source: InputFile) -> bool:
     """Whether the text itself shows that it is in one of the formats."""
     if json_reader.recognises(source):  # by its start, which prose can share
         with suppress(BrokenFile):
-            return any(json_reader.read_records(source))
+            return any(stream.read_records(source, Options()))
     is_known = any(entry.recognises(source) for entry in _BY_NAME_OR_BYTES + _BY_TEXT)
     return is_known or csv_reader.recognises(source)
 
@@ -139,9 +150,9 @@ def _read_table(source: InputFile, options: Options) -> Iterator[Document]:
     records = list(csv_reader.read_records(source, options))
     layers = [key for key in records[0].fields if key.startswith("tags in column")]
     if layers:
-        options = replace(options, file_format="tokens", columns=layers, text_key=None)
-    elif options.file_format == "columns":
-        options = replace(options, file_format=None)
+        options = replace(options, format="tokens", columns=layers, text_key=None)
+    elif options.format == "columns":
+        options = replace(options, format=None)
     return read_records(records, options)
 
 
@@ -158,11 +169,14 @@ def read_records(records: Iterable[Record], options: Options) -> Iterator[Docume
         joins = is_bare or (entry is _UNSIGNED and usual in _TOOLS[:2])
         groups.setdefault(usual if joins else entry, []).append(record)
     for entry, group in groups.items():
-        yield from _signed(entry.read(group, options), entry.name, group[0].source)
+        documents = list(entry.read(group, options))
+        if documents:  # or else the records were skipped whole, and the log says why
+            name_unread(group, [*entry.bookkeeping, *_OUR_FIELDS], options.log)
+        yield from _signed(documents, entry.name, group[0].source)
 
 
 def _record_format(record: Record, options: Options) -> RecordFormat:
-    fields, asked = record.fields, options.file_format
+    fields, asked = record.fields, options.format
     if asked == "tokens" and dygie.signature(fields):
         asked = "dygie"
     if asked:

@@ -8,44 +8,11 @@ from typing import Any
 from spacy.tokens import Doc
 
 from . import limits
-from .details import Details
 from .input_file import BrokenFile
+from .mention import Details, Extent, Fragments, RawMention  # noqa: F401
 
 # The field that says why a text went out for review. Tools give it back with the review.
 DISPUTED = "disputed_spans"
-
-Extent = tuple[int, int]
-Fragments = tuple[Extent, ...]  # one, unless the mention is discontinuous
-
-
-@dataclass(frozen=True, slots=True)
-class RawMention:
-    """Two mentions are equal if they give the same label to the same characters."""
-
-    label: str
-    fragments: Fragments
-    place: str = field(default="", compare=False)
-    quote: str | None = field(default=None, compare=False)  # what the file says its text is
-    details: Details = field(default_factory=Details, compare=False)
-
-    @property
-    def start(self) -> int:
-        return self.fragments[0][0]
-
-    @property
-    def end(self) -> int:
-        return self.fragments[-1][1]
-
-    def moved(self, by: int) -> "RawMention":
-        return replace(self, fragments=tuple((s + by, e + by) for s, e in self.fragments))
-
-    def with_last(self) -> "RawMention":
-        """For a file whose ends are inclusive."""
-        return replace(self, fragments=tuple((s, e + 1) for s, e in self.fragments))
-
-    def describe(self, text: str) -> str:
-        words = " ... ".join(text[s : min(e, s + 40)] for s, e in self.fragments[:5])
-        return f"{words!r} {self.label}"
 
 
 @dataclass
@@ -90,6 +57,7 @@ class Document:
     annotated_labels: list[str] | None = None
     layered: list[LayerSpan] = field(default_factory=list)  # until a layer is chosen
     doc: Doc | None = None  # from a .spacy file, to be kept with all that is on it
+    spans_key: str | None = None  # where that Doc has its gold
     attrs: dict[str, Any] = field(default_factory=dict)  # of its span group
     kinds: set[str] = field(default_factory=set)  # of details, that it was annotated for
     # Of a merged text: the passes of each of its versions, the one that is kept first.

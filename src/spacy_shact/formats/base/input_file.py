@@ -1,17 +1,23 @@
 """One input file, wherever it lies, and the error that names a place in it."""
 
+import gzip
+import io
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any, cast
 
 from ...errors import ShactError
+from . import limits
 
+_GZIP = b"\x1f\x8b"
 _NOT_BLANK = re.compile(r"[^\r\n]+")
 
 
@@ -26,18 +32,59 @@ class UnknownEncoding(ShactError):
 
 
 @dataclass
+class UnpackedBytes:
+    """Of one input, whose files count against the limit together."""
+
+    n_bytes: int = 0
+
+    def add(self, n_bytes: int, place: str) -> None:
+        self.n_bytes += n_bytes
+        if self.n_bytes > limits.UNPACKED_BYTES:
+            raise BrokenFile(place, limits.TOO_LARGE)
+
+
+@dataclass
 class InputFile:
     place: str  # the path that messages give
     name: PurePosixPath  # within its folder or archive, and without ".gz"
-    data: bytes
-    encoding: str
-    find: Callable[[PurePosixPath], "InputFile | None"]  # another file of that folder, by name
+    content: Path | bytes = b""  # which may be gzipped
+    encoding: str = "utf-8"
+    # Gives another file of that folder, by its name.
+    find: Callable[[PurePosixPath], "InputFile | None"] = field(default=lambda name: None)
     in_folder: bool = False
     is_finished: bool = False  # as its project's records say
+    unpacked: UnpackedBytes = field(default_factory=UnpackedBytes)
+
+    @classmethod
+    def at(cls, path: Path, encoding: str = "utf-8") -> "InputFile":
+        return cls(str(path), without_gz(PurePosixPath(path.name)), path, encoding)
 
     @property
     def suffix(self) -> str:
         return self.name.suffix.lower()
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """A stream of its bytes, which are unpacked as they are read, with no limit."""
+        content = self.content
+        with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
+            is_packed = file.read(2) == _GZIP
+            file.seek(0)
+            try:
+                yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_packed else file
+            except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+                raise BrokenFile(self.place, f"it cannot be unpacked ({error}).") from None
+
+    @cached_property
+    def data(self) -> bytes:
+        if isinstance(self.content, Path):
+            self.content = self.content.read_bytes()  # once, as it may be a pipe
+        if not self.content.startswith(_GZIP):
+            return self.content
+        with self.open() as file:  # measured before any of it is kept
+            while block := file.read(1 << 22):
+                self.unpacked.add(len(block), self.place)
+        return gzip.decompress(self.content)
 
     @cached_property
     def text(self) -> str:
@@ -88,6 +135,10 @@ def visible_files(folder: Path) -> list[Path]:
 
 def is_visible(parts: tuple[str, ...]) -> bool:
     return not any(part.startswith((".", "__MACOSX")) and part != "." for part in parts)
+
+
+def without_gz(name: PurePosixPath) -> PurePosixPath:
+    return name.with_suffix("") if name.suffix.lower() == ".gz" else name
 
 
 def decode(data: bytes, encoding: str, place: object) -> str:

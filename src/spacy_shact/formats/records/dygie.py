@@ -8,7 +8,7 @@ from typing import Any
 
 from ..base.document import Document
 from ..base.options import Options
-from .json_reader import Record, each
+from .record import Record, each
 from .tokens_and_tags import WORD_KEYS, read_with_spans, words_of
 
 
@@ -24,11 +24,11 @@ def read(records: list[Record], options: Options) -> list[Document]:
 
 def _read_record(record: Record, options: Options) -> Iterator[Document]:
     fields, key, sentences = record.fields, options.source_key or "ner", words_of(record, options)
-    for name in (name for name in ("clusters", "events") if any(fields.get(name) or [])):
+    for name in (name for name in ("clusters", "events") if any(record.take(name) or [])):
         options.log.skip(f"{name} of a document", record.place)
     flat = {name: [*chain(*fields[name])] for name in (key, "relations") if fields.get(name)}
     flat = {**fields, **flat, options.text_key or "tokenized_text": [*chain(*sentences)]}
     for _, document in read_with_spans(replace(record, fields=flat), [key], options):
         tokens, firsts = document.tokens or [], accumulate(map(len, sentences), initial=0)
         document.sentence_starts = [tokens[i][0] for i in firsts if i < len(tokens)]
-        yield replace(document, id=record.id(fields.get("doc_key")))
+        yield replace(document, id=record.id(record.take("doc_key")))

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..base.document import Document
 from ..base.options import Options
-from .json_reader import Record, each
+from .record import Record, each
 from .span_fields import choose_gold_fields
 from .tokens_and_tags import by_document, read_with_spans
 

@@ -1,137 +1,131 @@
-"""JSON, JSONL and Python literals as records, each with its place."""
+"""The values of JSON, JSONL and Python literals, and JSONL to write."""
 
 import ast
+import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..base import limits
 from ..base.input_file import BrokenFile, InputFile
-from ..base.options import Options
+from .record import Record, Unreadable, each  # noqa: F401
 
-T = TypeVar("T")
-_TEXT_KEYS = ("text", "data", "content", "full_text")
+SUFFIXES = (".json", ".jsonl", ".ndjson")
 _START = re.compile(r'\s*+(\[\s*+)?\{\s*+"|\s*+\[\s*+(\[\s*+)?"([^"\\]|\\.)*+"\s*+,\s*+\{')
 _PYTHON = re.compile(r"""\s*+(?:#.*+\s*+)*+(?:\w++\s*+=\s*+)?(?=\[\s*+(\(\s*+['"]|[\[{]\s*+'))""")
 _VALUE = re.compile(r"[^\s\ufeff]")
-
-
-@dataclass
-class Record:
-    """One document or sentence of a JSON file, or one row of a table."""
-
-    fields: dict[str, Any]
-    source: InputFile
-    position: str  # its line, or its number in an array
-
-    @property
-    def place(self) -> str:
-        return f"{self.source.place}:{self.position}"
-
-    @property
-    def meta(self) -> dict[str, Any]:
-        return meta if isinstance(meta := self.fields.get("meta"), dict) else {}
-
-    def id(self, *given: Any) -> Any:
-        """RETURNS the first usable id among `given` and the record's own, or else its place."""
-        ids = (*given, self.fields.get("id"), self.meta.get("id"))
-        usable = (id for id in ids if isinstance(id, str | int | float) and id != "")
-        return next(usable, f"{self.source.name}:{self.position}")
-
-    def text(self, options: Options) -> str | None:
-        keys = [options.text_key] if options.text_key else _TEXT_KEYS
-        return next((text for key in keys if isinstance(text := self.fields.get(key), str)), None)
-
-
-def each(records: Iterable[Record], read: Callable[[Record], Iterable[T]]) -> list[T]:
-    """Read every record, and name the one whose fields are not what its format has."""
-    results: list[T] = []
-    for record in records:
-        try:
-            results += read(record)
-        except (KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
-            raise BrokenFile(
-                record.place,
-                f"a field is missing or has the wrong type ({error}). Check the record, or name "
-                "its format with --format.",
-            ) from None
-    return results
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_HEAD_CHARS = 2000
 
 
 def recognises(source: InputFile) -> bool:
-    is_named = source.suffix in (".json", ".jsonl", ".ndjson")
+    is_named = source.suffix in SUFFIXES
     return is_named or bool(_START.match(source.text) or _PYTHON.match(source.text))
 
 
-def read_records(source: InputFile) -> Iterator[Record]:
-    """Yield the values of a JSONL file, or the items of an array."""
-    values = list(_python_values(source) if _PYTHON.match(source.text) else _json_values(source))
-    for line, value in values:
-        items = _items(value) if len(values) == 1 or isinstance(value, list) else None
-        for number, item in enumerate([value] if items is None else items, start=1):
-            position = str(line) if items is None else f"record {number}"
-            if items is not None and len(values) > 1:
-                position = f"{line} ({position})"
-            if (fields := as_fields(item)) is not None:
-                yield Record(fields, source, position)
-            elif item is not None:
-                cause = f"expected one JSON object per document, not {item!r:.60}."
-                raise BrokenFile(f"{source.place}:{position}", cause)
+def read_values(source: InputFile) -> Iterator[tuple[int, Any]]:
+    """Yield each top-level value after its line, whatever the file's name says of its layout.
+
+    JSONL is never held whole, and a broken line of it is `Unreadable` and takes no other along.
+    """
+    wrong_encoding = BrokenFile(
+        source.place,
+        f"the file is not valid {source.encoding}. Name its encoding with --encoding, such as "
+        "cp1252 or utf-16.",
+    )
+    with source.open() as stream:
+        # Bytes that the encoding lacks come as surrogates, so that only their line is lost.
+        file = io.TextIOWrapper(stream, source.encoding, errors="surrogateescape")
+        try:
+            start = file.read(_HEAD_CHARS).removeprefix("\ufeff")
+            if "\0" in start[:4]:  # UTF-16 or UTF-32
+                raise wrong_encoding
+            if _PYTHON.match(start):
+                yield 1, _python_list(source)
+                return
+            file.seek(0)
+            lines = ((n, line) for n, line in enumerate(file, start=1) if _VALUE.search(line))
+            head = list(islice(lines, 2))
+            whole = _whole_file(source, [line.strip("\ufeff \t\n") for _, line in head])
+            if whole is not None:
+                yield from whole
+                return
+            for number, line in chain(head, lines):
+                yield from ((number, value) for value in _line_values(line, source.encoding))
+        except UnicodeError:
+            raise wrong_encoding from None
 
 
-def as_fields(value: Any) -> dict[str, Any] | None:
-    """A document is an object, or a pair as in spaCy v2: [text, {"entities": [...]}]."""
-    if isinstance(value, list) and [*map(type, value[:3])] == [str, dict]:
-        return {"text": value[0], **value[1]}
-    return value if isinstance(value, dict) else None
-
-
-def _items(value: Any) -> list[Any] | None:
-    """RETURNS the documents of an array, which may stand in an object beside a project's facts."""
-    if isinstance(value, list):
-        return None if as_fields(value) else value
-    if not isinstance(value, dict) or any(isinstance(value.get(key), str) for key in _TEXT_KEYS):
+def _whole_file(source: InputFile, head: list[str]) -> list[tuple[int, Any]] | None:
+    """RETURNS None if each line stands by itself. head: the first two that are not blank."""
+    if not head:
+        return []
+    is_one_value = source.suffix == ".json" or head[0][0] == "[" or head[0] == "{"
+    if len(head) > 1:
+        first, second = (_line_values(line, source.encoding)[0] for line in head)
+        if not isinstance(first, Unreadable) or (isinstance(second, dict) and not is_one_value):
+            return None
+    try:
+        values = list(_decode(source.text))
+    except BrokenFile:
+        if is_one_value:
+            raise
         return None
-    for items in (items for items in value.values() if isinstance(items, list)):
-        first = as_fields(next(filter(None, items), None)) or {}
-        is_part = re.search("start|begin|offset", " ".join(first), re.IGNORECASE)  # of a text
-        has_lists = any(isinstance(field, list) for field in first.values())
-        if isinstance(first.get("text"), str) and has_lists and not is_part:
-            return items
-    return None
+    line, last = values[-1]
+    if isinstance(last, Unreadable) and is_one_value:
+        raise BrokenFile(f"{source.place}:{line}", f"{last.cause}.")
+    return None if isinstance(last, Unreadable) else values
 
 
-def _json_values(source: InputFile) -> Iterator[tuple[int, Any]]:
-    """Yield each top-level value, after its line."""
-    text, decode = source.text, json.JSONDecoder().raw_decode
+def _line_values(line: str, encoding: str) -> list[Any]:
+    if not line.isascii() and _SURROGATE.search(line):
+        return [Unreadable(f"this is not valid {encoding}; see --encoding")]
+    values = [value for _, value in _decode(line)]
+    return [value for value in values if isinstance(value, Unreadable)] or values or [None]
+
+
+def _decode(text: str) -> Iterator[tuple[int, Any]]:
+    """Yield each value after its line, up to the first that is `Unreadable`."""
     line, start, end = 1, 0, 0
     while match := _VALUE.search(text, end):
         line += text.count("\n", start, match.start()) or text.count("\r", start, match.start())
         start = match.start()
         try:
-            value, end = decode(text, start)
+            value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             # An unclosed JSONL record is only noticed on the line after it.
             line = line if text.startswith('{"', start) else getattr(error, "lineno", line)
-            fault = getattr(error, "msg", "it is nested too deep, or a number is too long")
-            cause = f"this is not valid JSON ({fault}). Repair it, or export the file again."
-            raise BrokenFile(f"{source.place}:{line}", cause) from None
+            fault = getattr(error, "msg", "it is nested too deep")
+            cure = "Repair it, or export the file again"
+            yield line, Unreadable(f"this is not valid JSON ({fault}). {cure}")
+            return
         yield line, value
 
 
-def _python_values(source: InputFile) -> Iterator[tuple[int, Any]]:
+def _integer(digits: str) -> int | str:
+    """Python refuses thousands of digits, and one such id must not stop all other rows."""
+    with suppress(ValueError):
+        return int(digits)
+    return digits
+
+
+_DECODER = json.JSONDecoder(parse_int=_integer)
+
+
+def _python_list(source: InputFile) -> Any:
     """spaCy v2's TRAIN_DATA. It is parsed, and never run."""
-    cure = "Save its data with json.dump()."
-    if len(source.text) > limits.PYTHON_CHARS:
+    text, cure = source.text, "Save its data with json.dump()."
+    if len(text) > limits.PYTHON_CHARS:
         limit = f"{limits.PYTHON_CHARS:,} characters"
         raise BrokenFile(source.place, f"this is a Python list of more than {limit}. {cure}")
-    value = python_literal(_PYTHON.sub("", source.text[:2000], count=1) + source.text[2000:])
+    value = python_literal(_PYTHON.sub("", text[:_HEAD_CHARS], count=1) + text[_HEAD_CHARS:])
     if value is None:
         raise BrokenFile(source.place, f"this is Python, and not just one list. {cure}")
-    yield 1, value
+    return value
 
 
 def python_literal(text: str) -> Any:

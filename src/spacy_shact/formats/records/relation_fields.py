@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..base.details import Details, relate
-from ..base.document import RawMention
+from ..base.mention import Details, RawMention, relate
 from ..base.skip_log import SkipLog
-from .json_reader import Record
+from .record import Fields, Record
 from .span_fields import parse_span
 
 _END_KEYS = [
-    *(("from_id", "to_id"), ("head_span", "child_span"), ("head", "tail")),
+    *(("from_id", "to_id"), ("head_span", "child_span"), ("head", "tail"), ("head", "child")),
     *(("source", "target"), ("subject", "object"), ("arg1", "arg2")),
 ]
 
@@ -22,29 +21,40 @@ def related_mentions(
     mentions = []
     named: dict[Any, Details] = {}
     for index, item in enumerate(items):
-        found = parse_span(item, record.place, text)
+        found = parse_span(item, record, text)
         mentions += found
         id = item.get("id") if isinstance(item, dict) else None
         for mention in found:
-            cuts = sum(mention.fragments, ())
-            for name in (str(index if id is None else id), cuts, (*cuts, mention.label)):
-                named.setdefault(name, mention.details)
-    for relation in record.fields.get("relations") or []:
-        if parts := _parse(relation):
-            relate(named, *parts, record.place, log)
-        else:
-            log.skip("relation in a layout that is not known", record.place, f"{relation!r:.80}")
+            add_names(named, mention, index if id is None else id)
+    read_relations(record, named, log)
     return mentions
 
 
-def _parse(relation: Any) -> tuple[Any, Any, Any] | None:
+def add_names(named: dict[Any, Details], mention: RawMention, id: object) -> None:
+    """A relation names its ends by their ids, or by their offsets, with or without the label."""
+    offsets = sum(mention.fragments, ())
+    for name in (str(id), offsets, (*offsets, mention.label)):
+        named.setdefault(name, mention.details)
+
+
+def read_relations(record: Record, named: dict[Any, Details], log: SkipLog) -> None:
+    for relation in record.take("relations") or []:
+        if parts := _parse(relation, record):
+            relate(named, *parts, record.place, log)
+        else:
+            log.skip("relation in a layout that is not known", record.place, f"{relation!r:.80}")
+
+
+def _parse(given: Any, record: Record) -> tuple[Any, Any, Any] | None:
     """RETURNS the names of the head and the tail, and the label."""
-    if isinstance(relation, list) and [*map(type, relation[:5])] == [int, int, int, int, str]:
-        return tuple(relation[:2]), tuple(relation[2:4]), relation[4]
-    for head, tail in _END_KEYS if isinstance(relation, dict) else []:
-        if head in relation and tail in relation:
-            label = next(filter(None, map(relation.get, ("label", "type", "relation"))), None)
-            return _name(relation[head]), _name(relation[tail]), label
+    if isinstance(given, list) and [*map(type, given[:5])] == [int, int, int, int, str]:
+        return tuple(given[:2]), tuple(given[2:4]), given[4]
+    for head, tail in _END_KEYS if isinstance(given, dict) else []:
+        if head in given and tail in given:
+            relation = Fields(given, taken={"id", head, tail})
+            label = relation.take(*filter(given.get, ("label", "type", "relation")))
+            record.finish("relation", relation)
+            return _name(given[head]), _name(given[tail]), label
     return None
 
 

@@ -1,14 +1,14 @@
 """Spans in JSON, in the spellings that tools and research code use, and the key that has them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
-from ..base.details import is_id_name
-from ..base.document import Extent, RawMention
-from ..base.input_file import BrokenFile
+from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import Extent, RawMention, is_id_name
 from ..base.options import Options
-from .json_reader import Record
+from .record import Fields, Record
 
 SPAN_KEYS = [
     *("spans", "entities", "entity_mentions", "ents", "ner"),
@@ -24,7 +24,8 @@ _LABEL_KEYS = (
     "entity",
 )
 # These hold the span's text in some files, and its normal form in others.
-_QUOTE_KEYS = ("entity_value", "entity_text", "entity", "value", "mention", "word", "surface")
+_QUOTE = re.compile(r"\w+_text|entity_value|entity|value|mention|word|surface|name|quote")
+_BY_POSITION = ("start", "end", "label", "item 4", "item 5")  # of a span that is a list
 _NOT_SPANS = ("tokens", "words", "sents", "sentences", "relations", "offset_mapping")
 
 
@@ -66,6 +67,7 @@ def choose_gold_fields(
         if key not in keys:
             reason = "field that looks like spans, but is not the gold (--source-key reads it)"
             options.log.lose(reason, record.place, repr(key))
+            record.taken.add(key)  # named once is enough
     is_beside = has_discontinuous and keys == ["spans"]
     return [*keys, _DISCONTINUOUS] if is_beside else keys
 
@@ -91,7 +93,7 @@ def _usual_keys(records: Sequence[Record], found: list[str], options: Options) -
 
 def read_spans(record: Record, keys: Sequence[str]) -> list[Any] | None:
     """RETURNS the items under `keys`, or None if the record has none of the keys."""
-    lists = [record.fields[key] for key in keys if record.fields.get(key) is not None]
+    lists = [value for value in map(record.take, keys) if value is not None]
     for value in lists:
         if not isinstance(value, list) or any(isinstance(item, str) for item in value):
             raise BrokenFile(
@@ -102,62 +104,69 @@ def read_spans(record: Record, keys: Sequence[str]) -> list[Any] | None:
     return [item for items in lists for item in items] if lists else None
 
 
-def parse_span(item: Any, place: str, text: str = "") -> list[RawMention]:
+def parse_span(item: Any, record: Record | str, text: str = "") -> list[RawMention]:
     """RETURNS one mention per label. text: the document's, if the offsets count characters."""
-    fields = item if isinstance(item, dict) else {}
-    parts = _first(fields, *_PARTS_KEYS) or [item]
-    fragments = tuple(_extent(part, item, place) for part in parts)
-    labels = _first(fields, *_LABEL_KEYS) if fields else [*item, None, None, None][2]
+    if isinstance(record, str):
+        place, record = record, Record({}, InputFile("", PurePosixPath()), "")
+    else:
+        place = record.place
+    span = Fields(item if isinstance(item, dict) else dict(zip(_BY_POSITION, item, strict=False)))
+    parts = [Fields(p) if isinstance(p, dict) else p for p in span.take(*_PARTS_KEYS) or []]
+    fragments = tuple(_extent(part, item, place) for part in parts or [span])
+    labels = span.take(*_LABEL_KEYS)
     labels = labels if isinstance(labels, list) else [labels]
     if not labels or not all(isinstance(label, str) and label.strip() for label in labels):
         raise BrokenFile(
             place, f"the span {item!r:.80} has no label name. Export labels as text, not as ids."
         )
-    quoted = parts[0] if "points" in fields and len(parts) == 1 else fields  # as Dataturks has it
-    quote = quoted.get("text")
-    if not isinstance(quote, str):
-        start, end = fragments[0]
-        given = (value for value in map(fields.get, _QUOTE_KEYS) if isinstance(value, str))
-        fitting = (v for v in given if v not in labels and len(v) - (end - start) in (0, 1))
-        quote = next(
-            (
-                value
-                for value in fitting
-                if value and (text.startswith(value, start) or value in text)
-            ),
-            None,
-        )
+    is_dataturks = "points" in span.taken and len(parts) == 1  # which quotes the one part
+    quote = _quote(parts[0] if is_dataturks else span, fragments[0], labels, text)
+    kb_id = span.take(*filter(is_id_name, span.fields))
+    attributes = _attributes(span.fields.get("attributes"))
     mentions = [RawMention(label.strip(), fragments, place, quote) for label in labels]
-    for details in (mention.details for mention in mentions if fields):
-        details.set_id(_first(fields, *filter(is_id_name, fields)))
-        for name, value in _attributes(fields.get("attributes")):
-            details.set_attribute(str(name), value)
+    for mention in mentions:
+        mention.details.set_id(kb_id)
+        for name, value in attributes:
+            mention.details.set_attribute(str(name), value)
+    # A span's own id only names it for relations.
+    span.taken |= {"id", "attributes"} if attributes else {"id"}
+    record.finish("span", span)
     return mentions
 
 
-def _attributes(given: Any) -> Iterable[Sequence[Any]]:
+def _quote(span: Fields, extent: Extent, labels: list[str], text: str) -> str | None:
+    """RETURNS what the file says the span's text is."""
+    if isinstance(span.fields.get("text"), str):
+        return span.take("text")
+    start, end = extent
+    for key in filter(_QUOTE.fullmatch, span.fields):
+        value = span.fields[key]
+        if not isinstance(value, str) or not value or value in labels:
+            continue
+        is_as_long = len(value) - (end - start) in (0, 1)  # the end may be inclusive
+        if is_as_long and (text.startswith(value, start) or value in text):
+            return span.take(key)
+    return None
+
+
+def _attributes(given: Any) -> list[Sequence[Any]]:
     """They are an object, pairs as in a Parquet map, or the names of flags."""
     if isinstance(given, dict):
-        return given.items()
-    items = (
-        ((x, True) if isinstance(x, str) else x for x in given) if isinstance(given, list) else ()
-    )
-    return (item for item in items if isinstance(item, list | tuple) and len(item) == 2)
+        return list(given.items())
+    items = [(x, True) if isinstance(x, str) else x for x in given] if type(given) is list else []
+    return [item for item in items if isinstance(item, list | tuple) and len(item) == 2]
 
 
-def _extent(pair: Any, item: Any, place: str) -> Extent:
-    if isinstance(pair, dict):
-        pair = [_first(pair, *sorted(filter(p.fullmatch, pair), key=len)) for p in (_START, _END)]
-    start, end = map(_whole_number, [*pair, None, None][:2])
+def _extent(part: Fields | Sequence[Any], item: Any, place: str) -> Extent:
+    if isinstance(part, Fields):  # of "start" and "start_char", the plainer name
+        names = (sorted(filter(edge.fullmatch, part.fields), key=len) for edge in (_START, _END))
+        part = [part.take(*spellings) for spellings in names]
+    start, end = map(_whole_number, [*part, None, None][:2])
     if start is None or end is None or start > end:
         raise BrokenFile(
             place, f"the span {item!r:.80} needs a start and an end: whole numbers, in that order."
         )
     return start, end
-
-
-def _first(item: dict[str, Any], *keys: str) -> Any:
-    return next((item[key] for key in keys if item.get(key) is not None), None)
 
 
 def _whole_number(value: Any) -> int | None:

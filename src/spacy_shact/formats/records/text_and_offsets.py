@@ -8,19 +8,16 @@ from ..base.input_file import BrokenFile
 from ..base.offset_units import resolve_ends, resolve_offsets
 from ..base.options import Options
 from ..base.suggestions import MARK
-from .json_reader import Record, each
+from .record import Record, each
 from .relation_fields import related_mentions
-from .span_fields import SPAN_KEYS, choose_gold_fields, read_spans
+from .span_fields import choose_gold_fields, read_spans
 
 
 def read(records: list[Record], options: Options) -> list[Document]:
     keys = choose_gold_fields(records, options)
     if not keys:
-        raise BrokenFile(
-            records[0].place,
-            f"the record has no list of spans. Its keys are {list(records[0].fields)[:10]}. Spans "
-            f"are read from one of {SPAN_KEYS}, with [] for none, or from the --source-key.",
-        )
+        cause = "the record has no list of spans with offsets"
+        raise records[0].not_understood(cause, "Name the key that has one with --source-key")
     documents = each(records, lambda record: read_record(record, keys, options))
     return resolve_offsets(resolve_ends(documents, options), options)
 
@@ -39,11 +36,11 @@ def text_document(record: Record, items: list[Any], options: Options) -> Documen
     """items: the spans. Their offsets are left as the file has them."""
     fields = record.fields
     if (text := record.text(options)) is None:
-        raise BrokenFile(
-            record.place,
-            f"the record has no {options.text_key or 'text'!r} and no list of 'tokens'. Its keys "
-            f"are {list(fields)[:10]}. Name the one with the text with --text-key.",
-        )
+        if fields.get(MARK):
+            cause = "this is apply's output: a model's results, without their texts."
+            raise BrokenFile(record.place, f"{cause} Annotate texts, or see `suggest`.")
+        cause = f"the record has no {options.text_key or 'text'!r} and no list of 'tokens'"
+        raise record.not_understood(cause, "Name the one with the text with --text-key")
     mentions = related_mentions(record, items, options.log, text)
     document = Document(text, mentions, record.place, record.id(), was_in_tool=False)
     document.mark = fields.get(MARK) or record.meta.get(MARK)
@@ -52,4 +49,6 @@ def text_document(record: Record, items: list[Any], options: Options) -> Documen
         words = [token.get("text") if isinstance(token, dict) else token for token in tokens]
         if words and all(isinstance(word, str) for word in words):
             document.tokens = locate(map(str, words), text)
+    if document.tokens:
+        record.take("tokens")
     return document

@@ -12,13 +12,12 @@ from ..base.input_file import BrokenFile
 from ..base.offset_units import matches_quote
 from ..base.options import Options
 from . import text_and_offsets
-from .json_reader import Record, each
+from .record import DOCUMENT_KEYS, Record, each
 from .relation_fields import related_mentions
 from .span_fields import SPAN_KEYS, choose_gold_fields, looks_like_spans, parse_span, read_spans
 
 WORD_KEYS = ["tokenized_text", "tokens", "words", "sentence", "sentences"]
 _ENTITY_TAGS = ["ner_tags", "tags", "ner", "labels", "ner_labels", "label", "tag", "bio_tags"]
-_DOCUMENT_KEYS = ["doc", "doc_id", "document_id"]
 
 
 def signature(fields: dict[str, Any]) -> str | None:
@@ -38,7 +37,7 @@ def read(records: list[Record], options: Options) -> list[Document]:
                 "the record has no list of spans or of tags. Its keys are "
                 f"{list(records[0].fields)[:10]}. Name the one with the gold with --source-key.",
             )
-        if options.file_format is None and _counts_characters(records, keys, options):
+        if options.format is None and _counts_characters(records, keys, options):
             return text_and_offsets.read(records, replace(options, source_key=",".join(keys)))
         rows = each(records, lambda record: read_with_spans(record, keys, options))
     return by_document(rows)
@@ -48,8 +47,8 @@ def by_document(rows: Sequence[tuple[Record, Document]]) -> list[Document]:
     """Rows that name the same document are its sentences."""
     parts: dict[Any, list[Document]] = {}
     for i, (record, sentence) in enumerate(rows):
-        names = (record.fields.get(key) for key in _DOCUMENT_KEYS)
-        name = next((name for name in names if isinstance(name, str | int) and name != ""), None)
+        keys = (key for key in DOCUMENT_KEYS if isinstance(record.fields.get(key), str | int))
+        name = record.take(*(key for key in keys if record.fields[key] != ""))
         if name is not None:
             sentence.id = name
         parts.setdefault((i,) if name is None else name, []).append(sentence)
@@ -58,7 +57,7 @@ def by_document(rows: Sequence[tuple[Record, Document]]) -> list[Document]:
 
 def words_of(record: Record, options: Options) -> list[str]:
     keys = [options.text_key, *WORD_KEYS] if options.text_key else WORD_KEYS
-    words = next((w for key in keys if isinstance(w := record.fields.get(key), list)), None)
+    words = record.take(*(key for key in keys if isinstance(record.fields.get(key), list)))
     if words is None:
         raise BrokenFile(record.place, f"the record has no list of tokens under any of {keys}.")
     return words
@@ -79,7 +78,10 @@ def _sentence(record: Record, words: list[str], mentions: list[RawMention]) -> D
                 "--ends inclusive; for character offsets, pass --format prodigy.",
             )
     text = record.fields.get("text")
-    return from_words(words, mentions, place, record.id(), text if isinstance(text, str) else None)
+    sentence = from_words(words, mentions, place, record.id(), text if type(text) is str else None)
+    if sentence.has_spaces:
+        record.take("text")
+    return sentence
 
 
 def _tag_keys(records: list[Record], options: Options) -> list[str]:
@@ -145,12 +147,12 @@ def _read_tags(
 def _named_tags(
     record: Record, keys: list[str], options: Options
 ) -> Iterator[tuple[Record, list[list[str]]]]:
-    n_words, layers = len(words_of(record, options)), [record.fields.get(key) for key in keys]
+    n_words, layers = len(words_of(record, options)), [record.take(key) for key in keys]
     # Hugging Face hides the tags of a test set behind -1.
     if not layers[0] and n_words or (layers[0] and all(tag in (-1, None) for tag in layers[0])):
         options.log.skip("text that nobody annotated", record.place)
         return
-    if record.fields.get("relations"):
+    if record.take("relations"):
         options.log.skip("relations of a record whose spans are tags", record.place)
     named = []
     for key, tags in zip(keys, layers, strict=True):
@@ -177,7 +179,7 @@ def _counts_characters(records: list[Record], keys: list[str], options: Options)
         starts, ends = ({extent[i] for extent in extents or []} for i in (0, 1))
         for item in read_spans(record, keys) or []:
             is_named = isinstance(item, dict) and bool(item.keys() & {"token_start", "index"})
-            for m in [] if is_named else parse_span(item, record.place):
+            for m in [] if is_named else parse_span(item, replace(record, unread_parts=[])):
                 as_words = 0 <= m.start < m.end <= len(words)
                 as_chars = m.start in starts and m.end in ends
                 meant = (extents[m.start][0], extents[m.end - 1][1]) if extents and as_words else 0

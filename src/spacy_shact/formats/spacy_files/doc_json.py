@@ -12,7 +12,7 @@ from ..base.document import Document
 from ..base.input_file import BrokenFile
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
-from ..records.json_reader import Record, each
+from ..records.record import Record, each
 from ..records.text_and_offsets import text_document
 from .docbin import choose_key
 

@@ -35,11 +35,17 @@ def recognises(source: InputFile) -> bool:
 def read(source: InputFile, options: Options) -> Iterator[Document]:
     _check_size(source)
     docs = list(from_bytes(source.data, source.place).get_docs(Vocab()))
-    key = choose_key(docs, source.place, options)
+    return read_docs(docs, source.place, str(source.name), options)
+
+
+def read_docs(docs: list[Doc], origin: str, name: str, options: Options) -> Iterator[Document]:
+    """origin: what the Docs are, for messages. name: the same, for ids."""
+    key = choose_key(docs, origin, options)
     for number, doc in enumerate(docs, start=1):
-        place = f"{source.place} (Doc {number})"
-        id = doc.user_data.get("id", f"{source.name}:{number}")
+        place = f"{origin} (Doc {number})"
+        id = doc.user_data.get("id", f"{name}:{number}")
         document = Document(doc.text, [], place, id, doc=doc, was_in_tool=False)
+        document.origin, document.spans_key = origin, key
         document.mark = doc.user_data.pop(MARK, None)
         document.is_confirmed = document.mark is None
         document.has_gold = key in doc.spans or (key == ENTS and doc.has_annotation("ENT_IOB"))

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..errors import ShactError
 from ..formats.base import limits
-from ..formats.base.details import Details
-from ..formats.base.document import Document, RawMention
+from ..formats.base.document import Document
+from ..formats.base.mention import Details, RawMention
 from ..formats.base.skip_log import SkipLog
 
 KINDS = ("ids", "attributes", "relations")
@@ -92,7 +92,7 @@ def _tables(passes: Iterable[Document], kept: set[RawMention], log: SkipLog) -> 
         if details.kb_id:
             tables.ids[mention] = details.kb_id
         tables.attributes |= {(mention, name): value for name, value in details.attributes.items()}
-        for label, tail, place in details.links if owners[details] is mention else []:
+        for label, tail, place, _ in details.links if owners[details] is mention else []:
             if tail not in owners:
                 log.skip("relation to a span that is left out", place, label)
             elif owners[tail] == mention:
