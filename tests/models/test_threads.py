@@ -30,7 +30,7 @@ def test_free_cores_follow_the_recent_load_and_the_quota(
     monkeypatch.setattr(threads, "time", ticking)
     monkeypatch.setattr(threads.psutil, "cpu_times", cpu_times)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(n_cores)), raising=False)
-    monkeypatch.setattr(threads, "_quota", lambda: quota)
+    monkeypatch.setattr(threads, "n_usable_cores", lambda: quota)
     load = threads.Load()
     clock.now, clock.others = 1.0, others
     assert load.n_free_cores() == expected
@@ -43,7 +43,7 @@ def test_a_pass_gets_the_free_cores_and_leaves_the_settings(nlp, n_free, expecte
     seen = []
     encoder = nlp.get_pipe("shact_spans").model.network.encoder
     encoder.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
-    monkeypatch.setattr(threads._LOAD, "n_free_cores", lambda: n_free)
+    monkeypatch.setattr(threads._load(), "n_free_cores", lambda: n_free)
     torch.set_num_threads(2)
     try:
         before = threadpool_info()

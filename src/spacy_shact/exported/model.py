@@ -1,10 +1,10 @@
 """The model of an exported pipeline. The wheel carries this module, so it imports no torch."""
 
-import multiprocessing
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,17 +16,17 @@ from thinc.api import Model
 
 from ..batching.arrays import BatchArrays, Candidates, MentionArrays, Trails
 from ..batching.layout import Layout
-from ..batching.protocol import Reading, Traits
+from ..batching.protocol import Traits
 from ..batching.routing import plan_route, scored_nodes
 from ..batching.trails import Steps, walk
 from ..batching.wordpieces import Pieces, Splitter
 from ..errors import ShactError, check_range
+from .cores import is_worker_process, n_usable_cores
 from .sessions import Graph, encode, side_by_side
 
 # Batches run side by side, so they are small enough for a page of text to have several.
 _PASS_PIECES = 512
 _MOST_THREADS = 8  # by default: with more, the threads wait for Python's part of the work
-_IMPORTING_PROCESS = os.getpid()
 
 
 class ExportedModel(Model):
@@ -76,8 +76,8 @@ class ExportedModel(Model):
 
     def read(
         self, docs: list[Doc], words: list[list[str]], tokens: list[ndarray], is_train: bool
-    ) -> AbstractContextManager[Reading]:
-        return nullcontext(Reading(list(map(self.split, words))))
+    ) -> AbstractContextManager[list[Pieces]]:
+        return nullcontext(list(map(self.split, words)))
 
     def find(self, batches: Iterable[BatchArrays], precision: str) -> Iterator[Candidates]:
         if precision != (own := self._settings["precision"]):
@@ -85,7 +85,7 @@ class ExportedModel(Model):
                 f"This pipeline was exported in {own}, and cannot run in {precision}. Leave its "
                 "precision as it is, or export it again with --precision fp32 or int8."
             )
-        return side_by_side(self._find, batches, self.n_threads or _default_threads())
+        return side_by_side(self._find, batches, self.n_threads or _default_threads(os.getpid()))
 
     def _find(self, batch: BatchArrays) -> Candidates:
         is_int8, layout = self._settings["precision"] == "int8", Layout.of(batch)
@@ -143,11 +143,11 @@ class ExportedModel(Model):
         return found["attributes"], found["relations"]
 
 
-def _default_threads() -> int:
-    """One in a worker process, as of `n_process` or a web server: the others have the cores."""
-    if os.getpid() != _IMPORTING_PROCESS or multiprocessing.parent_process():
-        return 1
+@cache
+def _default_threads(process: int) -> int:
+    """process: this one's id, so that a forked child finds its own answer."""
+    if is_worker_process():
+        return 1  # its siblings have the other cores
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return max(int(asked), 1)
-    affinity = getattr(os, "sched_getaffinity", None)
-    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, _MOST_THREADS)
+    return min(n_usable_cores(), _MOST_THREADS)

@@ -10,12 +10,15 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
 import psutil
 import torch
 from threadpoolctl import ThreadpoolController
+
+from ...exported.cores import allowed_cores, n_usable_cores
 
 _Result = TypeVar("_Result")
 _IMPORTING_PROCESS = os.getpid()
@@ -25,10 +28,10 @@ _IDLE_CHATTER = 0.3  # of a core: what a quiet machine's services may use
 
 def run_on_free_cores(work: Callable[[], _Result]) -> _Result:
     if (process := os.getpid()) == _IMPORTING_PROCESS:
-        return _limited(work, _LOAD.n_free_cores)
+        return _limited(work, lambda: _load().n_free_cores())
     # A forked child, as of `nlp.pipe(n_process=2)`, inherits OpenMP's team without its threads,
     # and would wait for them for ever. A new thread has no team. Its siblings have the other cores.
-    return _thread_of(process).submit(_limited, work, lambda: 1).result()
+    return _thread_of(process).submit(copy_context().run, _limited, work, lambda: 1).result()
 
 
 def _limited(work: Callable[[], _Result], limit: Callable[[], int]) -> _Result:
@@ -50,22 +53,25 @@ def _thread_of(process: int) -> ThreadPoolExecutor:
 
 
 class Load:
-    """Watches how much of our cores other processes use."""
+    """Watches how much of our cores other processes use. Until the first sample, all are free."""
 
     def __init__(self) -> None:
-        self._since, self._used, self._n_free = time.monotonic(), _used_by_others(), len(_cores())
+        self._since, self._used = time.monotonic(), _used_by_others()
+        self._n_usable = self._n_free = n_usable_cores()
 
     def n_free_cores(self) -> int:
         if (elapsed := time.monotonic() - self._since) >= _SAMPLE_SECONDS:
             used = _used_by_others()
-            self._n_free = int(len(_cores()) - (used - self._used) / elapsed + _IDLE_CHATTER)
+            n_busy = (used - self._used) / elapsed
+            self._n_free = int(len(allowed_cores()) - n_busy + _IDLE_CHATTER)
             self._since, self._used = self._since + elapsed, used
-        return max(1, min(self._n_free, _quota()))
+        return max(1, min(self._n_free, self._n_usable))
 
 
-def _cores() -> set[int]:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return affinity(0) if affinity else set(range(os.cpu_count() or 1))
+@cache
+def _load() -> Load:
+    """The watch starts with the first work that could use several threads."""
+    return Load()
 
 
 def _used_by_others() -> float:
@@ -74,16 +80,6 @@ def _used_by_others() -> float:
         times = psutil.cpu_times(percpu=True)
     except OSError:  # a sandbox may hide them
         return 0.0
-    ours = _cores()
+    ours = allowed_cores()
     busy = sum(t.user + t.system + getattr(t, "nice", 0) for i, t in enumerate(times) if i in ours)
     return busy - time.process_time()
-
-
-@cache
-def _quota() -> int:
-    from joblib import cpu_count  # which knows a container's limit
-
-    return cpu_count()
-
-
-_LOAD = Load()
