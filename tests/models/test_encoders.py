@@ -1,13 +1,19 @@
 import json
+import shutil
+import warnings
+from pathlib import Path
 
 import numpy
 import pytest
 import sentencepiece
 import spacy
 import torch
+from huggingface_hub.errors import GatedRepoError
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoModelForPreTraining
 
+from spacy_shact import ShactError
 from spacy_shact.batching.routing import place_markers
+from spacy_shact.models.encoders.loading import EncoderSettings
 from spacy_shact.models.shact.classifiers.marker_attention import run_markers
 
 from ..encoders import SIZES, SPECIALS, save_encoder
@@ -145,12 +151,13 @@ def test_what_is_no_plain_encoder_is_refused(tmp_path, family):
         initialized(str(tmp_path))
 
 
-@pytest.mark.filterwarnings("error:The encoder")
 def test_only_weights_that_matter_are_reported_missing(tmp_path):
     folder = save_encoder(tmp_path)
     config = AutoConfig.from_pretrained(folder)
     AutoModelForMaskedLM.from_config(config).save_pretrained(folder)  # a head, and no pooler
-    initialized(folder)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "The encoder")
+        initialized(folder)
     config.num_hidden_layers += 1
     config.save_pretrained(folder)
     with pytest.warns(UserWarning, match="lacks 16 of its weights, such as 'encoder.layer.2"):
@@ -164,3 +171,95 @@ def test_frozen_layers_stay_and_the_others_learn(encoder):
     assert [layer.output.dense.weight.grad is None for layer in layers] == [True, False]
     with pytest.raises(ValueError, match="frozen_layers is 3, for a 2-layer"):
         initialized(encoder, encoder={"frozen_layers": 3})
+
+
+@pytest.fixture
+def folder(encoder, tmp_path):
+    return Path(shutil.copytree(encoder, tmp_path / "ward-7-encoder"))
+
+
+def edit(file, **settings):
+    file.write_text(json.dumps(json.loads(file.read_text()) | settings))
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "deberta-v2"])
+def test_a_folder_without_tokenizer_files_is_refused(tmp_path, family):
+    for file in Path(save_encoder(tmp_path, family)).glob("tokenizer*"):
+        file.unlink()
+    with pytest.raises(ShactError, match=r"tokenizer.*save_pretrained"):
+        EncoderSettings(str(tmp_path)).read_tokenizer()
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])
+def test_a_git_lfs_pointer_is_named_if_that_file_is_read(folder, name):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 90868376\n"
+    (folder / "pytorch_model.bin").write_text(pointer)
+    EncoderSettings(str(folder)).load()
+    (folder / name).write_text(pointer)
+    with pytest.raises(ShactError, match=f"{name}' is only a Git LFS pointer.*git lfs pull"):
+        EncoderSettings(str(folder)).read_config()
+
+
+def test_weights_that_are_cut_short_are_refused(folder):
+    weights = folder / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:5000])
+    with pytest.raises(ShactError, match=r"(?s)did not load.*whole files"):
+        EncoderSettings(str(folder)).load()
+
+
+@pytest.mark.parametrize(
+    ("file", "settings"),
+    [
+        ("config.json", {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}),
+        ("config.json", {"auto_map": {"AutoModel": "mine.Model"}}),
+        ("tokenizer_config.json", {"auto_map": {"AutoTokenizer": [None, "mine.Tokenizer"]}}),
+    ],
+)
+def test_custom_code_is_refused_with_no_prompt(folder, file, settings, capsys):
+    (folder / "mine.py").write_text("print('It ran')")
+    edit(folder / file, **settings)
+    with pytest.raises(ShactError, match=r"custom code.*built into transformers"):
+        initialized(str(folder))
+    assert not capsys.readouterr().out
+
+
+def test_a_saved_encoder_runs_no_custom_code_and_names_no_folder(folder):
+    settings = EncoderSettings(str(folder))
+    saved = settings.load().describe()
+    assert folder.name not in json.dumps(saved)
+    config = json.loads(saved["config"]) | {"auto_map": {"AutoModel": "mine.Model"}}
+    earlier = {**saved, "config": json.dumps(config | {"_name_or_path": str(folder)})}
+    restored = settings.restore(earlier)
+    assert type(restored.model).__name__ == "BertModel"
+    assert folder.name not in json.dumps(restored.describe())
+    with pytest.raises(ShactError, match=r"'mine' model.*never run"):
+        settings.restore({**saved, "config": json.dumps(config | {"model_type": "mine"})})
+
+
+def test_a_gated_encoder_asks_to_log_in(monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError("You are trying to access a gated repo.") from GatedRepoError.__new__(
+            GatedRepoError
+        )
+
+    monkeypatch.setattr("transformers.configuration_utils.cached_file", refuse)
+    with pytest.raises(ShactError, match=r"gated.*hf auth login"):
+        EncoderSettings("lab/encoder").read_config()
+
+
+def test_a_revision_pins_the_config_the_tokenizer_and_the_weights(tmp_path, monkeypatch):
+    """From a cache of the Hub, in which the branch has moved on to another model."""
+    repository, old, new = tmp_path / "models--lab--encoder", "a" * 40, "b" * 40
+    save_encoder(repository / "snapshots" / old, num_hidden_layers=1)
+    for file in Path(save_encoder(repository / "snapshots" / new)).glob("tokenizer*"):
+        file.unlink()
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(new)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert EncoderSettings("lab/encoder").read_config().num_hidden_layers == 2
+    encoder = initialized("lab/encoder", encoder={"revision": old}).get_pipe("shact_spans")
+    assert encoder.model.network.encoder.n_layers == 1
+    assert encoder.model.network.encoder.origin.revision == old
+    with pytest.raises(ShactError, match="a folder, which has no revisions"):
+        EncoderSettings(str(repository / "snapshots" / old), old).load()

@@ -2,7 +2,8 @@ import pytest
 import spacy
 import torch
 from spacy.util import load_config_from_str, load_model_from_config
-from transformers import PreTrainedModel
+
+from spacy_shact.pipeline.load import load_any_pipeline
 
 from ..examples import NESTED, examples_of, fit, scored
 
@@ -58,13 +59,20 @@ def test_a_copy_predicts_the_same_and_has_weights_of_its_own(request, kind):
     assert scores(copy) == before != scores(model)
 
 
-def test_the_transformer_never_switches_to_training_with_kernels_from_the_hub(request, monkeypatch):
-    seen, train = [], PreTrainedModel.train
+def test_a_gradient_that_the_transformer_cannot_take_is_refused(shared):
+    transformer, pipe = shared.get_pipe("transformer"), shared.get_pipe("shact_spans")
+    examples = examples_of(shared, NESTED)
+    transformer.update(examples)
+    transformer.model.begin_update([shared.make_doc("Ada")])
+    with pytest.raises(ValueError, match="cannot get their gradient"):
+        pipe.update(examples)
 
-    def watched(model, mode=True):
-        seen.append(mode and getattr(model, "use_kernels", False))
-        return train(model, mode)
 
-    monkeypatch.setattr(PreTrainedModel, "train", watched)
-    request.getfixturevalue("shared")
-    assert seen and not any(seen)
+def test_a_command_never_asks_to_run_a_saved_transformers_code(shared, tmp_path, capsys):
+    config = shared.get_pipe("transformer").model.transformer.config
+    settings = config.to_dict() | {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}
+    config.to_dict = lambda: settings
+    shared.to_disk(tmp_path)
+    with pytest.raises(ValueError, match="custom code"):
+        load_any_pipeline(tmp_path, gpu_id=-1)
+    assert "y/N" not in capsys.readouterr().out

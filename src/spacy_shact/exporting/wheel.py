@@ -91,6 +91,8 @@ def write_package(nlp: Language, folder: Path, meta: dict[str, Any]) -> None:
     (folder / "__init__.py").write_text(_INIT, "utf8")
     for part in (_SOURCE / name for name in _CARRIED):
         for file in part.rglob("*.py") if part.is_dir() else [part]:
+            if file == _SOURCE / "pipeline" / "load.py":
+                continue
             copy = folder / CODE / file.relative_to(_SOURCE)
             copy.parent.mkdir(parents=True, exist_ok=True)
             (copy.parent / "__init__.py").touch()

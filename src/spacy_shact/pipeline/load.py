@@ -10,6 +10,7 @@ from spacy.language import Language
 from ..batching.protocol import PRECISIONS
 from ..errors import ShactError, check_choice
 from ..exported.package import ARCHITECTURE, find_package, is_wheel, open_package, open_wheel
+from ..models.encoders.loading import refusing_to_prompt
 from .component import ShactSpans
 
 
@@ -74,7 +75,8 @@ def load_any_pipeline(model: str | Path, *, gpu_id: int) -> Language:
         except (ValueError, RuntimeError) as error:
             raise ShactError(f"--gpu-id {gpu_id} cannot be used: {error}") from error
     try:
-        nlp = _open(model)
+        with refusing_to_prompt():
+            nlp = _open(model)
     except (ShactError, MemoryError):
         raise
     except Exception as error:

@@ -4,9 +4,9 @@ import pytest
 import spacy
 import torch
 
+from pretraining.extract import write_adapter
 from spacy_shact.constants import DEFAULT_ENCODER
 from spacy_shact.models.adapter import weights
-from spacy_shact.models.adapter.weights import write_adapter
 
 from ...encoders import save_encoder
 from ...examples import ARCHITECTURES, NESTED, blank, examples_of

@@ -8,12 +8,12 @@ NAME/scale                   beside each matrix, which is in int8: one factor fo
 import hashlib
 from pathlib import Path
 
-import torch
 from safetensors import safe_open
-from safetensors.torch import save
 from torch import Tensor
 
+from ...constants import DEFAULT_ENCODER
 from ..base.label_layer import LabelLayer
+from ..encoders.transformer import Origin, Pretrained
 from ..heads.network import Network
 
 PATH = Path(__file__).with_name("adapter.safetensors")
@@ -28,6 +28,8 @@ def start_from_adapter(network: Network) -> None:
         if file.metadata()["encoder"] != encoder_fingerprint(network):
             return
         saved = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    assert isinstance(network.encoder, Pretrained)
+    network.encoder.origin = Origin(DEFAULT_ENCODER, has_adapter=True)  # as its weights show
     for name in [name.removesuffix("/scale") for name in saved if name.endswith("/scale")]:
         saved[name] = saved[name] * saved.pop(f"{name}/scale")
     for name in [name.removesuffix("/left") for name in saved if name.endswith("/left")]:
@@ -43,30 +45,6 @@ def start_from_adapter(network: Network) -> None:
             for name in theirs:
                 base = weights[name] if name.startswith(ENCODER_PREFIX) else 0
                 weights[name].copy_(base + saved[name].to(weights[name]))
-
-
-def write_adapter(trained: Network, untrained: Network, path: Path, *, rank: int) -> None:
-    """untrained: the same architecture, with the encoder as it was published."""
-    before, tensors = shared_weights(untrained), {}
-    for name, weight in shared_weights(trained).items():
-        if name.startswith(ENCODER_PREFIX):
-            weight = weight - before[name]
-            if not weight.any():
-                continue
-        if name.startswith(ENCODER_PREFIX) and weight.ndim == 2 and min(weight.shape) > rank:
-            left, sizes, right = torch.linalg.svd(weight, full_matrices=False)
-            tensors[f"{name}/left"], tensors[f"{name}/right"] = (
-                (left * sizes).T[:rank],
-                right[:rank],
-            )
-        else:
-            tensors[name] = weight
-    for name, tensor in list(tensors.items()):
-        if tensor.ndim == 2:
-            scale = tensor.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
-            tensors[f"{name}/scale"] = scale
-            tensors[name] = (tensor / scale).round().to(torch.int8).contiguous()
-    path.write_bytes(save(tensors, metadata={"encoder": encoder_fingerprint(untrained)}))
 
 
 def shared_weights(network: Network) -> dict[str, Tensor]:

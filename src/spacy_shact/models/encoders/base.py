@@ -29,11 +29,3 @@ class Encoder(nn.Module):
     def describe(self) -> dict[str, Any]:
         """RETURNS what is needed to rebuild the module offline, apart from weights."""
         raise NotImplementedError
-
-
-def keep_own_kernels(model: Any) -> None:
-    """On CUDA, transformers would fetch kernels from the Hub at each switch to training."""
-    if getattr(model, "use_kernels", False):
-        device = model.device
-        model.cpu().use_kernels = False  # which only works on the kinds of device that it knows
-        model.to(device)

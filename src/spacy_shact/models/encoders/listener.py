@@ -1,9 +1,9 @@
 """A shared `transformer` component as the source of states."""
 
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 import numpy
@@ -16,17 +16,21 @@ from torch import Tensor
 from ...errors import ShactError
 from ..base.batch import Batch
 from ..base.device import upload
-from .base import Encoded, Encoder, keep_own_kernels
+from .base import Encoded, Encoder
+from .loading import refuse_custom_code
 
 _NEEDS_ALL_LAYERS = (
     "The tree reads every layer of the shared transformer. Put the 'transformer' component "
     "before this one, and set output_hidden_states = true under "
     "[components.transformer.model.transformer_config]."
 )
+# (n_words, n_layers + 1, width): the states of the Docs that `Listener.open` has open. Threads
+# share one pipeline, so each has its own.
+_WORD_STATES: ContextVar[Tensor] = ContextVar("word_states")
 
 
 class Shared(Encoder):
-    """Looks states up in the table from `Listener.listen`, where a word is one piece."""
+    """Looks states up in the table of the open Docs, where a word is one piece."""
 
     def __init__(self, width: int, n_layers: int) -> None:
         super().__init__()
@@ -38,7 +42,8 @@ class Shared(Encoder):
         return {"width": self.width, "n_layers": self.n_layers}
 
     def forward(self, batch: Batch, n_memory_layers: int = 0) -> Encoded:
-        return Encoded(list(batch.arrays.shared_states.index_select(0, batch.piece_ids).unbind(1)))
+        table = _WORD_STATES.get(getattr(batch.arrays, "shared_states", None))
+        return Encoded(list(table.index_select(0, batch.piece_ids).unbind(1)))
 
 
 def listening_layer(upstream: str) -> Model:
@@ -55,8 +60,8 @@ def own_layer(transformer: Model) -> Model:
 
 
 class _Tap:
-    """A forward hook that keeps a training pass's layers. spacy-transformers takes a gradient
-    for the last layer only, so those of the others are added to its backward pass here."""
+    """A forward hook that changes nothing, and keeps a training pass's layers but the last.
+    spacy-transformers takes a gradient for that one only, and the tree reads all."""
 
     def __init__(self) -> None:
         self.layers: tuple[Tensor, ...] = ()
@@ -84,11 +89,6 @@ class Listener:
 
     def attach(self, nlp: Language) -> None:
         self._nlp = weakref.ref(nlp)
-        others: list[Any] = [getattr(pipe, "model", None) for _, pipe in nlp.components]
-        for model in self.layer.layers + others:
-            # Its own `initialize` comes before ours, and already switches to training.
-            if setter := getattr(model, "attrs", {}).get("set_transformer"):
-                model.attrs["set_transformer"] = partial(_set_transformer, setter)
 
     def transformer(self) -> Any:
         """RETURNS the Thinc model that the states come from, if it is known."""
@@ -106,6 +106,7 @@ class Listener:
         config = getattr(getattr(transformer, "transformer", None), "config", None)
         if config is None or not config.output_hidden_states:
             raise ShactError(_NEEDS_ALL_LAYERS)
+        refuse_custom_code(transformer.attrs["name"], config.to_dict())
         self._set_tap()
         return Shared(config.hidden_size, config.num_hidden_layers)
 
@@ -116,7 +117,6 @@ class Listener:
     def _set_tap(self) -> None:
         module = getattr(self.transformer(), "transformer", None)
         if module is not None and module is not self._tapped():
-            keep_own_kernels(module)
             module.register_forward_hook(self._tap)
             self._tapped = weakref.ref(module)
 
@@ -130,6 +130,23 @@ class Listener:
         if (transformer := self.transformer()) is None:
             raise ShactError(_NEEDS_ALL_LAYERS)
         return transformer.predict(docs).doc_data, lambda gradient: []
+
+    @contextmanager
+    def open(
+        self,
+        docs: list[Doc],
+        word_tokens: list[numpy.ndarray],
+        is_train: bool,
+        device: torch.device,
+    ) -> Iterator[Callable[[], None]]:
+        """Within the block, `Shared` has these Docs' states. Yields what hands the transformer the
+        gradient of all batches, which it expects exactly once in an update."""
+        table, send_gradient = self.listen(docs, word_tokens, is_train, device)
+        token = _WORD_STATES.set(table)
+        try:
+            yield send_gradient
+        finally:
+            _WORD_STATES.reset(token)
 
     def listen(
         self,
@@ -170,17 +187,23 @@ class Listener:
 
         def send_gradient() -> None:
             for layer, states in enumerate(tapped):
-                ours = torch.cat([part for part in spread(layer) if part is not None])
-                if states.requires_grad and states.shape == ours.shape:
-                    states.register_hook(lambda theirs, ours=ours: theirs + ours.to(theirs.dtype))
+                if states.requires_grad:
+                    parts = [part for part in spread(layer) if part is not None]
+                    _add_to_gradient(states, torch.cat(parts))
             backprop(list(map(_as_data, outputs, spread(-1))))
 
         return shared, send_gradient
 
 
-def _set_transformer(setter: Callable, model: Model, loaded: Any) -> None:
-    keep_own_kernels(loaded.transformer)
-    setter(model, loaded)
+def _add_to_gradient(states: Tensor, ours: Tensor) -> None:
+    """In the backward pass that the transformer is about to run."""
+    if states.shape != ours.shape:
+        raise ShactError(
+            f"The shared transformer last ran on states of shape {tuple(states.shape)}, and the "
+            f"Docs of this update have {tuple(ours.shape)}, so it cannot get their gradient. "
+            "Update both components on the same examples, as `nlp.update` does."
+        )
+    states.register_hook(lambda theirs: theirs + ours.to(theirs.dtype))
 
 
 def _links(align: Any, tokens: numpy.ndarray, device: torch.device) -> tuple[Tensor, ...]:

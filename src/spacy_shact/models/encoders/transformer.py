@@ -1,5 +1,7 @@
 """A pretrained transformer as the source of piece states."""
 
+import json
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
@@ -13,17 +15,29 @@ from ..base.batch import Batch
 from ..base.fast_cpu_layers import Dropout, rounded_rows
 from ..base.ragged import Ragged
 from .attention import WindowAttention
-from .base import Encoded, Encoder, keep_own_kernels
+from .base import Encoded, Encoder
 from .families import FAMILIES, Bert, find_family, first_position
 
 
+@dataclass
+class Origin:
+    """Whose weights training started from, for the notices of an exported wheel."""
+
+    name: str | None = None  # on the Hub. A folder's path is never kept.
+    revision: str | None = None
+    license: str | None = None  # as the model card in its folder states it
+    notice: str = ""  # the LICENSE and NOTICE files in its folder
+    has_adapter: bool = False
+
+
 class Pretrained(Encoder):
+    origin: Origin | None = None  # formats 1 to 3 did not record it
+
     def __init__(
         self, model: Any, tokenizer_json: str, unknown_id: int, max_pieces: int, masking: float
     ) -> None:
         super().__init__()
         self.model = model.float()  # a checkpoint loads in the dtype that it was saved in
-        keep_own_kernels(model)
         config = model.config
         self.width, self.n_layers = config.hidden_size, config.num_hidden_layers
         n_positions = getattr(config, "max_position_embeddings", max_pieces)
@@ -59,9 +73,14 @@ class Pretrained(Encoder):
         self.model.get_input_embeddings().requires_grad_(train_embeddings)
 
     def describe(self) -> dict[str, Any]:
-        # The tokenizers library's own JSON, because a tokenizer that transformers 5
-        # saves can name a class that transformers 4 lacks.
-        return {"config": self.model.config.to_json_string(use_diff=False), **self._tokenizer}
+        config = json.loads(self.model.config.to_json_string(use_diff=False))
+        return {
+            "config": json.dumps(_without_folders(config)),
+            "origin": self.origin and asdict(self.origin),
+            # The tokenizers library's own JSON, because a tokenizer that transformers 5
+            # saves can name a class that transformers 4 lacks.
+            **self._tokenizer,
+        }
 
     def piece_vectors(self, batch: Batch) -> Tensor:
         """RETURNS (n_pieces, embedding_width): the input, before positions are added."""
@@ -103,3 +122,12 @@ class Pretrained(Encoder):
             [states[:n_pieces] for states in whole.layers],
             {i: (keys[:n_pieces], values[:n_pieces]) for i, (keys, values) in whole.memory.items()},
         )
+
+
+def _without_folders(config: dict[str, Any]) -> dict[str, Any]:
+    """transformers notes the folder that a model was read from, also in a config's parts."""
+    return {
+        key: _without_folders(value) if isinstance(value, dict) else value
+        for key, value in config.items()
+        if not key.endswith("name_or_path")
+    }
