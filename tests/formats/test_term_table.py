@@ -1,21 +1,28 @@
 import gzip
+import json
 
 import pytest
+from spacy.util import registry
 
 from spacy_shact import ShactError
-from spacy_shact.formats import term_table
-from spacy_shact.formats.term_table import read_terms
+from spacy_shact.autoconfig.term_list import fit_terms, terms_file
+from spacy_shact.formats.terms import reader
+from spacy_shact.formats.terms.reader import read_terms
 
 TERMS = [("gout", "Disease", "007"), ("Sting, Bee", "Disease", "D2"), ("zinc", "Drug", "")]
 
 
+def listed(terms):
+    return list(zip(terms.texts, terms.labels, terms.ids, strict=True))
+
+
 @pytest.fixture
 def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "terms.csv"
+    def read(content, name="terms.csv", **options):
+        path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        found = read_terms(path, **options)
-        return list(zip(found.texts, found.labels, found.ids, strict=True))
+        terms, read.notes = read_terms(path, **options)
+        return listed(terms)
 
     return read
 
@@ -77,9 +84,20 @@ def test_other_shapes(read):
         ("D006073,Disease,gout\n", "do not look like terms"),
         ("term,label\n", "no terms"),
         ("", "no terms"),
-        ('{"label": "Disease", "pattern": "gout"}\n', "JSON"),
+        ('{"pattern": "gout"}\n{"pattern": \n', ":2: this is not valid JSON"),
+        ('<?xml version="1.0"?>\n<rdf:RDF/>', "as OBO or as a table"),
+        ("Drug name,Brand name\nzinc,Zinko\n", "which column has the terms.*term=Drug name"),
+        ("city,country,id\nLeeds,UK,4\n", "which column has the terms"),
+        ("name,mesh_id,omim_id\ngout,D1,7\n", "which column has the ids"),
+        ("id,name,product_code\n1,gout,M10\n2,flu,J11\n", "which column has the ids"),
+        ("name,type,category\ngout,a,b\n", "which column has the labels"),
+        ("id,label,synonym\nD1,Disease,gout\nD2,Disease,flu\n", "which column has the terms"),
+        ('name,synonyms\ngout,"podagra, urate disease"\n', "separator=comma"),
+        ("Anemia, Hemolytic\nCarcinoma, Basal Cell\n", "--term-columns none"),
+        ("Ort;Land;Einwohner\nUlm;DE;12\nGraz;AT;30\n", "first row may be a header"),
+        ("C01|ENG|P|L01|PF|MSH|gout|0|\n", "--term-columns term=2"),
         (b"PK\x03\x04", "Save the table as CSV"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot be unpacked"),
         ("Ménière,Disease".encode("cp1252"), "--encoding"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
     ],
@@ -90,6 +108,148 @@ def test_what_cannot_be_read_is_named(read, content, message):
 
 
 def test_the_limit(read, monkeypatch):
-    monkeypatch.setattr(term_table, "MAX_TERMS", 2)
+    monkeypatch.setattr(reader, "MAX_TERMS", 2)
     with pytest.raises(ShactError, match="can have 2 terms"):
         read(CLEAN)
+
+
+GOUT = [(name, "", "D1") for name in ("gout", "Gout; Acute", "podagra")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '# A name, an id, "and\n# Fields:\n# DiseaseName,DiseaseID,AltDiseaseIDs,Parents,Synonyms'
+        "\n#\ngout,D1,DO:7,D9,podagra|Gout; Acute\n",
+        'conceptUri,preferredLabel,altLabels,code\nD1,gout,"podagra\nGout; Acute",7\n',
+        "Class ID,Preferred Label,Synonyms,Obsolete,CUI\nD1,gout,podagra | Gout; Acute,false,C1\n"
+        "D2,old gout,,TRUE,C2\n",
+        "id,label,aliases\nD1,gout,\"['podagra', 'Gout; Acute']\"\n",
+        "hgnc_id\tsymbol\tname\talias_name\tentrez_id\nD1\tpodagra\tgout\tGout; Acute|-\t7\n",
+        "id,disease,synonym\nD1,gout,podagra|Gout; Acute\n",
+        "CUI|LAT|AUI|CODE|STR\nD1|ENG|A1|7|gout\nD1|ENG|A2|7|podagra\nD1|ENG|A3|8|Gout; Acute\n",
+        "id,term,concept_id\n1,gout,D1\n2,podagra,D1\n3,Gout; Acute,D1\n",
+        "id,name,mesh,country_code\n1,gout,D1,UK\n2,podagra,D1,UK\n3,Gout; Acute,D1,UK\n",
+        '{"concept_id": "D1", "canonical_name": "gout", "aliases": ["podagra", "Gout; Acute"]}\n',
+    ],
+)
+def test_vocabularies_as_they_are_published(read, content):
+    assert read(content) == GOUT
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("D1|ENG|P|gout|\nD1|ENG|S|podagra|\nD1|ENG|S|Gout; Acute|\n", "term=4,id=1"),
+        ('Wort;Nummer;Auch\ngout;D1;podagra\n"Gout; Acute";D1\n', "term=wort,id=2,synonyms=Auch"),
+        (
+            "name,a,b,mesh_id,omim_id,type\ngout,podagra,Gout; Acute,D1,7,x\n",
+            {"id": "mesh_id", "synonyms": ["a", 3], "label": None, "separator": "none"},
+        ),
+        ('name,id,synonyms\ngout,D1,"podagra, Gout; Acute"\n', "separator=comma"),
+    ],
+)
+def test_the_flag_settles_a_doubt(read, content, columns):
+    assert read(content, columns=columns) == GOUT
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("term=nom", "columns are numbers from 1 to 3"),
+        ("name=1", "Write it as"),
+        ("term=", "no column"),
+    ],
+)
+def test_a_wrong_flag(read, columns, message):
+    with pytest.raises(ShactError, match=message):
+        read(CLEAN, columns=columns)
+
+
+def test_commas_inside_the_terms_of_a_plain_list(read):
+    terms = ["1,2-diol", "Anemia, Hemolytic", "Fever, Blue", "gout"]
+    assert [row[0] for row in read("\n".join(terms), "a.txt")] == terms
+    assert [row[0] for row in read("\n".join(terms[:3]), "a.txt", columns="none")] == terms[:3]
+
+
+def test_the_columns_are_shown_with_one_row(read):
+    read("Drug Name,Type,Drug ID,Synonyms,Price\niron,Drug,D3,,1\nzinc,Drug,D4,Zn;spelter,2\n")
+    assert read.notes == [
+        "Columns taken: term='Drug Name', label='Type', id='Drug ID', synonyms='Synonyms'. "
+        "--term-columns names others. One row gives 'zinc', 'Zn', 'spelter', with the label "
+        "'Drug' and the id 'D4'.",
+        "Columns not read: 'Price'.",
+    ]
+
+
+OBO = r"""format-version: 1.2
+
+[Term]
+id: X:1
+name: gout ! a comment
+synonym: "the \"rich\" ill" EXACT layperson [PMID:1] {source="a"}
+synonym: "arthritis" BROAD []
+is_a: X:9 ! joint disease
+[Term]
+id: Y:2
+name: zinc
+namespace: metal
+
+[Term]
+id: X:3
+name: obsolete vapours
+is_obsolete: true
+
+[Typedef]
+id: part_of
+name: part of
+"""
+
+
+def test_obo(read):
+    pytest.importorskip("obonet")
+    terms = [("gout", "X", "X:1"), ('the "rich" ill', "X", "X:1"), ("zinc", "metal", "Y:2")]
+    assert read(OBO, "a.obo") == read(OBO.replace("\n", "\r\n"), "a.txt") == terms
+    assert ("arthritis", "", "X:1") in read(OBO, columns="synonyms=EXACT,synonyms=BROAD,label=")
+
+
+def test_spacys_patterns(read):
+    patterns = [
+        "Sting, Bee",
+        [{"LOWER": {"IN": ["red", "white"]}, "OP": "?"}, {"lower": "lead"}],
+        [{"POS": "NUM"}, {"LOWER": "mg"}],
+        [{"TEXT": {"REGEX": "^z"}}],
+    ]
+    rows = [{"label": "X", "pattern": pattern} for pattern in patterns]
+    rows.append({"label": "Y", "pattern": [{"ORTH": "zinc"}], "id": "Zn"})
+    found = read("\n".join(map(json.dumps, rows)), "patterns.jsonl")
+    names = ["lead", "red lead", "Sting, Bee", "white lead"]
+    assert found == [*((name, "X", "") for name in names), ("zinc", "Y", "Zn")]
+    assert "2 x pattern that is no run of words" in read.notes[-1] and "row 3" in read.notes[-1]
+
+
+def test_rows_in_memory_reach_a_config(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    terms = [("gout", "Disease", "7"), ("zinc", "Drug", "")]
+    dicts = [{"Wort": "gout", "type": "Disease", "id": 7, "n": 1}, {"Wort": "zinc", "type": "Drug"}]
+    for rows, columns, expected in [
+        (iter(terms), None, terms),
+        ([("name", "label", "id"), *terms], None, terms),
+        (terms[:1], None, terms[:1]),
+        (dicts, {"term": "Wort"}, terms),
+        (pandas.DataFrame(dicts), "term=Wort", terms),
+        (pandas.DataFrame(terms), None, terms),
+        ({"name", "Sting, Bee"}, None, [("name", "", ""), ("Sting, Bee", "", "")]),
+    ]:
+        path = terms_file(rows, columns, tmp_path / "data")
+        settings, _ = fit_terms(path, "utf-8", [], "shact", columns=columns)
+        block = {**settings["initialize.components.shact_spans"]["terms"], "path": str(path)}
+        assert listed(registry.resolve({"terms": block})["terms"]) == expected
+    with pytest.raises(ShactError, match="`terms` is a dict"):
+        terms_file({"Disease": ["gout"]}, None, tmp_path)
+
+
+def test_synonyms_count_against_the_limit(read, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_TERMS", 3)
+    with pytest.raises(ShactError, match="can have 3 terms"):  # before the broken row is reached
+        read("name,synonyms\ngout,a|b|c|d|e\nx,y,z\n")

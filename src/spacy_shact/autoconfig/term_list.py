@@ -1,33 +1,55 @@
 """For `init --terms`: the list's place in the config, and what the gold says of it."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from spacy.tokens import Doc
 
-from ..formats.term_table import READER, read_terms
+from ..formats.records.json_reader import write_records
+from ..formats.terms.reader import READER, TermSource, read_terms, term_rows
+from ..formats.terms.sheet import TermColumns, as_flag
 from ..pipeline.terms.lexicon import Lexicon
 from ..spans.gold import choose_source, gold_of
 
 _N_NAMED = 8
 
 
+def terms_file(terms: TermSource, columns: TermColumns | None, folder: Path) -> Path:
+    """A config can only name a file, so rows in memory are checked, and written to the folder."""
+    if isinstance(terms, str | os.PathLike):
+        return Path(terms)
+    rows = term_rows(terms)
+    read_terms(rows, columns=columns)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_records(path := folder / "terms.jsonl", rows)
+    return path
+
+
 def fit_terms(
-    path: Path, encoding: str, gold: list[Doc], spans_key: str, component: str = "shact_spans"
+    path: Path,
+    encoding: str,
+    gold: list[Doc],
+    spans_key: str,
+    component: str = "shact_spans",
+    columns: TermColumns | None = None,
 ) -> tuple[dict[str, Any], list[str]]:
     """Read the list, so that a broken one is refused now.
 
     RETURNS the settings by dotted path, and sentences for the user.
     """
-    terms = read_terms(path, encoding)
+    terms, notes = read_terms(path, encoding, columns)
     reader = {"@readers": READER, "path": "${paths.terms}", "encoding": encoding}
+    if named := as_flag(columns):
+        reader["columns"] = named
     settings = {
         "paths.terms": path.as_posix(),
         f"initialize.components.{component}": {"terms": reader},
     }
     reasons = [
         f"{path}: {len(terms):,} terms, {sum(map(bool, terms.ids)):,} of them with an id. The "
-        "list is saved with the pipeline."
+        "list is saved with the pipeline.",
+        *notes,
     ]
     if gold:
         lexicon, source = Lexicon(), choose_source(gold)

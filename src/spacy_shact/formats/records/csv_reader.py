@@ -11,7 +11,8 @@ from ..base.bio_tags import is_number, is_tag
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from ..base.table import Table, TableRow, check_width, find_column, open_table
-from .json_reader import Record, python_literal
+from .json_reader import python_literal
+from .record import Record
 
 _SAMPLE = 50  # rows, and columns, that show the layout
 _LIST = re.compile(r"""\[\s*+((['"{\[(\d-]|array\(|list\(|np\.).*)?\]|\{\s*+['"].*\}""", re.DOTALL)
@@ -49,7 +50,7 @@ def read_records(source: InputFile, options: Options) -> Iterator[Record]:
     for row in _body(table, header, len(names), options):
         place = f"{source.place}:{row.line}"
         fields = {
-            name: cell if name in (options.text_key, "text") else _value(cell, place)
+            name: cell if name in (options.text_key, "text") else cell_value(cell, place)
             for name, cell in zip_longest(names, row.cells, fillvalue="")
         }
         yield Record(fields, source, str(row.line))
@@ -115,7 +116,7 @@ def _has_lists(table: Table) -> bool:
     )
 
 
-def _value(cell: str, place: str) -> Any:
+def cell_value(cell: str, place: str) -> Any:
     """A list or an object may be written as JSON, or as Python or NumPy print it."""
 
     def as_python(part: re.Match[str]) -> str:
@@ -172,12 +173,8 @@ def _sentence_records(table: Table, source: InputFile, options: Options) -> Iter
     if options.columns:
         tags = [find_column("--columns", c, headings, width, table.place) for c in options.columns]
     ids = {c: name.lower() for c, name in enumerate(headings) if re.match("(?i)id|doc", name)}
-    for c in sorted(set(range(width)) - {words, *tags, *ids}):
-        options.log.skip(
-            "column that is not read",
-            table.place,
-            repr(headings[c]) if c < len(headings) else str(c + 1),
-        )
+    unread = [c for c in range(width) if c not in {words, *tags, *ids}]
+    options.log.not_read("column", (headings[c] if header else c + 1 for c in unread), table.place)
     for row in _body(table, header, width, options):
         fields: dict[str, Any] = {name: row.cell(c) for c, name in ids.items()}
         fields |= {"tokens": row.cell(words).split(), "text": row.cell(words)}

@@ -1,0 +1,1 @@
+"""Term lists, in whatever file or rows people have them."""

@@ -1,0 +1,249 @@
+"""Reading a term list, from a file or from rows in memory."""
+
+import json
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spacy.util import registry
+
+from ...errors import ShactError
+from ...pipeline.terms.term_list import Term, TermList
+from ..base.input_file import BrokenFile, InputFile
+from ..records import frames, json_reader
+from ..records.csv_reader import cell_value
+from ..records.record import Unreadable
+from . import delimited, listed, obo
+from .sheet import FLAG, NamedColumns, Sheet, SheetRow, TermColumns
+
+READER = "spacy-shact.Terms.v1"
+MAX_TERMS, MAX_BYTES, MAX_LABELS = 1_000_000, 200_000_000, 1_000
+TermSource = str | os.PathLike[str] | Iterable[Any]
+
+_NO_VALUE = {"", "-", "--", "?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "nan", "NaN"}
+_SAVED_LIST = ("['", '["', "[]")  # how a cell starts in which pandas has saved a list
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
+# By heading, the values that withdraw a row: in ontologies, in SNOMED CT and in Prodigy's answers.
+_WITHDRAWN = {
+    **dict.fromkeys(("obsolete", "is_obsolete", "deprecated"), ("true", "yes", "1")),
+    "status": ("obsolete", "deprecated"),
+    "active": ("false", "no", "0"),
+    "answer": ("reject", "ignore"),
+}
+
+
+class TermReport(NamedTuple):
+    terms: TermList
+    notes: list[str]  # for the user: which columns were taken, and what was left out
+
+
+@registry.readers(READER)
+def build_terms_v1(
+    *, path: str | None, encoding: str = "utf-8", columns: str | None = None
+) -> TermList:
+    if path is None:  # as in the config of a saved pipeline
+        raise ShactError("The term list has no path. Pass --paths.terms FILE.")
+    return read_terms(path, encoding, columns).terms
+
+
+def read_terms(
+    source: TermSource, encoding: str = "utf-8", columns: TermColumns | None = None
+) -> TermReport:
+    """source: a file, or rows: strings, tuples, dicts, a DataFrame or a Dataset."""
+    named = NamedColumns.parse(columns)
+    if isinstance(source, str | os.PathLike):
+        sheet = _open_file(Path(source), encoding, named)
+    else:
+        sheet = _open_values(enumerate(term_rows(source), start=1), "terms", named)
+    reader = _RowReader(sheet, named.separator)
+    terms = list(islice(reader.terms(sheet.rows), MAX_TERMS + 1))
+    if len(terms) > MAX_TERMS:
+        raise _too_large(sheet.place)
+    spellings = _usual_spellings(Counter(term.label for term in terms))
+    if len(set(spellings.values())) > MAX_LABELS:
+        raise BrokenFile(
+            sheet.place,
+            f"the column {sheet.name(sheet.columns['label'][0])!r} has over {MAX_LABELS:,} labels. "
+            f"Name the right one with {FLAG} label=..., or none with label=.",
+        )
+    found = TermList.of(Term(text, spellings[label], kb_id) for text, label, kb_id in terms)
+    if not found:
+        raise BrokenFile(sheet.place, " ".join(["the list has no terms.", *reader.left_out()]))
+    return TermReport(found, [*reader.describe(), *reader.left_out()])
+
+
+def term_rows(rows: Iterable[Any]) -> list[Any]:
+    """RETURNS rows in memory as JSON would hold them."""
+    if isinstance(rows, dict) or not isinstance(rows, Iterable):
+        raise ShactError(
+            f"`terms` is a {type(rows).__name__}. Pass a path, or rows such as "
+            "[('gout', 'Disease', 'D006073')] or [{'term': 'gout', 'label': 'Disease'}]."
+        )
+    if isinstance(rows, set | frozenset):  # whose order differs from run to run
+        rows = sorted(rows, key=str)
+    plain = list(islice(frames.rows_in_memory(rows), MAX_TERMS + 1))
+    return json.loads(json.dumps(plain, default=str))  # such as dates, or spaCy's spans
+
+
+def _too_large(place: object) -> BrokenFile:
+    return BrokenFile(
+        place,
+        f"a term list can have {MAX_TERMS:,} terms, synonyms included, and {MAX_BYTES:,} bytes. "
+        "Keep the terms of your domain, or link to the whole with spaCy's entity_linker.",
+    )
+
+
+def _open_file(path: Path, encoding: str, named: NamedColumns) -> Sheet:
+    if not path.is_file():
+        raise ShactError(f"There is no file '{path}'. Name a file of terms, such as a CSV.")
+    source = InputFile.at(path, encoding)
+    with source.open() as file:
+        source.content = file.read(MAX_BYTES + 1)
+    if len(source.data) > MAX_BYTES:
+        raise _too_large(path)
+    if frames.is_parquet(source):
+        return _open_values(enumerate(frames.parquet_rows(source), start=1), source.place, named)
+    if source.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise BrokenFile(path, "this is a workbook or an archive. Save the table as CSV or TSV.")
+    if "\0" in source.text:
+        raise BrokenFile(path, f"this is no {encoding} text. Try --encoding utf-16.")
+    if re.match(r"\s*(<\?xml|<rdf:|@prefix|Prefix\()", source.text) or source.suffix == ".owl":
+        raise BrokenFile(path, "this is XML or RDF. Download the vocabulary as OBO or as a table.")
+    if obo.recognises(source):
+        if obo.n_names(source) > MAX_TERMS:
+            raise _too_large(path)
+        return obo.read(source, named)
+    if source.suffix in json_reader.SUFFIXES or re.match(r'\s*[\[{]\s*["{\[]', source.text):
+        return _open_values(_json_items(source), source.place, named)
+    return delimited.read(source, named)
+
+
+def _json_items(source: InputFile) -> list[tuple[int, Any]]:
+    """RETURNS the lines of JSONL, or the items of one array."""
+    items = list(islice(json_reader.read_values(source), MAX_TERMS + 1))
+    if len(items) == 1 and isinstance(array := items[0][1], list):
+        is_one_row = source.suffix == ".jsonl" and not any(isinstance(x, dict) for x in array)
+        return items if is_one_row else list(enumerate(array, start=1))
+    return items
+
+
+def _open_values(items: Iterable[tuple[int, Any]], place: str, named: NamedColumns) -> Sheet:
+    items = list(islice(items, MAX_TERMS + 1))
+    if len(items) > MAX_TERMS:
+        raise _too_large(place)
+    for number, value in items:
+        if isinstance(value, Unreadable):
+            raise BrokenFile(f"{place}:{number}", f"{value.cause}.")
+    return listed.read([item for item in items if item[1] not in (None, [])], place, named)
+
+
+class _RowReader:
+    """From a sheet's rows to terms, and what to tell the user of that."""
+
+    def __init__(self, sheet: Sheet, separator: str | None) -> None:
+        self.sheet = sheet
+        self.label, self.id = sheet.column("label"), sheet.column("id")
+        self.separators = dict.fromkeys(sheet.columns["term"], "|")
+        for column in sheet.columns["synonyms"]:
+            self.separators[column] = self._separators(column) if separator is None else separator
+        self.withdrawals = {
+            column: _WITHDRAWN[heading.lower()]
+            for column, heading in enumerate(sheet.headings)
+            if heading.lower() in _WITHDRAWN
+        }
+
+    def terms(self, rows: Iterable[SheetRow]) -> Iterator[Term]:
+        for row in rows:
+            if self._is_withdrawn(row):
+                self.sheet.leave_out("row that is marked as obsolete or rejected", row.number)
+                continue
+            label, kb_id = _one_value(row.cell(self.label)), _one_value(row.cell(self.id))
+            if _ROUNDED.fullmatch(kb_id):
+                raise BrokenFile(
+                    f"{self.sheet.place}:{row.number}",
+                    f"a spreadsheet has rounded the id to {kb_id}. Format that column as text.",
+                )
+            yield from (Term(name, label, kb_id) for name in self._names(row))
+
+    def _is_withdrawn(self, row: SheetRow) -> bool:
+        return any(str(row.cell(c)).lower() in values for c, values in self.withdrawals.items())
+
+    def _names(self, row: SheetRow) -> Iterator[str]:
+        for column, separators in self.separators.items():
+            is_term = column in self.sheet.columns["term"]
+            names = row.cell(column)
+            if isinstance(names, str) and names.startswith(_SAVED_LIST):
+                names = cell_value(names, f"{self.sheet.place}:{row.number}")
+            if isinstance(names, str):
+                pattern = f"[{re.escape(separators)}]"
+                names = re.split(pattern, names, maxsplit=MAX_TERMS) if separators else [names]
+            for name in names:
+                name = unicodedata.normalize("NFC", " ".join(str(name).split()))
+                if name and (is_term or name not in _NO_VALUE):  # "NA" can be a term
+                    yield name
+
+    def _separators(self, column: int) -> str:
+        """Bars and line breaks stand in no name. Semicolons and commas may."""
+        heading, cells = self.sheet.name(column), [row.cell(column) for row in self.sheet.head]
+        texts = [c for c in cells if c and isinstance(c, str) and not c.startswith(_SAVED_LIST)]
+        others = [text for text in texts if "|" not in text and "\n" not in text]
+        n_with_bars, n_with_semicolons = len(texts) - len(others), sum(";" in t for t in others)
+        if heading.lower().endswith(("synonym", "alias")):  # most such columns have one in a cell
+            return "|\n;" if 2 * n_with_semicolons > len(texts) else "|\n"
+        with_commas = [text for text in texts if re.search(r"(?<!\d),", text)]
+        if with_commas and not (n_with_bars or n_with_semicolons):
+            raise BrokenFile(
+                self.sheet.place,
+                f"in the column {heading!r}, {with_commas[0][:80]!r} may be one name or several. "
+                f"Pass {FLAG} separator=comma for several, or separator=none for one.",
+            )
+        return "|\n" if n_with_bars > n_with_semicolons else "|\n;"
+
+    def describe(self) -> Iterator[str]:
+        sheet = self.sheet
+        width = len(sheet.headings) or max(len(row.cells) for row in sheet.head)
+        taken = [(role, c) for role, chosen in sheet.columns.items() for c in chosen if c < width]
+        rows = [row for row in sheet.head if not self._is_withdrawn(row)]
+        # A row with synonyms shows most.
+        examples = [list(islice(self.terms([row]), 4)) for row in rows[:20]]
+        example = max(examples, key=lambda terms: min(len(terms), 2), default=[])
+        shown = "".join(f" {term.text[:80]!r}," for term in example)
+        for term in example[:1]:
+            shown += f" with the label {term.label[:80]!r}" if term.label else " with no label"
+            shown += f" and the id {term.id[:80]!r}." if term.id else " and no id."
+        if width == 1 and not sheet.headings:
+            yield f"Each row is one term, such as{shown}"
+            return
+        columns = ", ".join(f"{role}={sheet.name(column)!r}" for role, column in taken)
+        yield f"Columns taken: {columns}. {FLAG} names others." + f" One row gives{shown}" * bool(
+            shown
+        )
+        used = {column for _, column in taken} | self.withdrawals.keys()
+        if unread := [sheet.name(c)[:80] for c in range(width) if c not in used]:
+            more = f" and {len(unread) - 30:,} more" if len(unread) > 30 else ""
+            yield f"Columns not read: {', '.join(map(repr, unread[:30]))}{more}."
+
+    def left_out(self) -> list[str]:
+        return [
+            f"Left out: {len(numbers):,} x {reason}, first in row {numbers[0]}."
+            for reason, numbers in self.sheet.left_out.items()
+        ]
+
+
+def _one_value(cell: str | list[str]) -> str:
+    text = cell.strip() if isinstance(cell, str) else "|".join(cell)
+    return "" if text in _NO_VALUE else unicodedata.normalize("NFC", text)
+
+
+def _usual_spellings(labels: Counter[str]) -> dict[str, str]:
+    """Lists are typed by hand, so `disease` and `Disease.` are the commoner `Disease`."""
+    usual: dict[str, str] = {}
+    return {
+        label: usual.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        for label, _ in labels.most_common()
+    }
