@@ -12,7 +12,7 @@ from pathlib import Path
 from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
-from .readers import Sentence, read_bio, read_bionlp, read_gum
+from .readers import LabelledSentence, read_bio, read_bionlp, read_gum
 
 KEY = "shact"
 # Sentences that are also in a corpus of docs/benchmarks.md, by `fingerprint`.
@@ -24,7 +24,7 @@ _DEV_SENTENCES = 20  # of each source
 class Source:
     name: str  # comes before each of its labels
     file: str
-    read: Callable[[Path], Iterator[Sentence]]
+    read: Callable[[Path], Iterator[LabelledSentence]]
     share: float = 1  # of its words, from the sentences that teach most
 
 
@@ -44,17 +44,17 @@ def plain_words(text: str) -> list[str]:
     return re.findall(r"[a-z0-9]+", text.lower())
 
 
-def fingerprint(sentence: Sentence) -> str:
+def fingerprint(sentence: LabelledSentence) -> str:
     words = plain_words(" ".join(sentence.words))
     return hashlib.sha256(" ".join(words).encode()).hexdigest()[:12]
 
 
-def _densest(sentences: list[Sentence], share: float) -> list[Sentence]:
+def _densest(sentences: list[LabelledSentence], share: float) -> list[LabelledSentence]:
     """Time goes by words and learning by mentions. One with a rare label or name teaches more."""
     labels = Counter(span[2] for sentence in sentences for span in sentence.spans)
     names = Counter(tuple(words[a:b]) for words, spans in sentences for a, b, _ in spans)
 
-    def density(sentence: Sentence) -> float:
+    def density(sentence: LabelledSentence) -> float:
         words, spans = sentence
         worth = sum((labels[x] * names[tuple(words[a:b])]) ** -0.5 for a, b, x in spans)
         return worth / (len(words) + 5)

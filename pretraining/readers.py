@@ -1,51 +1,45 @@
-"""The three file formats of the pretraining corpora, as sentences.
-
-These do not go through `convert`, so that a change to it cannot change the adapter's recipe.
-"""
+"""The three file formats of the pretraining corpora, as sentences."""
 
 import gzip
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from zipfile import ZipFile
 
 from spacy.training.iob_utils import iob_to_biluo, tags_to_entities
 
+from spacy_shact.formats.base.input_file import InputFile
+from spacy_shact.formats.base.options import Options
+from spacy_shact.formats.conll import conllu
 
-class Sentence(NamedTuple):
+
+class LabelledSentence(NamedTuple):
     words: list[str]
     spans: list[tuple[int, int, str]]  # first word, the word after the last, label
 
 
-def read_bio(path: Path) -> Iterator[Sentence]:
+def read_bio(path: Path) -> Iterator[LabelledSentence]:
     """A word first on each line, and its tag last."""
     for block in gzip.decompress(path.read_bytes()).decode().split("\n\n"):
         lines = [line for line in block.split("\n") if not line.startswith("# id ")]
         if rows := [row for row in map(str.split, lines) if len(row) > 1]:
             entities = tags_to_entities(iob_to_biluo([row[-1] for row in rows]))
             spans = [(first, last + 1, label) for label, first, last in entities]
-            yield Sentence([row[0] for row in rows], spans)
+            yield LabelledSentence([row[0] for row in rows], spans)
 
 
-def read_gum(path: Path) -> Iterator[Sentence]:
-    """CoNLL-U with brackets such as `Entity=(4-abstract-new(5-object-new)` and `Entity=4)`."""
-    for text in _members(path, ".conllu").values():
-        for block in text.strip().split("\n\n"):
-            rows = [line.split("\t") for line in block.split("\n") if re.match(r"\d+\t", line)]
-            spans, opened = [], []
-            for i, row in enumerate(rows):
-                brackets = "".join(re.findall(r"(?:^|\|)Entity=([^|]*)", row[9]))
-                for label, closes in re.findall(r"(?:\(\d+-(\w+)[^()]*|\d+)(\)?)", brackets):
-                    if label:
-                        opened.append((i, label))
-                    if closes and opened:
-                        start, label = opened.pop()
-                        spans.append((start, i + 1, label))
-            yield Sentence([row[1] for row in rows], spans)
+def read_gum(path: Path) -> Iterator[LabelledSentence]:
+    """CoNLL-U with the brackets of `Entity=`."""
+    for name, text in _members(path, ".conllu").items():
+        source = InputFile(name, PurePosixPath(name), text.encode())
+        for sentence in conllu.read_sentences(source, Options()):
+            yield LabelledSentence(
+                sentence.words, [(m.start, m.end, m.label) for m in sentence.mentions]
+            )
 
 
-def read_bionlp(path: Path) -> Iterator[Sentence]:
+def read_bionlp(path: Path) -> Iterator[LabelledSentence]:
     """Abstracts with standoff `.a1` files. Words part at every mark, and at a mention's ends."""
     texts = _members(path, ".txt")
     for name, standoff in _members(path, ".a1").items():
@@ -62,7 +56,7 @@ def read_bionlp(path: Path) -> Iterator[Sentence]:
             first, after = ({w[side]: i + side for i, w in enumerate(words)} for side in (0, 1))
             spans = [(first[a], after[b], x) for a, b, x in mentions if a in first and b in after]
             if words:
-                yield Sentence([text[a:b] for a, b in words], spans)
+                yield LabelledSentence([text[a:b] for a, b in words], spans)
 
 
 def _members(path: Path, suffix: str) -> dict[str, str]:

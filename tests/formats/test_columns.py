@@ -5,7 +5,7 @@ import pytest
 
 from spacy_shact.formats.base.bio_tags import tags_to_spans
 
-from .reading import discontinuous_of, logged, read, spans_of
+from .reading import details_of, discontinuous_of, logged, read, spans_of
 
 SENTENCES = [
     [("Bank", "B-ORG", "O"), ("of", "I-ORG", "O"), ("Leeds", "I-ORG", "B-LOC"), (",", "O", "O")],
@@ -272,3 +272,58 @@ def test_cells_as_numpy_prints_them(tmp_path, cell):
 def test_a_list_that_numpy_shortened_is_refused(tmp_path):
     with pytest.raises(ValueError, match="a.csv:2: NumPy has shortened"):
         read(tmp_path, {"a.csv": "tokens,ner_tags\n['a' ... '...'],['O' ... 'O']\n"})
+
+
+def conllu(*cells, fields="GRP-etype-infstat-identity"):
+    rows = [(i, word, *"____0__", f"Entity={value}" if value else "_") for i, word, value in cells]
+    return f"# newdoc id = d\n# global.Entity = {fields}\n" + plain(rows) + "\n"
+
+
+def test_entity_brackets_nest_and_have_ids(tmp_path):
+    cells = [
+        (1, "Ulm", "(1-building-new-Ulm_%28hall%29(2-place-new-Neu-Ulm)"),
+        ("2-3", "hall's", ""),
+        (2, "hall", "1)(3-object-new"),
+        (3, "'s", ""),
+        (4, "door", "3)"),
+    ]
+    (doc,), log = read(tmp_path, {"a.conllu": conllu(*cells)})
+    assert set(spans_of([doc])) == {
+        ("Ulm hall", "building"),
+        ("Ulm", "place"),
+        ("hall 's door", "object"),
+    }
+    assert details_of(doc)[0] == {"Ulm hall": "Ulm_(hall)", "Ulm": "Neu-Ulm"}
+    assert [name for kind, name in log.unread if "Entity" in kind] == ["GRP", "infstat"]
+
+
+def test_entity_brackets_cross_and_have_gaps_and_empty_nodes(tmp_path):
+    cells = [
+        ("0.1", "_", "(e9-person-1)(e1[1/2]-event-1"),
+        (1, "renal", "e1[1/2])(e3-x"),
+        (2, "or", "(e2-event"),
+        (3, "hepatic", "e3)"),
+        (4, "failure", "(e1[2/2]-event-1)e2)"),
+    ]
+    (doc,), log = read(tmp_path, {"a": conllu(*cells, fields="eid-etype-head-other")})
+    assert spans_of([doc]) == [("renal or hepatic", "x"), ("or hepatic failure", "event")]
+    assert discontinuous_of(doc) == [("renal ... failure", "event")]
+    assert logged(log.skipped, "mention with no words")
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("(1-place", "not closed"), ("(1-place)2)", "closes no")]
+)
+def test_unpaired_entity_brackets(tmp_path, cell, cause):
+    with pytest.raises(ValueError, match=f"a:3: .*{cause}"):
+        read(tmp_path, {"a": conllu((1, "Ulm", cell))})
+
+
+def test_unread_columns_are_named(tmp_path):
+    for content, names in [
+        ("word,pos,tag,note\nAda,NNP,B-PER,sure\nleft,VBD,O,\n", ["pos", "note"]),
+        ("Ada NNP _ B-NP B-PER\nleft VBD _ B-VP O\n", ["2", "4"]),
+        ("year,sentence,tags\n1843,Ada left,B-PER O\n", ["year"]),
+        (plain([(1, "Ada", "_", "PROPN", *"_____", "NE=B-PER|Gloss=x")]), ["Gloss", "UPOS"]),
+    ]:
+        assert [name for _, name in read(tmp_path, {"a": content})[1].unread] == names

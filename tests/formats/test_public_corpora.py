@@ -1,8 +1,6 @@
 import pytest
 
-from spacy_shact.convert.converter import Converter
-
-from .reading import NLP, discontinuous_of, spans_of
+from .reading import convert, discontinuous_of, spans_of
 
 
 @pytest.mark.parametrize(
@@ -24,8 +22,9 @@ from .reading import NLP, discontinuous_of, spans_of
         ("formats/gliner", 236),
         ("formats/conll2012", 425),
         ("formats/bionlp", 442),
+        ("many-types/gum.zip", 28465),
     ],
 )
 def test_span_counts(corpora, name, n_spans):
-    docs = Converter(NLP).read([corpora / name])
+    docs = convert([corpora / name]).docs
     assert len(spans_of(docs)) + sum(len(discontinuous_of(doc)) for doc in docs) == n_spans

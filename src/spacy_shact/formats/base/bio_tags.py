@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from .document import RawMention
 from .input_file import BrokenFile
+from .mention import RawMention
 from .skip_log import SkipLog
 
 UNNAMED = "ENTITY"  # the label for a bare B or I

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from ..base import bio_tags
 from ..base.bio_tags import is_tag
-from ..base.document import Document, RawMention
+from ..base.document import Document
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import RawMention
 from ..base.options import Options
 from ..base.table import Table, TableRow, n_of_one_width, open_table
 from .detect_columns import Column, TokenColumns, detect_columns

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from ..base.document import Document, RawMention
+from ..base.bio_tags import skip_broken
+from ..base.document import Document
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import RawMention
 from ..base.options import Options
 from .sentences import Sentence, blocks, to_documents
 
 _WORD, _ENTITIES = 3, 10
+_OTHER_COLUMNS = ["part of speech", "parse", "predicates", "speaker", "coreference"]
 _CELL = re.compile(r"((?:\([^()*]+)*)\*?(\)*)")
 _BEGIN = re.compile(r"#\s*begin document\s*\(?([^)]*)\)?;?\s*(?:part\s+(\d+))?")
 
@@ -25,7 +28,7 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
     if not all(name.isdigit() and int(name) for name in options.columns):
         raise BrokenFile(source.place, "--columns takes numbers from 1 here, such as 11.")
     columns = [int(name) - 1 for name in options.columns] or [_ENTITIES]
-    sentences, document = [], None
+    sentences, errors, document = [], [], None
     for block in blocks(source):
         rows = []
         for number, line in block:
@@ -34,10 +37,15 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
             elif not line.startswith("#"):
                 rows.append((f"{source.place}:{number}", line.split()))
         if rows:
-            mentions = [mention for column in columns for mention in _brackets(rows, column)]
-            words = [cells[_WORD] for _, cells in rows]
-            sentences.append(Sentence(block[0][0], words, mentions, document))
+            sentences.append(sentence := Sentence(block[0][0], [], [], document))
             document = None
+            try:
+                sentence.mentions = [m for column in columns for m in _brackets(rows, column)]
+                sentence.words = [cells[_WORD] for _, cells in rows]
+            except BrokenFile as error:
+                errors.append(error)
+    skip_broken(errors, len(sentences), options.log)
+    options.log.not_read("column", _OTHER_COLUMNS, source.place)
     return to_documents(sentences, source)
 
 

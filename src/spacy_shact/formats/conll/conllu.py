@@ -1,4 +1,5 @@
-"""CoNLL-U, with tags in an attribute of MISC, and CoNLL-U Plus, with tags in columns of their own.
+"""CoNLL-U, with tags or brackets in an attribute of MISC, and CoNLL-U Plus, with tags in columns
+of their own.
 
 A row such as 5.1 is no word. Nor is one such as 5-6, unless it has the tag and its parts have
 none, as Stanza writes it: then it stands for them. A column in PARSEME's notation, `1:LABEL` on a
@@ -6,108 +7,148 @@ mention's first word and `1` on its others, can hold discontinuous mentions.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from ..base.bio_tags import is_bare, is_chunks, is_tag, is_valid, not_a_tag, tagged_mentions
-from ..base.document import Document, RawMention
+from ..base import bio_tags
+from ..base.document import Document
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import RawMention
 from ..base.options import Options
+from . import entity_brackets
+from .entity_brackets import BracketCell
 from .sentences import Sentence, blocks, marked_id, to_documents
 
 _STANDARD = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
 _HEADER = re.compile(r"#\s*global\.columns\s*=(.*)")
 _NUMBERED = re.compile(r"\d+(:[^;]+)?(;\d+(:[^;]+)?)*")
 _ENTITY_NAME = re.compile(r"(.*[:_])?(NER?|NAME|ENTITY|ENTITIES)([:_].*)?", re.IGNORECASE)
-Row = tuple[str, dict[str, str]]  # place, and cells by column or attribute
+_EMPTY = ("_", "*")
+
+
+class _Node(NamedTuple):
+    """One row: a word, a range of words, or an empty node."""
+
+    place: str
+    cells: dict[str, str]  # by column, or by attribute of MISC
+
+    @property
+    def is_empty(self) -> bool:
+        return "." in self.cells.get("ID", "")
+
+
+class _Block(NamedTuple):
+    sentence: Sentence  # as yet without words
+    nodes: list[_Node]
+    entity_fields: list[str]
 
 
 def recognises(source: InputFile) -> bool:
     if source.suffix in (".conllup", ".cupt") or any(map(_HEADER.match, source.head[:5])):
         return True
     rows = [line.split("\t") for line in source.head if not line.startswith("#")]
-    return bool(rows) and all(
-        len(row) == 10 and row[0][:1].isdigit() and not is_tag(row[9].strip().split("|")[0])
-        and (row[6].isdigit() or row[6] == "_") and not any(map(_is_prefixed, row[5:9]))
-        for row in rows
-    )  # fmt: skip
+    return bool(rows) and all(map(_is_standard_row, rows))
 
 
-def _is_prefixed(cell: str) -> bool:
-    return cell == "O" or cell.startswith(("B-", "I-"))
+def _is_standard_row(cells: list[str]) -> bool:
+    """Other tables have ten columns too, but with tags in the last of them."""
+    if len(cells) != len(_STANDARD) or not cells[0][:1].isdigit():
+        return False
+    head, misc = cells[_STANDARD.index("HEAD")], cells[-1].strip().split("|")[0]
+    has_tag = any(cell == "O" or cell.startswith(("B-", "I-")) for cell in cells[5:-1])
+    return (head.isdigit() or head == "_") and not (has_tag or bio_tags.is_tag(misc))
 
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
+    return to_documents(read_sentences(source, options), source)
+
+
+def read_sentences(source: InputFile, options: Options) -> list[Sentence]:
     header = next(filter(None, map(_HEADER.match, source.head[:5])), None)
     names = header[1].upper().split() if header else _STANDARD
     if "FORM" not in names:
         raise BrokenFile(source.place, f"the file has no column of words: no FORM among {names}.")
-    parsed = list(_sentences(source, names))
-    values: dict[str, Counter[str]] = {}
-    for _, cells in (row for _, rows in parsed for row in rows):
-        for name, value in cells.items():
-            values.setdefault(name, Counter())[value] += 1
+    parsed = list(_blocks(source, names))
+    values: dict[str, Counter[str]] = defaultdict(Counter)
+    for node in (node for block in parsed for node in block.nodes):
+        for name, value in node.cells.items():
+            values[name][value] += 1
     chosen = _choose(values, names, source, options)
+    unread = [n for n in values if n not in ("ID", "FORM", *chosen) and values[n].keys() - _EMPTY]
+    options.log.not_read("column", unread, source.place)
     numbered = {name for name in chosen if _is_numbered(values[name])}
-    bare = {name for name in chosen if is_bare(values[name])}
-    for sentence, given in parsed:
-        rows = _words(given, chosen)
-        sentence.words = [cells["FORM"] for _, cells in rows]
-        for name in chosen:
-            if name in numbered:
-                sentence.mentions += _numbered_mentions(rows, name)
-                continue
-            tags = [cells.get(name, "O").replace("*", "O") for _, cells in rows]
-            for (place, _), tag in zip(rows, tags, strict=True):
-                if not tag or (name not in bare and not is_valid(tag)):
-                    raise not_a_tag(tag, name, place)
-            sentence.mentions += tagged_mentions(tags, given[0][0])
-    return to_documents([sentence for sentence, _ in parsed if sentence.words], source)
+    bracketed = {name for name in chosen if entity_brackets.has_brackets(values[name])}
+    bare = {name for name in chosen if bio_tags.is_bare(values[name])}
+
+    def mentions(block: _Block, words: list[_Node], name: str) -> Iterator[RawMention]:
+        if name in bracketed:
+            cells = _bracket_cells(block.nodes, words, name)
+            return entity_brackets.read_mentions(cells, block.entity_fields, options.log)
+        if name in numbered:
+            return _numbered_mentions(words, name)
+        return _tagged_mentions(words, name, may_be_bare=name in bare)
+
+    errors = []
+    for block in parsed:
+        words = _words(block.nodes, chosen)
+        try:
+            block.sentence.mentions = [m for name in chosen for m in mentions(block, words, name)]
+            block.sentence.words = [word.cells["FORM"] for word in words]
+        except BrokenFile as error:
+            errors.append(error)
+    bio_tags.skip_broken(errors, len(parsed), options.log)
+    return [block.sentence for block in parsed]
 
 
-def _sentences(source: InputFile, names: list[str]) -> Iterator[tuple[Sentence, list[Row]]]:
-    document = None
-    for block in blocks(source):
-        rows = []
-        for number, line in block:
+def _blocks(source: InputFile, names: list[str]) -> Iterator[_Block]:
+    document, entity_fields = None, entity_brackets.USUAL_FIELDS
+    for lines in blocks(source):
+        nodes = []
+        for number, line in lines:
             place, cells = f"{source.place}:{number}", line.strip().split("\t")
             if line.startswith("#") and (names[0] == "ID" or len(cells) != len(names)):
-                document = mark if (mark := marked_id(line)) is not None else document
+                if (mark := marked_id(line)) is not None:
+                    document = mark
+                elif declared := entity_brackets.DECLARATION.match(line):
+                    entity_fields = declared[1].split("-")
                 continue
             cells = line.split() if len(cells) == 1 else [cell.strip() for cell in cells]
             if len(cells) != len(names) or not all(cells):
                 cause = f"the row does not have the {len(names)} cells {names}. Write _ for none."
                 raise BrokenFile(place, cause)
             row = dict(zip(names, cells, strict=True))
-            if "." not in row.get("ID", ""):
-                pairs = (part.partition("=") for part in row.pop("MISC", "").split("|"))
-                rows.append((place, {**{key: value for key, _, value in pairs if value}, **row}))
-        if rows:
-            yield Sentence(block[0][0], [], [], document), rows
+            pairs = (part.partition("=") for part in row.pop("MISC", "").split("|"))
+            nodes.append(_Node(place, {key: value for key, _, value in pairs if value} | row))
+        if nodes:
+            yield _Block(Sentence(lines[0][0], [], [], document), nodes, entity_fields)
             document = None
 
 
-def _words(rows: list[Row], chosen: list[str]) -> list[Row]:
-    def is_tagged(cells: dict[str, str]) -> bool:
-        return any(cells.get(name, "_") not in ("_", "*", "O") for name in chosen)
+def _words(nodes: list[_Node], chosen: list[str]) -> list[_Node]:
+    def is_tagged(node: _Node) -> bool:
+        return any(node.cells.get(name, "_") not in (*_EMPTY, "O") for name in chosen)
 
+    nodes = [node for node in nodes if not node.is_empty]
     words, n_covered = [], 0
-    for i, row in enumerate(rows):
-        if match := re.fullmatch(r"(\d{1,9})-(\d{1,9})", row[1].get("ID", "")):
-            parts = rows[i + 1 : i + 2 + min(int(match[2]) - int(match[1]), 20)]
-            if is_tagged(row[1]) and not any(is_tagged(cells) for _, cells in parts):
-                words.append(row)
+    for i, node in enumerate(nodes):
+        if match := re.fullmatch(r"(\d{1,9})-(\d{1,9})", node.cells.get("ID", "")):
+            n_parts = min(int(match[2]) - int(match[1]) + 1, 20)
+            parts = nodes[i + 1 : i + 1 + n_parts]
+            if is_tagged(node) and not any(map(is_tagged, parts)):
+                words.append(node)
                 n_covered = len(parts)
         elif n_covered:
             n_covered -= 1
         else:
-            words.append(row)
+            words.append(node)
     return words
 
 
 def _choose(
     values: dict[str, Counter[str]], names: list[str], source: InputFile, options: Options
 ) -> list[str]:
+    """RETURNS the columns and attributes that hold the mentions."""
     others = [name for name in values if name not in _STANDARD]
     if asked := options.columns or options.source_keys:
         known = {name.lower(): name for name in values}
@@ -115,41 +156,62 @@ def _choose(
         if not all(name.lower() in known for name in asked):
             raise BrokenFile(source.place, f"--columns names {asked}, but the file has {others}.")
         return [known[name.lower()] for name in asked]
-    chosen = [
+    tagged = [
         name
         for name in others
         if _has_tags(values[name])
         or (name in names and (_is_numbered(values[name]) or _ENTITY_NAME.fullmatch(name)))
     ]
-    if not chosen:
+    entities = [name for name in tagged if not bio_tags.is_chunks(values[name])]
+    bracketed = [name for name in others if name == entity_brackets.ATTRIBUTE]
+    is_declared = any(map(entity_brackets.DECLARATION.match, source.head))
+    if not (tagged or bracketed or is_declared or options.reads_only_texts):
         raise BrokenFile(
             source.place,
-            f"found no tags such as B-PER in this CoNLL-U file. Its further columns and "
-            f"attributes are {others[:20]}. Name the one with the tags with --columns.",
+            f"found no tags such as B-PER in this CoNLL-U file, and no Entity=. Its further "
+            f"columns and attributes are {others[:20]}. Name the one with the tags with --columns.",
         )
-    return [name for name in chosen if not is_chunks(values[name])] or chosen
-
-
-def _is_numbered(values: Counter[str]) -> bool:
-    inside = [value for value in values if value not in ("*", "_")]
-    return any(":" in value for value in inside) and all(map(_NUMBERED.fullmatch, inside))
-
-
-def _numbered_mentions(rows: list[Row], name: str) -> Iterator[RawMention]:
-    labels: dict[str, str] = {}
-    words: dict[str, list[int]] = {}
-    for i, (_, cells) in enumerate(rows):
-        for part in cells[name].split(";") if cells.get(name, "_") not in ("*", "_") else []:
-            number, _, label = part.partition(":")
-            labels[number] = labels.get(number) or label
-            words.setdefault(number, []).append(i)
-    for number, indices in words.items():
-        place = rows[indices[0]][0]
-        if not labels[number]:
-            raise BrokenFile(place, f"mention {number} has no label. Write {number}:LABEL.")
-        yield RawMention(labels[number], tuple((i, i + 1) for i in indices), place)
+    return entities or bracketed or tagged
 
 
 def _has_tags(values: Counter[str]) -> bool:
-    n_tags = sum(n for tag, n in values.items() if is_valid(tag))
+    n_tags = sum(n for tag, n in values.items() if bio_tags.is_valid(tag))
     return 2 * n_tags > values.total() and any(re.match("O$|[BISU]-", tag) for tag in values)
+
+
+def _tagged_mentions(words: list[_Node], name: str, *, may_be_bare: bool) -> Iterator[RawMention]:
+    tags = [word.cells.get(name, "O").replace("*", "O") for word in words]
+    for word, tag in zip(words, tags, strict=True):
+        if not (may_be_bare or bio_tags.is_valid(tag)):
+            raise bio_tags.not_a_tag(tag, name, word.place)
+    for start, end, label in bio_tags.tags_to_spans(tags):
+        yield RawMention(label, ((start, end),), words[start].place)
+
+
+def _bracket_cells(nodes: list[_Node], words: list[_Node], name: str) -> Iterator[BracketCell]:
+    word_places, n_words = {word.place for word in words}, 0
+    for node in nodes:
+        start, n_words = n_words, n_words + (node.place in word_places)
+        if node.cells.get(name, "_") not in _EMPTY:
+            yield BracketCell(node.place, (start, n_words), node.cells[name])
+
+
+def _is_numbered(values: Counter[str]) -> bool:
+    inside = [value for value in values if value not in _EMPTY]
+    return any(":" in value for value in inside) and all(map(_NUMBERED.fullmatch, inside))
+
+
+def _numbered_mentions(words: list[_Node], name: str) -> Iterator[RawMention]:
+    labels: dict[str, str] = {}
+    members: dict[str, list[int]] = defaultdict(list)
+    for i, word in enumerate(words):
+        cell = word.cells.get(name, "_")
+        for part in [] if cell in _EMPTY else cell.split(";"):
+            number, _, label = part.partition(":")
+            labels[number] = labels.get(number) or label
+            members[number].append(i)
+    for number, indices in members.items():
+        place = words[indices[0]].place
+        if not labels[number]:
+            raise BrokenFile(place, f"mention {number} has no label. Write {number}:LABEL.")
+        yield RawMention(labels[number], tuple((i, i + 1) for i in indices), place)

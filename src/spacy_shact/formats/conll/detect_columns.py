@@ -139,10 +139,8 @@ def detect_columns(rows: list[TableRow], path: str, options: Options) -> TokenCo
     for c in columns:
         is_read = c in tags or c.index in (word.index, index, sentence, document)
         is_declined = options.columns and c.share(is_tag) > 0.5
-        example = next((cell for cell in c.counts if cell not in ("", "_", "-")), None)
-        if example and not (is_read or is_declined):
-            name = repr(c.heading) if c.heading else f"{c.index + 1}, such as {example[:40]!r}"
-            options.log.skip("column that is not read", path, name)
+        if not (is_read or is_declined) and c.counts.keys() - {"", "_", "-"}:
+            options.log.not_read("column", [c.heading or c.index + 1], path)
     return TokenColumns(header_line, width, word.index, tags, index, sentence, document)
 
 

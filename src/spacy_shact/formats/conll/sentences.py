@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ..base.document import Document, RawMention, from_words, join
+from ..base.document import Document, from_words, join
 from ..base.input_file import InputFile
+from ..base.mention import RawMention
 
 _DOCUMENT_MARK = re.compile(
     r"\s*+(?:\"?-DOCSTART-|###MEDLINE:?(\S*)|#\s*+(?:newdoc|begin document)\b(?:\s*+id\s*+=)?(.*))",

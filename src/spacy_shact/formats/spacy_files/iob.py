@@ -1,8 +1,9 @@
 """spaCy's .iob: a sentence on each line, as word|TAG or word|POS|TAG."""
 
+import re
 from collections.abc import Iterator
 
-from ..base.bio_tags import is_tag, is_valid, not_a_tag, tagged_mentions
+from ..base.bio_tags import is_tag, is_valid, not_a_tag, skip_broken, tagged_mentions
 from ..base.document import Document
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
@@ -19,19 +20,30 @@ def recognises(source: InputFile) -> bool:
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
     lines = [(number, line.split()) for number, line in source.lines() if line.strip()]
-    # A word may have a bar in it, but then not every word has.
-    n_bars = min(min((item.count("|") for _, items in lines for item in items), default=1), 2)
-    sentences = []
+    # A word may have a bar in it, but then not most words have.
+    bars = [item.count("|") for _, items in lines for item in items]
+    has_pos = 2 * sum(n > 1 for n in bars) > len(bars)
+    if has_pos:
+        options.log.not_read("column", ["part of speech"], source.place)
+    sentences, errors = [], []
     for number, items in lines:
         place = f"{source.place}:{number}"
-        cells = [item.rsplit("|", n_bars or 1) for item in items]
-        for item, parts in zip(items, cells, strict=True):
-            if len(parts) < 2 or not parts[0]:
-                raise BrokenFile(place, f"{item!r:.60} is not word|TAG or word|POS|TAG.")
-            if not is_valid(parts[-1]):
-                raise not_a_tag(parts[-1], repr(item[:60]), place)
-        if n_bars == 1 and 2 * sum(item.count("|") == 2 for item in items) > len(items) > 2:
-            raise BrokenFile(place, "some words of the file have a part of speech, and some not.")
-        mentions = tagged_mentions([parts[-1] for parts in cells], place)
-        sentences.append(Sentence(number, [parts[0] for parts in cells], mentions))
+        try:
+            words, tags = zip(*(_split(item, has_pos, place) for item in items), strict=True)
+            sentences.append(Sentence(number, list(words), tagged_mentions(tags, place)))
+        except BrokenFile as error:
+            errors.append(error)
+    skip_broken(errors, len(lines), options.log)
     return to_documents(sentences, source)
+
+
+def _split(item: str, has_pos: bool, place: str) -> tuple[str, str]:
+    """RETURNS the word and its tag."""
+    layout = "word|POS|TAG" if has_pos else "word|TAG"
+    parts = item.rsplit("|", layout.count("|"))
+    has_stray_pos = not has_pos and re.search(r".\|[A-Z$]{2,5}$", parts[0])
+    if len(parts) <= layout.count("|") or not parts[0] or has_stray_pos:
+        raise BrokenFile(place, f"{item!r:.60} is not {layout}, as the file's other words are.")
+    if not is_valid(parts[-1]):
+        raise not_a_tag(parts[-1], repr(item[:60]), place)
+    return parts[0], parts[-1]
