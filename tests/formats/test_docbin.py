@@ -11,7 +11,8 @@ def test_docbin_with_gold_under_another_key(tmp_path):
     doc = annotated(NLP.vocab, "[Bank of [Leeds]LOC ]ORG", key="sc")
     doc.spans["sc"].attrs["annotated_labels"] = ["LOC", "ORG"]
     docs, _ = read(tmp_path, {"a.spacy": DocBin(docs=[doc]).to_bytes()})
-    assert spans_of(docs) == SPANS and docs[0].spans["shact"].attrs == doc.spans["sc"].attrs
+    assert spans_of(docs) == SPANS
+    assert docs[0].spans["shact"].attrs["annotated_labels"] == ["LOC", "ORG"]
     doc.spans["other"] = list(doc.spans["sc"])
     files = {"a.spacy": DocBin(docs=[doc]).to_bytes()}
     with pytest.raises(ValueError, match=r"\['other', 'sc'\]. Name one with --source-key"):

@@ -1,6 +1,6 @@
-"""The documents of a file or a folder, one at a time, for `apply`, `suggest` and distillation."""
+"""The texts of a file, a folder or a list, one at a time, for `apply`, `suggest` and teachers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -13,17 +13,19 @@ from ..convert import raw_texts
 from ..errors import ShactError, one_line
 from ..formats.base.input_file import BrokenFile, InputFile, UnknownEncoding, visible_files
 from ..formats.base.options import Options
-from ..formats.records.record import Record
-from ..formats.records.stream import _as_fields as as_fields
+from ..formats.records import stream
+from ..formats.records.frames import rows_in_memory
+from ..formats.records.record import Unreadable, look_up
 from ..formats.standoff import brat
 from ..formats.tools import inception
 from .rows import Row, as_json
-from .streams import STREAMS, BadRecord
 
 _FIRST_RECORDS = 100
 # A folder's file of any other kind that cannot be read is taken to be no part of the collection.
 _SURELY_INPUT = (".jsonl", ".ndjson", ".parquet", ".spacy")
-_KINDS = "Plain text is read from .txt files, and the formats of `convert` from any file."
+_KINDS = (
+    "A .txt, .html, .xml or .md file is one text, and any file may be in a format of `convert`."
+)
 
 
 def input_files(path: Path, ignore: Path | None = None) -> list[Path]:
@@ -48,7 +50,7 @@ def read_texts(
 
 @dataclass
 class Collection:
-    path: Path
+    path: Any  # a Path; or in memory texts, Docs, records, a DataFrame or a Dataset
     text_key: str = "text"
     id_key: str | None = None
     keep: Sequence[str] = ()  # fields to carry into the output
@@ -61,7 +63,7 @@ class Collection:
             "".encode(self.encoding)  # unlike the lookup, this refuses codecs such as base64
         except LookupError:
             raise UnknownEncoding(self.encoding) from None
-        self.files = input_files(self.path, self.ignore)
+        self.files = input_files(self.path, self.ignore) if isinstance(self.path, Path) else []
         self._stamps = list(map(_stamp, self.files))
         self._unseen = {*self.keep, *filter(None, [self.id_key])}  # in any record so far
         self._asked_key = None if self.text_key == "text" else self.text_key  # None tries others
@@ -77,28 +79,42 @@ class Collection:
 
     def rows(self) -> Iterator[Row]:
         """Yield every document in order, and for each that cannot be read a row with a fault."""
-        files = _data_files(self.files, self.path)
-        try:
-            for file in files:
-                yield from self._file_rows(file)
-        finally:  # a change is the likely cause of any error, and makes the rows suspect
-            self.check_unchanged()
-        if len(self.not_read) == len(files):
-            raise ShactError(f"Found nothing to read in '{self.path}', the output aside. {_KINDS}")
+        yield from self._path_rows() if isinstance(self.path, Path) else self._memory_rows()
         # A text file's id is its path, whatever the key.
         if name := min(self._unseen if self._keys else self.keep, default=None):
             flag = "--id-key" if name == self.id_key else "--keep"
             cure = f"Choose from {self._keys} with" if self._keys else "Leave out"
             raise ShactError(f"No document has the field {name!r}. {cure} {flag}.")
 
-    def _file_rows(self, file: Path) -> Iterator[Row]:
-        name = file.name if file == self.path else file.relative_to(self.path).as_posix()
-        read = self._streamed if _suffix(file) in STREAMS else self._whole
+    def _memory_rows(self) -> Iterator[Row]:
+        given = [self.path] if isinstance(self.path, Doc) else self.path
+        source = InputFile("texts", PurePosixPath("texts"))
+        items = stream.numbered(rows_in_memory(given, names_classes=False))
+        return self._item_rows(items, source, None)
+
+    def _path_rows(self) -> Iterator[Row]:
+        files = _data_files(self.files, self.path)
+        # Among pages it is one of them. Anywhere else it describes the data.
+        has_only_pages = all(_suffix(file) in raw_texts.MARKUP_SUFFIXES for file in files)
+        try:
+            for file in files:
+                name = file.name if file == self.path else file.relative_to(self.path).as_posix()
+                if file.name.lower() == "readme.md" and not has_only_pages:
+                    self.not_read.append(name)
+                else:
+                    yield from self._file_rows(file, name)
+        finally:  # a change is the likely cause of any error, and makes the rows suspect
+            self.check_unchanged()
+        if len(self.not_read) == len(files):
+            raise ShactError(f"Found nothing to read in '{self.path}', the output aside. {_KINDS}")
+
+    def _file_rows(self, file: Path, name: str) -> Iterator[Row]:
+        read = self._streamed if _suffix(file) in stream.SUFFIXES else self._whole
         rows = read(file, name)
         try:
             first = list(islice(rows, 1))
         except ShactError as error:
-            if _suffix(file) == ".txt":
+            if _suffix(file) in raw_texts.TEXT_SUFFIXES and _suffix(file) != ".xml":
                 cause = one_line(error).removeprefix(str(file)).lstrip(":0123456789 ")
                 yield Row(name, None, name, fault=cause)
             elif _suffix(file) in _SURELY_INPUT:
@@ -121,53 +137,67 @@ class Collection:
             yield self._filled(row, text.text if text.doc is None else text.doc, text.fields)
 
     def _streamed(self, file: Path, name: str) -> Iterator[Row]:
+        source = InputFile(str(file), PurePosixPath(name), file, self.encoding)
         columns = [self.text_key, self.id_key or "id", *self.keep]
-        records = STREAMS[_suffix(file)](file, self.encoding, columns)
-        first = list(islice(records, _FIRST_RECORDS))
-        rows = [row for line, record in first for row in self._record_rows(record, name, line)]
-        keys = [list(r) for _, r in first if isinstance(r, dict) and self.text_key not in r]
-        if keys and len(keys) == len(rows) and all(row.fault for row in rows):
-            try:  # a lone object may hold a whole corpus
-                rows = list(self._whole(file, name)) if len(first) == 1 else []
-            except ShactError:
-                rows = []
-            if not rows:  # or a wrong key would turn the whole collection into bad rows
-                cure = f"Choose from {keys[0]} with --text-key."
-                raise BrokenFile(file, f"the first rows have no {self.text_key!r}. {cure}")
-        yield from rows
-        for line, record in records:
-            yield from self._record_rows(record, name, line)
+        return self._item_rows(stream.read_items(source, self._options(), columns), source, name)
 
-    def _record_rows(self, value: Any, name: str, line: int) -> list[Row]:
-        if (record := as_fields(value)) is None:
-            cause = value.cause if isinstance(value, BadRecord) else "the row is no JSON object"
-            return [Row(name, line, fault=cause)]
-        if self.text_key not in record:
+    def _item_rows(
+        self, items: Iterable[stream.Item], source: InputFile, file: str | None
+    ) -> Iterator[Row]:
+        """file: its name within the input, or None in memory."""
+        items = iter(items)
+        first = list(islice(items, _FIRST_RECORDS))
+        rows = [row for item in first for row in self._rows_of(item, source, file)]
+        others = [i.value for i in first if isinstance(i.value, dict)]
+        lacks_text = len(others) == len(rows) and not any(self.text_key in x for x in others)
+        if others and lacks_text and all(row.fault for row in rows):
+            # A wrong key would turn the whole collection into bad rows.
+            cure = f"Choose from {list(others[0])} with --text-key."
+            raise BrokenFile(source.place, f"the first rows have no {self.text_key!r}. {cure}")
+        yield from rows
+        for item in items:
+            yield from self._rows_of(item, source, file)
+
+    def _rows_of(self, item: stream.Item, source: InputFile, file: str | None) -> list[Row]:
+        """RETURNS one, unless a record holds several texts."""
+        value, index = item.value, item.number - 1
+
+        def new_row(id: Any) -> Row:
+            if file is None:
+                return Row(f"texts[{index}]", None, index if id is None else id)
+            return Row(file, item.number, id)
+
+        if file is None and isinstance(value, str | Doc):
+            fields = value.user_data if isinstance(value, Doc) else {}
+            return [self._filled(new_row(fields.get("id")), value, fields)]
+        if isinstance(record := item.record(source), Unreadable):
+            row = new_row(None)
+            row.fault = record.cause
+            return [row]
+        fields = record.fields
+        if self.text_key not in fields:
             with suppress(ShactError):  # it may be a list of words, or a task of Label Studio
-                source = InputFile(name, PurePosixPath(name), b"", "utf-8", lambda _: None)
-                options = Options(text_key=self._asked_key, reads_only_texts=True)
-                texts = raw_texts.record_texts([Record(record, source, str(line))], options)
-                if rows := [
-                    self._filled(Row(name, line, t.id), t.text, t.fields or record) for t in texts
-                ]:
-                    return rows
-        text = record.get(self.text_key)
-        row = Row(name, line, record.get("id"))
-        self._filled(row, text if isinstance(text, str) else "", record)
-        if self.text_key not in record:
+                if texts := list(raw_texts.record_texts([record], self._options())):
+                    return [self._filled(new_row(t.id), t.text, t.fields or fields) for t in texts]
+        text = fields.get(self.text_key)
+        row = self._filled(new_row(fields.get("id")), text if isinstance(text, str) else "", fields)
+        if self.text_key not in fields:
             row.fault = f"the row has no {self.text_key!r}"
         elif not isinstance(text, str):
             row.fault = f"{self.text_key!r} is {text!r:.40}, and not text"
         return [row]
 
+    def _options(self) -> Options:
+        return Options(text_key=self._asked_key, reads_only_texts=True)
+
     def _filled(self, row: Row, content: str | Doc, record: dict[str, Any]) -> Row:
         """record: empty for a document of a format that has no fields."""
         if self.id_key and record:
-            row.id = _field(record, self.id_key)
+            row.id = look_up(record, self.id_key)
         if self._unseen and record:
             self._keys = [key for key in record if isinstance(key, str)]
-            self._unseen = {name for name in self._unseen if _field(record, name, ...) is ...}
-        row.fields = {name: as_json(_field(record, name)) for name in self.keep}
+            self._unseen = {name for name in self._unseen if look_up(record, name, ...) is ...}
+        row.fields = {name: as_json(look_up(record, name)) for name in self.keep}
         given, row.id = row.id, as_json(row.id)
         if row.id is None and given is not None:
             row.fault = f"the id is {given}, which JSON cannot hold"
@@ -178,14 +208,6 @@ class Collection:
         if given is None and not self.id_key:
             row.id = row.place
         return row
-
-
-def _field(record: Any, name: str, default: Any = None) -> Any:
-    """A name such as "meta.year" may reach into an object."""
-    if not isinstance(record, dict):
-        return default
-    outer, _, inner = name.partition(".")
-    return record[name] if name in record else _field(record.get(outer), inner, default)
 
 
 def _data_files(files: list[Path], root: Path) -> list[Path]:

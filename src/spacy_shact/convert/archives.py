@@ -23,7 +23,7 @@ from ..formats.standoff import brat
 from ..formats.tools import inception
 
 _NOT_DATA = re.compile(
-    r"(readme|licen[sc]e|thumbs\.db|desktop\.ini).*|.*\.(md|conf|pdf|dtd|key)"
+    r"(readme|licen[sc]e|thumbs\.db|desktop\.ini).*|.*\.(conf|pdf|dtd|key)"
     r"|(typesystem\.xml|dataset_infos?\.json)",
     re.IGNORECASE,
 )
@@ -102,7 +102,7 @@ class Unpacker:
             kind = name.suffix.lower()
             if name.with_suffix("") in stems and kind in (".txt", *brat.SUFFIXES):
                 kept += [name] * (kind == suffix)
-            elif _NOT_DATA.fullmatch(name.name):
+            elif _NOT_DATA.fullmatch(name.name) or (kind == ".md" and not self.wants_texts):
                 if kind != ".conf" and name.name.lower() != "typesystem.xml":
                     skip("file that is not annotation", files[name][0])
             elif suffix and not self.wants_texts:

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import srsly
 from spacy.tokens import Doc, DocBin
-from spacy.vocab import Vocab
 
 from ..formats.base.input_file import BrokenFile
-from ..formats.spacy_files.docbin import from_bytes
+from ..formats.spacy_files.docbin import load_docs
+from ..spans.details import read_attributes, read_relations
 
 _STAMP = "spacy_shact_convert"
 
@@ -35,14 +35,14 @@ class EarlierCorpus:
         if not path.is_file():
             return None
         try:
-            docs = list(from_bytes(data := path.read_bytes(), path).get_docs(Vocab()))
+            docs = list(load_docs(data := path.read_bytes(), path))
         except BrokenFile:
             return None
         return cls(docs, srsly.msgpack_loads(zlib.decompress(data)).get(_STAMP))
 
     def gives_way_to(self, docs: list[Doc], *, is_among_inputs: bool) -> bool:
         """A file in an input folder may be meant as an input, so none of its texts may be lost.
-        One without the stamp may be a person's work, so none of its spans may be lost either."""
+        One without the stamp may be a person's work, so nothing of it may be lost."""
         if self.stamp is None:
             is_like_ours = all("id" in doc.user_data and doc.spans for doc in self.docs)
             return is_like_ours and _contents(self.docs) <= _contents(docs)
@@ -50,10 +50,14 @@ class EarlierCorpus:
 
 
 def _contents(docs: list[Doc]) -> set[Hashable]:
-    return {doc.text for doc in docs} | {
-        (text, key, span.start_char, span.end_char, span.label_)
-        for doc in docs
-        for text in [doc.text]
-        for key, group in doc.spans.items()
-        for span in group
-    }
+    contents: set[Hashable] = set()
+    for doc in docs:
+        contents.add(text := doc.text)
+        for key, group in doc.spans.items():
+            for span in group:
+                name = (text, key, span.start_char, span.end_char, span.label_)
+                contents |= {(*name, ""), (*name, span.kb_id_)}
+            contents |= {(text, key, relation) for relation in read_relations(doc, key) or []}
+            for mention, values in (read_attributes(doc, key) or {}).items():
+                contents |= {(text, key, mention, *item) for item in values.items()}
+    return contents

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from spacy.tokens import Doc
-from spacy.vocab import Vocab
 
 from ..formats import readers
 from ..formats.base.bio_tags import is_tag
@@ -18,6 +17,11 @@ from ..formats.records.record import Record
 from ..formats.spacy_files import docbin
 from ..formats.standoff import brat
 from .archives import Unpacker
+
+_XML = (".xml", ".nxml")
+# A file of these kinds is one text, markup and all, which the pipeline reads past.
+MARKUP_SUFFIXES = (".html", ".htm", ".xhtml", ".md", ".markdown", *_XML)
+TEXT_SUFFIXES = (".txt", *MARKUP_SUFFIXES)
 
 
 @dataclass
@@ -30,7 +34,7 @@ class RawText:
 
 
 def read_texts(
-    path: Path, *, encoding: str = "utf-8", text_key: str | None = None, vocab: Vocab | None = None
+    path: Path, *, encoding: str = "utf-8", text_key: str | None = None
 ) -> Iterator[RawText]:
     """Yield the texts of a file, folder or archive in their order, annotated or not."""
     options = Options(encoding=encoding, text_key=text_key, reads_only_texts=True)
@@ -38,23 +42,20 @@ def read_texts(
     for source in Unpacker(options, wants_texts=True).open(path):
         # INCEpTION has a copy of a text for each annotator.
         is_project = source.suffix != ".txt" and {"annotation", "curation"} & {*source.name.parts}
-        if docbin.recognises(source):
-            docs = docbin.from_bytes(source.data, source.place).get_docs(
-                Vocab() if vocab is None else vocab
-            )
-            for number, doc in enumerate(docs, start=1):
-                id = doc.user_data.get("id", f"{source.name}:{number}")
-                yield RawText(id, doc.text, f"{source.place} (Doc {number})", doc.user_data, doc)
-        else:
-            for text in _read(source, options):
-                if not is_project or seen.setdefault((text.id, text.text), text) is text:
-                    yield text
+        for text in _read(source, options):
+            if not is_project or seen.setdefault((text.id, text.text), text) is text:
+                yield text
 
 
 def _read(source: InputFile, options: Options) -> Iterator[RawText]:
+    if docbin.recognises(source):
+        for number, doc in enumerate(docbin.load_docs(source.data, source.place), start=1):
+            id = doc.user_data.get("id", f"{source.name}:{number}")
+            yield RawText(id, doc.text, f"{source.place} (Doc {number})", doc.user_data, doc)
+        return
     if source.suffix in brat.SUFFIXES:
         source = brat.needed(source, ".txt")
-    if is_plain_text(source):
+    if _is_one_text(source):
         yield RawText(str(source.name), source.text, source.place)
         return
     records = readers.find_records(source, options) or csv_reader.read_text_rows(source, options)
@@ -100,10 +101,12 @@ def _task(record: Record) -> Record:
     return record
 
 
-def is_plain_text(source: InputFile) -> bool:
-    """Whether it is a .txt file that has neither a format's signature nor a tag on most lines."""
+def _is_one_text(source: InputFile) -> bool:
+    """A .txt file is, unless it has a format's signature or a tag on most lines."""
+    if source.suffix in _XML:
+        return source.name.name.lower() != "typesystem.xml" and not readers.is_known_xml(source)
     if source.suffix != ".txt":
-        return False
+        return source.suffix in TEXT_SUFFIXES
     if any(source.beside(suffix) for suffix in brat.SUFFIXES):
         return True
     rows = [line.split() for line in source.head]

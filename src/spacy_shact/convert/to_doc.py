@@ -16,6 +16,7 @@ from ..formats.base.options import Options
 from ..formats.base.skip_log import SkipLog
 from ..spans.keys import companion_keys
 from ..spans.mentions import Mention, Relation, write_mentions
+from ..spans.provenance import mark_as_gold
 from ..text.sentencizer import mark_sentences
 from .label_map import LabelChoice
 from .merge_details import gather_details
@@ -39,6 +40,8 @@ def make_docs(documents: list[Document], nlp: Language, options: Options) -> lis
         if document.has_gold:
             _write_gold(doc, document, spans_key, has_fragments, log)
     _set_ents(docs, documents, spans_key, LabelChoice.parse(options.labels))
+    for doc in docs:
+        mark_as_gold(doc, spans_key)
     return docs
 
 

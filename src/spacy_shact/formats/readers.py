@@ -13,16 +13,19 @@ from .base.suggestions import MARK
 from .conll import columns, conll2012, conllu
 from .records import (
     csv_reader,
+    docred,
     dygie,
     frames,
     gliner,
     json_reader,
     stream,
+    tacred,
     text_and_offsets,
     tokens_and_tags,
+    ubiai,
 )
 from .records.record import Record, name_unread
-from .records.span_fields import SPAN_KEYS
+from .records.span_fields import SPAN_KEYS, as_rows
 from .spacy_files import doc_json, docbin, iob
 from .standoff import bioc, brat, i2b2, pubtator
 from .tools import doccano, inception_tsv, inception_uima, label_studio, label_studio_conll, prodigy
@@ -72,6 +75,9 @@ _TOOLS = [
 ]
 _LAYOUTS = [
     RecordFormat("bioc", bioc.signature, bioc.read_json),
+    RecordFormat("ubiai", ubiai.signature, ubiai.read, ubiai.BOOKKEEPING),
+    RecordFormat("docred", docred.signature, docred.read, docred.BOOKKEEPING),
+    RecordFormat("tacred", tacred.signature, tacred.read),
     RecordFormat("spacy-json", doc_json.signature, doc_json.read),
     RecordFormat("gliner", gliner.signature, gliner.read),
     RecordFormat("dygie", dygie.signature, dygie.read),
@@ -120,6 +126,10 @@ def has_signature(source: InputFile) -> bool:
     return is_known or csv_reader.recognises(source)
 
 
+def is_known_xml(source: InputFile) -> bool:
+    return any(entry.recognises(source) for entry in _BY_NAME_OR_BYTES)
+
+
 def _file_format(
     source: InputFile, asked: str | None, entries: list[FileFormat]
 ) -> FileFormat | None:
@@ -158,6 +168,7 @@ def _read_table(source: InputFile, options: Options) -> Iterator[Document]:
 
 def read_records(records: Iterable[Record], options: Options) -> Iterator[Document]:
     groups: dict[RecordFormat, list[Record]] = {}
+    records = [replace(r, fields={k: as_rows(v) for k, v in r.fields.items()}) for r in records]
     signed = [(record, _record_format(record, options)) for record in records]
     usual = next((entry for _, entry in signed if entry is not _UNSIGNED), _UNSIGNED)
     for record, entry in signed:

@@ -40,8 +40,9 @@ class Details:
     kb_score: float | None = None
 
     def set_id(self, value: object) -> None:
-        if isinstance(value, str | int) and not _NO_ID.fullmatch(str(value).strip()):
-            self.kb_id = str(value).strip()
+        ids = str(value).strip().split("|") if isinstance(value, str | int) else []
+        if known := [id for id in ids if not _NO_ID.fullmatch(id.strip())]:
+            self.kb_id = "|".join(known)
 
     def set_attribute(self, name: str, value: object) -> None:
         """A flag that is false is no attribute, as in brat."""

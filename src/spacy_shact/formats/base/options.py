@@ -10,9 +10,9 @@ from ...spans.keys import DEFAULT_KEY
 from .skip_log import SkipLog
 
 Format = Literal[
-    "bioc", "bionlp", "brat", "columns", "conll2012", "conllu", "doccano", "dygie", "gliner",
-    "i2b2", "iob", "label-studio", "prodigy", "pubtator", "spacy", "spacy-json", "tokens", "uima",
-    "webanno",
+    "bioc", "bionlp", "brat", "columns", "conll2012", "conllu", "doccano", "docred", "dygie",
+    "gliner", "i2b2", "iob", "label-studio", "prodigy", "pubtator", "spacy", "spacy-json", "tokens",
+    "ubiai", "uima", "webanno",
 ]  # fmt: skip
 Unit = Literal["chars", "utf16", "graphemes", "bytes"]
 Ends = Literal["exclusive", "inclusive"]

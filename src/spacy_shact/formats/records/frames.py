@@ -96,17 +96,8 @@ def _plain(value: Any, feature: Any = None) -> Any:
     if isinstance(value, list | tuple | set):
         return [_plain(item, inner) for item in value]
     if isinstance(value, Mapping):
-        return _as_rows({str(key): _plain(item, inner.get(key)) for key, item in value.items()})
+        return {str(key): _plain(item, inner.get(key)) for key, item in value.items()}
     if isinstance(value, int) and 0 <= value < len(names := feature.get("names") or []):
         return names[value]
     is_missing = type(value).__name__ in ("NAType", "NaTType")  # of pandas
     return None if is_missing or (isinstance(value, float) and math.isnan(value)) else value
-
-
-def _as_rows(fields: dict[str, Any]) -> Any:
-    """Hugging Face gives a list of spans as one list for each of their fields."""
-    lengths = {len(item) if isinstance(item, list) else None for item in fields.values()}
-    is_spans = any("start" in key or "begin" in key for key in fields)
-    if not is_spans or len(lengths) > 1 or None in lengths:
-        return fields
-    return [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]

@@ -10,7 +10,7 @@ from ..base.options import Options
 from ..base.skip_log import SkipLog
 
 T = TypeVar("T")
-TEXT_KEYS = ("text", "data", "content", "full_text")
+TEXT_KEYS = ("text", "data", "content", "full_text", "document")
 DOCUMENT_KEYS = ("doc", "doc_id", "document_id", "doc_key")
 _PLAIN_RECORD = '{"text": "Ada left.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
 

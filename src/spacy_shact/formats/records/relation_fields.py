@@ -12,6 +12,7 @@ _END_KEYS = [
     *(("from_id", "to_id"), ("head_span", "child_span"), ("head", "tail"), ("head", "child")),
     *(("source", "target"), ("subject", "object"), ("arg1", "arg2")),
 ]
+_LABEL_KEYS = ("label", "type", "relation", "relationLabel")
 
 
 def related_mentions(
@@ -33,28 +34,34 @@ def related_mentions(
 def add_names(named: dict[Any, Details], mention: RawMention, id: object) -> None:
     """A relation names its ends by their ids, or by their offsets, with or without the label."""
     offsets = sum(mention.fragments, ())
-    for name in (str(id), offsets, (*offsets, mention.label)):
+    for name in (None if id is None else str(id), offsets, (*offsets, mention.label)):
         named.setdefault(name, mention.details)
 
 
 def read_relations(record: Record, named: dict[Any, Details], log: SkipLog) -> None:
-    for relation in record.take("relations") or []:
-        if parts := _parse(relation, record):
+    for given in record.take("relations") or []:
+        relation = Fields(given if isinstance(given, dict) else {}, taken={"id"})
+        if parts := _parse(given, relation):
             relate(named, *parts, record.place, log)
+            record.finish("relation", relation)
         else:
-            log.skip("relation in a layout that is not known", record.place, f"{relation!r:.80}")
+            log.skip("relation in a layout that is not known", record.place, f"{given!r:.80}")
 
 
-def _parse(given: Any, record: Record) -> tuple[Any, Any, Any] | None:
+def relation_ends(record: Record) -> list[Any]:
+    given = record.fields.get("relations") or []
+    parsed = (_parse(x, Fields(x)) for x in given if isinstance(x, dict))
+    return [end for parts in parsed if parts for end in parts[:2]]
+
+
+def _parse(given: Any, relation: Fields) -> tuple[Any, Any, Any] | None:
     """RETURNS the names of the head and the tail, and the label."""
     if isinstance(given, list) and [*map(type, given[:5])] == [int, int, int, int, str]:
         return tuple(given[:2]), tuple(given[2:4]), given[4]
-    for head, tail in _END_KEYS if isinstance(given, dict) else []:
-        if head in given and tail in given:
-            relation = Fields(given, taken={"id", head, tail})
-            label = relation.take(*filter(given.get, ("label", "type", "relation")))
-            record.finish("relation", relation)
-            return _name(given[head]), _name(given[tail]), label
+    for head, tail in _END_KEYS:
+        if head in relation.fields and tail in relation.fields:
+            label = relation.take(*filter(relation.fields.get, _LABEL_KEYS))
+            return _name(relation.take(head)), _name(relation.take(tail)), label
     return None
 
 

@@ -17,11 +17,12 @@ SPAN_KEYS = [
 _UNIT = "[ _-]?(offset|char|idx|index|pos|position)?"
 _START = re.compile(f"(char_?|span_?)?(start|begin){_UNIT}", re.IGNORECASE)
 _END = re.compile(f"(char_?|span_?)?(end|stop){_UNIT}", re.IGNORECASE)
+_IN_COLUMNS = re.compile(f"{_START.pattern}|label|head", re.IGNORECASE)
 _DISCONTINUOUS = "with_gaps"  # beside "spans", in the rows that `suggest` writes
 _PARTS_KEYS = ("fragments", "points")
 _LABEL_KEYS = (
     *("label", "labels", "type", "entity_type", "entity_group", "tag", "category", "class"),
-    "entity",
+    *("entity", "entityLabel"),
 )
 # These hold the span's text in some files, and its normal form in others.
 _QUOTE = re.compile(r"\w+_text|entity_value|entity|value|mention|word|surface|name|quote")
@@ -96,11 +97,9 @@ def read_spans(record: Record, keys: Sequence[str]) -> list[Any] | None:
     lists = [value for value in map(record.take, keys) if value is not None]
     for value in lists:
         if not isinstance(value, list) or any(isinstance(item, str) for item in value):
-            raise BrokenFile(
-                record.place,
-                f"{value!r:.60} is not a list of spans with offsets. Export spans and not "
-                "classes, or name their key with --source-key.",
-            )
+            cause = f"{value!r:.60} is not a list of spans with offsets"
+            cure = "Export spans and not classes, or name their key with --source-key"
+            raise record.not_understood(cause, cure)
     return [item for items in lists for item in items] if lists else None
 
 
@@ -112,16 +111,19 @@ def parse_span(item: Any, record: Record | str, text: str = "") -> list[RawMenti
         place = record.place
     span = Fields(item if isinstance(item, dict) else dict(zip(_BY_POSITION, item, strict=False)))
     parts = [Fields(p) if isinstance(p, dict) else p for p in span.take(*_PARTS_KEYS) or []]
-    fragments = tuple(_extent(part, item, place) for part in parts or [span])
+    fragments = tuple(_extent(part, item, record) for part in parts or [span])
     labels = span.take(*_LABEL_KEYS)
     labels = labels if isinstance(labels, list) else [labels]
     if not labels or not all(isinstance(label, str) and label.strip() for label in labels):
-        raise BrokenFile(
-            place, f"the span {item!r:.80} has no label name. Export labels as text, not as ids."
-        )
+        cause = f"the span {item!r:.80} has no label name"
+        raise record.not_understood(cause, "Export labels as text and not as ids")
     is_dataturks = "points" in span.taken and len(parts) == 1  # which quotes the one part
     quote = _quote(parts[0] if is_dataturks else span, fragments[0], labels, text)
-    kb_id = span.take(*filter(is_id_name, span.fields))
+    id_keys = (key for key in span.fields if is_id_name(key))
+    kb_id = span.take(*(key for key in id_keys if not isinstance(span.fields[key], dict)))
+    kb_id = "|".join(map(str, kb_id)) if isinstance(kb_id, list) else kb_id
+    if isinstance(kb_id, float) and kb_id.is_integer():  # as a DataFrame holds a number
+        kb_id = int(kb_id)
     attributes = _attributes(span.fields.get("attributes"))
     mentions = [RawMention(label.strip(), fragments, place, quote) for label in labels]
     for mention in mentions:
@@ -157,15 +159,14 @@ def _attributes(given: Any) -> list[Sequence[Any]]:
     return [item for item in items if isinstance(item, list | tuple) and len(item) == 2]
 
 
-def _extent(part: Fields | Sequence[Any], item: Any, place: str) -> Extent:
+def _extent(part: Fields | Sequence[Any], item: Any, record: Record) -> Extent:
     if isinstance(part, Fields):  # of "start" and "start_char", the plainer name
         names = (sorted(filter(edge.fullmatch, part.fields), key=len) for edge in (_START, _END))
         part = [part.take(*spellings) for spellings in names]
     start, end = map(_whole_number, [*part, None, None][:2])
     if start is None or end is None or start > end:
-        raise BrokenFile(
-            place, f"the span {item!r:.80} needs a start and an end: whole numbers, in that order."
-        )
+        cause = f"the span {item!r:.80} needs a start and an end: whole numbers, in that order"
+        raise record.not_understood(cause, "Add them")
     return start, end
 
 
@@ -175,3 +176,13 @@ def _whole_number(value: Any) -> int | None:
         return int(float(value)) if float(value).is_integer() else None
     except (TypeError, ValueError, OverflowError):
         return None
+
+
+def as_rows(value: Any) -> Any:
+    """Hugging Face holds a list of spans or relations as one list for each of their fields."""
+    if not isinstance(value, dict) or not any(map(_IN_COLUMNS.fullmatch, value)):
+        return value
+    lengths = {len(column) if isinstance(column, list) else None for column in value.values()}
+    if len(lengths) > 1 or None in lengths:
+        return value
+    return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]

@@ -4,20 +4,30 @@ datasets and research code."""
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
 from ..base import bio_tags
-from ..base.document import Document, RawMention, check_size, from_words, join, locate
+from ..base.document import Document, check_size, from_words, join, locate
 from ..base.input_file import BrokenFile
+from ..base.mention import Details, RawMention
 from ..base.offset_units import matches_quote
 from ..base.options import Options
 from . import text_and_offsets
 from .record import DOCUMENT_KEYS, Record, each
-from .relation_fields import related_mentions
+from .relation_fields import add_names, read_relations, related_mentions, relation_ends
 from .span_fields import SPAN_KEYS, choose_gold_fields, looks_like_spans, parse_span, read_spans
 
 WORD_KEYS = ["tokenized_text", "tokens", "words", "sentence", "sentences"]
-_ENTITY_TAGS = ["ner_tags", "tags", "ner", "labels", "ner_labels", "label", "tag", "bio_tags"]
+_ENTITY_TAGS = [
+    *("ner_tags", "tags", "ner", "labels", "ner_labels"),
+    *("label", "tag", "bio_tags", "entities"),
+]
+
+
+class _Tagged(NamedTuple):
+    record: Record
+    layers: list[list[str]]  # for each key, a tag for each word
 
 
 def signature(fields: dict[str, Any]) -> str | None:
@@ -32,11 +42,8 @@ def read(records: list[Record], options: Options) -> list[Document]:
     else:
         keys = choose_gold_fields(records, options)
         if not keys:
-            raise BrokenFile(
-                records[0].place,
-                "the record has no list of spans or of tags. Its keys are "
-                f"{list(records[0].fields)[:10]}. Name the one with the gold with --source-key.",
-            )
+            cause = "the record has no list of spans or of tags"
+            raise records[0].not_understood(cause, "Name the one with the gold with --source-key")
         if options.format is None and _counts_characters(records, keys, options):
             return text_and_offsets.read(records, replace(options, source_key=",".join(keys)))
         rows = each(records, lambda record: read_with_spans(record, keys, options))
@@ -59,7 +66,8 @@ def words_of(record: Record, options: Options) -> list[str]:
     keys = [options.text_key, *WORD_KEYS] if options.text_key else WORD_KEYS
     words = record.take(*(key for key in keys if isinstance(record.fields.get(key), list)))
     if words is None:
-        raise BrokenFile(record.place, f"the record has no list of tokens under any of {keys}.")
+        cause = "the record has no list of tokens"
+        raise record.not_understood(cause, "Name the key that has one with --text-key")
     return words
 
 
@@ -120,85 +128,130 @@ def _read_tags(
 ) -> list[tuple[Record, Document]]:
     if len(keys) > 1 and options.tag_names and not (options.columns or options.source_keys):
         options.log.note("file whose tag lists all take the names of --tag-names", records[0].place)
-    rows = each(records, lambda record: _named_tags(record, keys, options))
-    for i, key in enumerate(keys):
-        counts = Counter(tag for _, layers in rows for tag in layers[i])
-        if alias := bio_tags.outside_alias(counts):
-            counts["O"] = counts.pop(alias)
-            for _, layers in rows:
-                layers[i] = ["O" if tag == alias else tag for tag in layers[i]]
-        broken = (
-            set()
-            if bio_tags.is_bare(counts)
-            else {tag for tag in counts if not bio_tags.is_valid(tag)}
-        )
-        for record, layers in rows if broken or "" in counts else []:
-            if found := [tag for tag in layers[i] if tag in broken or not tag]:
-                raise bio_tags.not_a_tag(found[0], repr(key), record.place)
-    return [
-        (record, _sentence(record, words_of(record, options), mentions))
-        for record, layers in rows
-        for mentions in [
-            [m for tags in layers for m in bio_tags.tagged_mentions(tags, record.place)]
-        ]
-    ]
+    errors: dict[str, BrokenFile] = {}  # by place
+    rows = each(records, lambda record: _tagged(record, keys, options, errors))
+    for layer, key in enumerate(keys):
+        _check_layer(rows, layer, key, errors)
+    bio_tags.skip_broken(list(errors.values()), len(records), options.log)
+
+    found = []
+    for record, layers in (row for row in rows if row.record.place not in errors):
+        mentions = [m for tags in layers for m in bio_tags.tagged_mentions(tags, record.place)]
+        found.append((record, sorted(mentions, key=lambda mention: mention.start)))
+    _relate(found, options)
+    return [(r, _sentence(r, words_of(r, options), mentions)) for r, mentions in found]
 
 
-def _named_tags(
-    record: Record, keys: list[str], options: Options
-) -> Iterator[tuple[Record, list[list[str]]]]:
-    n_words, layers = len(words_of(record, options)), [record.take(key) for key in keys]
+def _tagged(
+    record: Record, keys: list[str], options: Options, errors: dict[str, BrokenFile]
+) -> Iterator[_Tagged]:
+    n_words, layers = len(words_of(record, options)), [record.take(key) or [] for key in keys]
     # Hugging Face hides the tags of a test set behind -1.
-    if not layers[0] and n_words or (layers[0] and all(tag in (-1, None) for tag in layers[0])):
+    if n_words and all(tag in (-1, None) for tag in layers[0]):
         options.log.skip("text that nobody annotated", record.place)
         return
-    if record.take("relations"):
-        options.log.skip("relations of a record whose spans are tags", record.place)
-    named = []
-    for key, tags in zip(keys, layers, strict=True):
-        tags = tags or []
-        if len(tags) != n_words:
-            cause = f"{key!r} has {len(tags)} tags for {n_words} tokens. Give each token one tag."
-            raise BrokenFile(record.place, cause)
-        if options.reads_only_texts:
-            tags = ["O" if str(tag) in ("O", "0") else "B" for tag in tags]
-        elif all(map(bio_tags.is_number, tags)):
-            tags = [
-                bio_tags.name_tag(tag, options.tag_names, repr(key), record.place) for tag in tags
-            ]
-        named.append([tag.strip() for tag in tags])
-    yield record, named
+    try:
+        pairs = zip(keys, layers, strict=True)
+        named = [_named(tags, n_words, key, record.place, options) for key, tags in pairs]
+    except BrokenFile as error:
+        errors[record.place] = error
+    else:
+        yield _Tagged(record, named)
+
+
+def _named(tags: list[Any], n_words: int, key: str, place: str, options: Options) -> list[str]:
+    if len(tags) != n_words:
+        cause = f"{key!r} has {len(tags)} tags for {n_words} tokens. Give each token one tag."
+        raise BrokenFile(place, cause)
+    if options.reads_only_texts:
+        return ["O" if str(tag) in ("O", "0") else "B" for tag in tags]
+    if all(map(bio_tags.is_number, tags)):
+        tags = [bio_tags.name_tag(tag, options.tag_names, repr(key), place) for tag in tags]
+    return ["" if tag is None else tag.strip() for tag in tags]
+
+
+def _check_layer(rows: list[_Tagged], layer: int, key: str, errors: dict[str, BrokenFile]) -> None:
+    """Spell a word such as OTHER as O, and note the records with what is no tag."""
+    counts = Counter(tag for row in rows for tag in row.layers[layer])
+    if alias := bio_tags.outside_alias(counts):
+        counts["O"] = counts.pop(alias)
+        for row in rows:
+            row.layers[layer] = ["O" if tag == alias else tag for tag in row.layers[layer]]
+    is_bare = bio_tags.is_bare(counts)
+    broken = {tag for tag in counts if not tag or not (is_bare or bio_tags.is_valid(tag))}
+    for record, layers in rows:
+        if found := [tag for tag in layers[layer] if tag in broken]:
+            errors.setdefault(record.place, bio_tags.not_a_tag(found[0], repr(key), record.place))
+
+
+def _relate(rows: list[tuple[Record, list[RawMention]]], options: Options) -> None:
+    """A number in a relation counts the spans from the left, unless any is too high for that."""
+    counts_spans = not any(
+        isinstance(end, str) and end.isdecimal() and int(end) >= len(mentions)
+        for record, mentions in rows
+        for end in relation_ends(record)
+    )
+    for record, mentions in rows:
+        named: dict[Any, Details] = {}
+        for index, mention in enumerate(mentions):
+            add_names(named, mention, index if counts_spans else None)
+        read_relations(record, named, options.log)
+
+
+class _Reading(NamedTuple):
+    """What a span's offsets could count."""
+
+    words: bool
+    characters: bool
+    is_same: bool  # either way
 
 
 def _counts_characters(records: list[Record], keys: list[str], options: Options) -> bool:
     """With both a text and its words, the offsets could count either."""
-
-    def readings(record: Record) -> Iterator[tuple[bool, bool, bool]]:
-        text, words = record.fields.get("text"), words_of(record, options)
-        extents = locate(words, text) if isinstance(text, str) else None
-        starts, ends = ({extent[i] for extent in extents or []} for i in (0, 1))
-        for item in read_spans(record, keys) or []:
-            is_named = isinstance(item, dict) and bool(item.keys() & {"token_start", "index"})
-            for m in [] if is_named else parse_span(item, replace(record, unread_parts=[])):
-                as_words = 0 <= m.start < m.end <= len(words)
-                as_chars = m.start in starts and m.end in ends
-                meant = (extents[m.start][0], extents[m.end - 1][1]) if extents and as_words else 0
-                if as_chars and meant and m.quote is not None:
-                    as_words = matches_quote(str(text), (meant,), m.quote)  # type: ignore[arg-type]
-                    as_chars = matches_quote(str(text), m.fragments, m.quote)
-                yield as_words, as_chars, meant == (m.start, m.end)
-
     if not any(isinstance(record.fields.get("text"), str) for record in records):
         return False
-    found = each(records, readings)
-    as_words, as_chars, is_same = (all(reading[i] for reading in found) for i in range(3))
-    if as_words and as_chars and not is_same:
+    readings = each(records, lambda record: _readings(record, keys, options))
+    as_words, as_chars = all(r.words for r in readings), all(r.characters for r in readings)
+    if as_words and as_chars and not all(reading.is_same for reading in readings):
         raise BrokenFile(
             records[0].place,
             "the offsets could count tokens or characters. Pass --format tokens for the first, "
             "or --format prodigy for the second.",
         )
     return as_chars and not as_words
+
+
+def _readings(record: Record, keys: list[str], options: Options) -> Iterator[_Reading]:
+    record = Record(record.fields, record.source, record.position)  # nothing is taken yet
+    text, words = record.fields.get("text"), words_of(record, options)
+    tokens = (locate(words, text) if isinstance(text, str) else None) or []
+    starts, ends = {start for start, _ in tokens}, {end for _, end in tokens}
+    for item in read_spans(record, keys) or []:
+        if isinstance(item, dict) and item.keys() & {"token_start", "index"}:
+            continue  # which say that they count words
+        for m in parse_span(item, record):
+            as_words = 0 <= m.start < m.end <= len(words)
+            as_chars = m.start in starts and m.end in ends
+            if not (as_words and as_chars):
+                yield _Reading(as_words, as_chars, False)
+                continue
+            of_words = (tokens[m.start][0], tokens[m.end - 1][1])
+            if m.quote is not None:
+                as_words = matches_quote(str(text), (of_words,), m.quote)
+                as_chars = matches_quote(str(text), m.fragments, m.quote)
+            yield _Reading(as_words, as_chars, of_words == (m.start, m.end))
+
+
+def read_sentences(
+    record: Record, sentences: list[Any], spans: list | None, relations: list, options: Options
+) -> Iterator[Document]:
+    """For a record with several lists of words. spans: they count words through all of them."""
+    flat = {"tokenized_text": [*chain(*sentences)], "spans": spans, "relations": relations}
+    whole = replace(record, fields={**record.fields, **flat})
+    for _, document in read_with_spans(whole, ["spans"], replace(options, text_key=None)):
+        tokens, firsts = document.tokens or [], accumulate(map(len, sentences), initial=0)
+        document.sentence_starts = [tokens[i][0] for i in firsts if i < len(tokens)]
+        yield document
 
 
 def read_with_spans(
@@ -234,7 +287,8 @@ def _quotes_last_word(mentions: list[RawMention], words: list[str]) -> bool:
 
 def _as_extents(item: Any) -> Any:
     if isinstance(item, dict) and isinstance(item.get("index"), list):  # W2NER lists every word
-        return {**item, "fragments": [(i, i + 1) for i in sorted(item["index"])]}
+        return {**item, "index": None, "fragments": [(i, i + 1) for i in sorted(item["index"])]}
     if isinstance(item, dict) and "token_start" in item:  # Prodigy's, end included
-        return {**item, "start": item["token_start"], "end": item["token_end"] + 1}
+        ends = {"start": item["token_start"], "end": item["token_end"] + 1}
+        return {**item, **ends, "token_start": None, "token_end": None}
     return item

@@ -7,11 +7,12 @@ from typing import Any
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
-from ...spans.keys import ENTS, fragments_key
+from ...spans.keys import ENTS, candidates_key, fragments_key
 from ..base.document import Document
 from ..base.input_file import BrokenFile
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
+from ..base.suggestions import ANY_SPANS
 from ..records.record import Record, each
 from ..records.text_and_offsets import text_document
 from .docbin import choose_key
@@ -31,22 +32,37 @@ def read(records: list[Record], options: Options) -> list[Document]:
 
     def read_record(record: Record) -> Iterator[Document]:
         fields, spans = record.fields, record.fields.get("spans") or {}
-        items = fields.get("ents") if key == ENTS else spans.get(key)
+        items = record.take(ENTS if key == ENTS else f"spans.{key}")
         if items is None:
             options.log.skip("text that nobody annotated", record.place)
             return
-        if spans.get(fragments_key(key)):
+        if record.take(f"spans.{fragments_key(key)}"):
             options.log.lose("fragments, whose ids Doc.to_json() does not keep", record.place)
         document = text_document(record, items, options)
-        tokens = [(int(t["start"]), int(t["end"])) for t in fields.get("tokens", [])]
+        if _is_predicted(spans, key):
+            document.mark, document.is_confirmed = ANY_SPANS, False
+            record.take(f"spans.{candidates_key(key)}")
+        if {*map(_name, fields.get(ENTS) or [])} <= {*map(_name, items)}:
+            record.take(ENTS)
+        tokens = [(int(t["start"]), int(t["end"])) for t in record.take("tokens") or []]
         edges = [0, *(edge for token in tokens for edge in token), len(document.text)]
         if any(a > b for a, b in pairwise(edges)):
             raise BrokenFile(record.place, "the tokens do not fit the text. Export it again.")
         document.tokens, document.provenance = tokens or None, None
-        document.sentence_starts = [int(part["start"]) for part in fields.get("sents", [])]
+        document.sentence_starts = [int(part["start"]) for part in record.take("sents") or []]
         yield document
 
     return resolve_offsets(each(records, read_record), options)
+
+
+def _is_predicted(groups: dict[str, Any], key: str) -> bool:
+    """JSON keeps no record of who wrote a span. But only a model leaves its candidates."""
+    keys = groups if key == ENTS else [key]
+    return any(groups.get(candidates_key(name)) is not None for name in keys)
+
+
+def _name(span: Any) -> Any:
+    return (span["start"], span["end"], span["label"]) if isinstance(span, dict) else (*span[:3],)
 
 
 def _outline(records: list[Record]) -> Doc:
