@@ -11,7 +11,7 @@ import torch
 from spacy.cli import app
 from spacy.cli.train import train
 
-from spacy_shact.models.runtime.shim import NetworkShim
+from spacy_shact.models.runtime.thinc_model import SpanModel
 
 from ..encoders import save_encoder
 from ..examples import NESTED, blank, examples_of
@@ -41,16 +41,16 @@ def weights(folder):
 
 
 def train_with_a_break(config, folder, settings, shares_arrays):
-    finish_update = NetworkShim.finish_update
+    finish_update = SpanModel.finish_update
 
-    def die_in_the_third(shim, optimizer):
-        assert shim.device.type == NAME
-        if optimizer.nr_update[shim.id, "updates"] == 2:
+    def die_in_the_third(model, optimizer):
+        assert model.device.type == NAME
+        if optimizer.nr_update[model.id, "updates"] == 2:
             raise Killed
-        finish_update(shim, optimizer)
+        finish_update(model, optimizer)
 
     with pretending(shares_arrays):
-        with patch.object(NetworkShim, "finish_update", die_in_the_third), pytest.raises(Killed):
+        with patch.object(SpanModel, "finish_update", die_in_the_third), pytest.raises(Killed):
             train(config, folder, overrides=settings)
         app(["shact", "resume", str(folder), "--gpu-id", "-1"], standalone_mode=False)
         return results(spacy.load(folder / "model-last")(TEXT))

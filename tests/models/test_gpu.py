@@ -41,7 +41,7 @@ def test_spans_equal_the_cpus(any_folder, precision, tolerance):
     expected = scored(spacy.load(any_folder)(TEXT))
     spacy.require_gpu()
     nlp = spacy.load(any_folder, config={"components.shact_spans.precision": precision})
-    assert nlp.get_pipe("shact_spans").model.shim.device.type == "cuda"
+    assert nlp.get_pipe("shact_spans").model.device.type == "cuda"
     assert scored(nlp(TEXT)) == pytest.approx(expected, abs=tolerance)
 
 

@@ -45,7 +45,7 @@ def test_static_vectors_are_read_where_the_pipeline_has_them(encoder, tmp_path):
 def test_the_architecture_alone_is_a_whole_model_config():
     model = {"@architectures": "spacy-shact.Hitrans.v2"}
     pipe = spacy.blank("en").add_pipe("shact_spans", config={"model": model})
-    assert "MiniLM" in pipe.model.shim.source.name
+    assert "MiniLM" in pipe.model.source.name
 
 
 def test_there_is_a_picture_but_no_tree(saved):

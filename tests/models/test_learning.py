@@ -125,7 +125,7 @@ def test_the_papers_model_after_warm_up_is_saved_and_a_new_label_changes_nothing
 
 def test_a_released_config_may_still_leave_out_its_parts():
     model = {"@architectures": "spacy-shact.Shact.v1", "classifier": {"n_layers": 1}}
-    parts = spacy.blank("en").add_pipe("shact_spans", config={"model": model}).model.shim.builder
+    parts = spacy.blank("en").add_pipe("shact_spans", config={"model": model}).model.builder
     assert parts.keywords["classifier"].keywords == {
         "width": 256,
         "n_layers": 1,

@@ -25,7 +25,7 @@ def test_a_label_that_annotators_looked_for_is_unlearned(nlp):
 
 
 def weights_of(nlp):
-    network = nlp.get_pipe("shact_spans").model.shim.network
+    network = nlp.get_pipe("shact_spans").model.network
     return {name: parameter.detach().clone() for name, parameter in network.named_parameters()}
 
 

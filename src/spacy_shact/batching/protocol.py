@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 
 from ..errors import ShactError
 from .arrays import BatchArrays, Candidates, MentionArrays
+from .schema import Schema
 from .wordpieces import Pieces
 
 Precision = Literal["fp32", "bf16", "int8", "fp16"]
@@ -72,20 +73,19 @@ class Predictor(Protocol):
 class SpanFinder(Predictor, Protocol):
     """A model that can also be trained."""
 
+    grows_heads: bool  # whether it can learn discontinuous mentions, attributes and relations
+
     def attach(self, nlp: Language, run: Callable[["SpanFinder", list[Doc]], object]) -> None:
         """nlp: where a shared transformer may stand. run: what Thinc's `predict` is to do."""
 
     def build(self, labels: Sequence[str], vector_width: int) -> None:
         """Load the encoder, and give everything else new weights."""
 
-    def grow(self, labels: Sequence[str]) -> None:
-        """Make room for the labels at the end of the list. Does nothing before `build`."""
+    def grow(self, schema: Schema, *, discontinuous: bool = False) -> None:
+        """Make room for what the schema has gained, and for discontinuous mentions if asked.
 
-    def expect_discontinuous(self) -> None:
-        """Make room for discontinuous mentions, if the architecture can learn them."""
-
-    def expect_details(self, n_attribute_values: int, n_relation_labels: int) -> None:
-        """The same for attributes and relations. The numbers only ever grow."""
+        Does nothing before `build`.
+        """
 
     def learn(self, batches: Iterable[BatchArrays], *, weight: float, dropout: float) -> float:
         """Add the gradient of `weight` times the batches' loss. RETURNS that product."""

@@ -26,6 +26,8 @@ class Network(nn.Module):
         # Each only once the gold has had its kind. The names are those of saved weights.
         self.gap_finder: DiscontinuousHead | None = None
         self.details: DetailsHead | None = None
+        self.n_updates = 0  # in all runs so far
+        self.n_labels = self.n_known_labels = 0
 
     def predict(self, batch: Batch) -> Candidates:
         encoded = self.encode(batch, None)
@@ -59,9 +61,26 @@ class Network(nn.Module):
 
     def resize(self, n_labels: int, n_known: int) -> None:
         """n_known: how many of the labels may get a score."""
+        self.n_labels, self.n_known_labels = n_labels, n_known
         for module in self.modules():
             if isinstance(module, LabelLayer):
                 module.resize(n_labels, n_known)
+
+    def grow_heads(
+        self, discontinuous: bool, n_attribute_values: int = 0, n_relation_labels: int = 0
+    ) -> None:
+        """Add the heads, and their outputs, that are missing. `resize` must follow."""
+        if discontinuous and self.gap_finder is None:
+            self.gap_finder = DiscontinuousHead(self.encoder.width)
+        if n_attribute_values or n_relation_labels:
+            self.details = self.details or DetailsHead(self.encoder.width)
+            self.details.grow(n_attribute_values, n_relation_labels)
+
+    def count_update(self) -> None:
+        """From now on, the labels that were added get scores too."""
+        self.n_updates += 1
+        if self.n_known_labels < self.n_labels:
+            self.resize(self.n_labels, n_known=self.n_labels)
 
     def kept_weights(self) -> dict[str, Tensor]:
         """RETURNS what training keeps beside the parameters, and a saved model must hold."""

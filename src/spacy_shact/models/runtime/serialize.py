@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 from ...batching.protocol import DamagedWeights
 from ...errors import ShactError
+from ..heads.network import Network
 
 _FORMAT_1 = {"encoder", "vector_width", "n_labels", "step", "weights"}
 _TENSORS = ("weights", "kept_weights")
@@ -32,6 +33,30 @@ class Saved:
     weights: dict[str, Tensor]
     kept_weights: dict[str, Tensor] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)  # what the gold made the network need
+
+    @classmethod
+    def of(cls, network: Network) -> "Saved":
+        return cls(
+            encoder=network.encoder.describe(),
+            vector_width=network.vector_width,
+            n_labels=network.n_labels,
+            n_known_labels=network.n_known_labels,
+            step=network.n_updates,
+            weights=dict(network.named_parameters()),
+            kept_weights=network.kept_weights(),
+            extras={
+                "has_gaps": network.gap_finder is not None,
+                "details": network.details and network.details.sizes,
+            },
+        )
+
+    def restore(self, network: Network) -> None:
+        """network: a new one, on the encoder that this describes."""
+        network.grow_heads(bool(self.extras.get("has_gaps")), *self.extras.get("details") or ())
+        network.resize(self.n_labels, self.n_known_labels)
+        network.n_updates = self.step
+        _load_weights(network, self.weights)
+        network.restore_kept_weights(self.kept_weights)
 
     def to_bytes(self) -> bytes:
         content = {part.name: getattr(self, part.name) for part in fields(self)}
@@ -74,7 +99,7 @@ def _checksum(content: dict[str, Any]) -> str:
     return digest.hexdigest()
 
 
-def load_weights(network: nn.Module, weights: dict[str, Tensor]) -> None:
+def _load_weights(network: nn.Module, weights: dict[str, Tensor]) -> None:
     """Parameters only: which buffers a model saves differs between transformers versions."""
     parameters = dict(network.named_parameters())
     shapes = [{(name, t.shape) for name, t in side.items()} for side in (weights, parameters)]

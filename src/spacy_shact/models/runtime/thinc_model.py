@@ -1,37 +1,51 @@
 """The one Thinc model that holds any architecture. It is the pipeline's `SpanFinder`."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
 import numpy
 import srsly
+import torch
 from spacy.language import Language
 from spacy.tokens import Doc
-from thinc.api import Model
+from thinc.api import Model, Ops, Optimizer, get_torch_default_device
+from torch import Tensor, nn
 
 from ...batching.arrays import BatchArrays, Candidates, MentionArrays
 from ...batching.protocol import Reading, SpanFinder, Traits
+from ...batching.schema import Schema
 from ...batching.wordpieces import Pieces
-from ...errors import check_range
+from ...errors import ShactError, check_range
+from ...spans.annotation import Retention
 from ..adapter.weights import start_from_adapter
+from ..base.batch import Batch
+from ..base.device import fetch
+from ..base.fast_cpu_layers import use_fast_layers
+from ..base.label_layer import LabelLayer
 from ..encoders.base import Encoder
 from ..encoders.listener import Listener, own_layer
 from ..encoders.loading import EncoderSettings
 from ..encoders.transformer import Pretrained
 from ..heads.network import Network
-from .optimizer import Warmup
-from .precision import settle_precision
-from .serialize import reading_saved
-from .shim import NetworkShim
+from .optimizer import Key, Learner, Warmup, step, swapped
+from .precision import convert, has_fast_bf16, running_in, settle_precision
+from .retention import frozen_for, rate_share, stepping_rows
+from .serialize import Saved, reading_saved
 from .threads import run_on_free_cores
 
 
 class SpanModel(Model):
+    """It owns its torch network itself. Thinc's PyTorch shim has one learning rate, ignores the
+    optimizer's averages, and switches to training mode after each prediction, under other threads.
+    """
+
     def __init__(
         self,
-        build: Callable[[Encoder, int], Network],
+        builder: Callable[[Encoder, int], Network],
         source: EncoderSettings | Listener,
         *,
         warmup: Warmup,
@@ -40,42 +54,43 @@ class SpanModel(Model):
         grows_heads: bool,
         adapter: bool = False,
     ) -> None:
-        """grows_heads: whether it can learn discontinuous mentions, attributes and relations.
-
-        adapter: whether a new English model starts from the pretrained adapter, if that fits.
-        """
+        """adapter: whether a new English model starts from the pretrained adapter, if that fits."""
         check_range("model.context", context, 0, 4096)
-        super().__init__(
-            "shact_spans",
-            _forward,
-            # spaCy links a listener to its transformer, or replaces it, by walking the layers.
-            layers=[source.layer] if isinstance(source, Listener) else [],
-            shims=[NetworkShim(build, source, warmup, mixed_precision)],
-        )
-        self._context, self.grows_heads = context, grows_heads
-        self._uses_adapter, self._lang = adapter, ""
+        # spaCy links a listener to its transformer, or replaces it, by walking the layers.
+        layers = [source.layer] if isinstance(source, Listener) else []
+        super().__init__("shact_spans", _forward, layers=layers)
+        self.builder, self.source, self.warmup = builder, source, warmup
+        self.mixed_precision, self.grows_heads = mixed_precision, grows_heads
+        self._context, self._uses_adapter, self._lang = context, adapter, ""
         self._run: Callable[[SpanFinder, list[Doc]], object] | None = None
-
-    @property
-    def shim(self) -> NetworkShim:
-        return self.shims[0]  # type: ignore[return-value]
+        self._network: Network | None = None
+        self._converted: dict[str, Network] = {}  # by precision, until the weights change
+        self._retention: Retention | None = None  # of the gradients that wait for their step
 
     @property
     def network(self) -> Network:
-        return self.shim.network
+        if self._network is None:
+            raise ShactError(
+                "The shact_spans component has no weights yet. Train it with `spacy train`, "
+                "or call nlp.initialize() before running or updating it."
+            )
+        return self._network
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
 
     @property
     def _listener(self) -> Listener | None:
-        source = self.shim.source
-        if not isinstance(source, Listener):
+        if not isinstance(self.source, Listener):
             return None
-        source.layer = self.layers[0]  # another one after nlp.replace_listeners()
-        return source
+        self.source.layer = self.layers[0]  # another one after nlp.replace_listeners()
+        return self.source
 
     def traits(self) -> Traits:
         network, encoder = self.network, self.network.encoder
         return Traits(
-            pass_pieces=16384 if self.shim.device.type == "cuda" else 2048,
+            pass_pieces=16384 if self.device.type == "cuda" else 2048,
             capacity=encoder.capacity,
             context=self._context,
             prefix=encoder.prefix,
@@ -84,8 +99,8 @@ class SpanModel(Model):
             has_tree=network.has_tree,
             has_discontinuous=network.gap_finder is not None,
             has_details=network.details is not None,
-            is_trained=self.shim.is_trained,
-            n_known_labels=self.shim.n_known_labels,
+            is_trained=network.n_updates > 0,
+            n_known_labels=network.n_known_labels,
         )
 
     def attach(self, nlp: Language, run: Callable[[SpanFinder, list[Doc]], object]) -> None:
@@ -94,26 +109,27 @@ class SpanModel(Model):
             listener.attach(nlp)
 
     def build(self, labels: Sequence[str], vector_width: int) -> None:
-        self.shim.build((self._listener or self.shim.source).load(), vector_width, len(labels))
+        network = self.builder((self._listener or self.source).load(), vector_width)
+        network.resize(len(labels), n_known=len(labels))
+        self._set_network(network, get_torch_default_device())
         if self._uses_adapter and self._lang == "en" and not self._listener:
             start_from_adapter(self.network)
 
-    def grow(self, labels: Sequence[str]) -> None:
-        if self.shim.is_built:
-            self.shim.resize(len(labels))
-
-    def expect_discontinuous(self) -> None:
-        if self.grows_heads and self.network.gap_finder is None:
-            self.shim.add_discontinuous_head()
-
-    def expect_details(self, n_attribute_values: int, n_relation_labels: int) -> None:
+    def grow(self, schema: Schema, *, discontinuous: bool = False) -> None:
+        if (network := self._network) is None:
+            return
+        device = self.device
         if self.grows_heads:
-            self.shim.grow_details(n_attribute_values, n_relation_labels)
+            network.grow_heads(
+                discontinuous, len(schema.attribute_values), len(schema.relation_labels)
+            )
+        network.resize(len(schema.labels), network.n_known_labels)
+        self._set_network(network, device)
 
-    def describe(
-        self, word_states: Any, mentions: MentionArrays
-    ) -> tuple[numpy.ndarray, numpy.ndarray]:
-        return run_on_free_cores(lambda: self.shim.describe(word_states, mentions))
+    def _set_network(self, network: Network, device: torch.device) -> None:
+        """For a network that is new, or has new parts."""
+        use_fast_layers(network)
+        self._network, self._converted = network.to(device).eval(), {}
 
     def split(self, words: list[str], first_row: int = 0) -> Pieces:
         """first_row: where these words start in a listener's table."""
@@ -132,7 +148,7 @@ class SpanModel(Model):
         first_rows = numpy.cumsum([0, *map(len, words)]).tolist()
         reading = Reading([self.split(*pair) for pair in zip(words, first_rows, strict=False)])
         if (listener := self._listener) and first_rows[-1]:
-            device = self.shim.device
+            device = self.device
             reading.shared_states, send_gradient = listener.listen(docs, tokens, is_train, device)
             yield reading
             if is_train:
@@ -141,39 +157,160 @@ class SpanModel(Model):
             yield reading
 
     def find(self, batches: Iterable[BatchArrays], precision: str) -> Iterator[Candidates]:
-        precision = settle_precision(precision, self.shim.device)
-        return (run_on_free_cores(partial(self.shim.infer, batch, precision)) for batch in batches)
+        precision = settle_precision(precision, self.device)
+        return (run_on_free_cores(partial(self._infer, batch, precision)) for batch in batches)
+
+    def _infer(self, arrays: BatchArrays, precision: str) -> Candidates:
+        batch, converted = Batch.from_arrays(arrays, self.device), self._converted
+        if precision not in converted:
+            converted[precision] = convert(self.network, precision)
+        with torch.inference_mode(), running_in(precision, batch.device):
+            return converted[precision].predict(batch)
+
+    def describe(
+        self, word_states: Any, mentions: MentionArrays
+    ) -> tuple[numpy.ndarray, numpy.ndarray]:
+        head = self.network.details
+        assert head is not None
+        with torch.inference_mode():
+            logits = run_on_free_cores(partial(head.describe, word_states, mentions))
+            attributes, relations = fetch(*logits)
+        return attributes, relations
 
     def learn(self, batches: Iterable[BatchArrays], *, weight: float, dropout: float) -> float:
-        passes = (partial(self.shim.add_gradient, batch, weight, dropout) for batch in batches)
-        return float(sum(map(run_on_free_cores, passes), 0.0))
+        for module in self.network.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = dropout
+        passes = (partial(self._add_gradient, batch, weight) for batch in batches)
+        self.network.train()  # for the backward pass too, where a classifier may recompute states
+        try:
+            return float(sum(map(run_on_free_cores, passes), 0.0))
+        finally:
+            self.network.eval()
+
+    def _add_gradient(self, arrays: BatchArrays, weight: float) -> Tensor:
+        """RETURNS the batch's loss times `weight`, still on the device."""
+        batch = Batch.from_arrays(arrays, self.device)
+        # bfloat16 has the range of float32, so gradients can add up without a scaler.
+        precision = "bf16" if self.mixed_precision and has_fast_bf16(batch.device) else "fp32"
+        self._retention = batch.targets.retention
+        with frozen_for(self.network, self._retention):
+            with running_in(precision, batch.device):
+                loss = self.network.loss(batch, self.network.n_updates) * weight
+            if loss.requires_grad:
+                with running_in("fp32", batch.device):
+                    loss.backward()
+        return loss.detach()
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        n_updates = optimizer.nr_update[self.id, "updates"]  # with this optimizer
+        learners = [
+            Learner(key, parameter, self._lr_scale(name, n_updates))
+            for key, name, parameter in self._parameters()
+            if parameter.grad is not None
+        ]
+        if learners:
+            network = self.network
+            with stepping_rows(network, self._retention):
+                run_on_free_cores(partial(step, optimizer, learners))
+            optimizer.nr_update[self.id, "updates"] += 1
+            network.count_update()
+            self._converted = {}
+        super().finish_update(optimizer)  # for the transformer that has replaced a listener
+
+    def _lr_scale(self, name: str, n_updates: int) -> float:
+        """RETURNS the share of the optimizer's rate at which this parameter now learns."""
+        is_encoder = name.startswith("encoder.model.")
+        is_label = isinstance(self.network.get_submodule(name.rpartition(".")[0]), LabelLayer)
+        if isinstance(self.source, Listener):
+            scale = self.source.head_lr_scale
+        else:
+            scale = self.source.lr_scale if is_encoder else 1.0
+        scale *= rate_share(name, self._retention)
+        is_fine_tuning = self.network.n_updates > n_updates
+        return scale * self.warmup.share(n_updates, is_fine_tuning, is_encoder, is_label)
+
+    @property
+    def optimizer_keys(self) -> list[Key]:
+        """All under which an optimizer keeps something of this model."""
+        return [(self.id, "updates"), *(key for key, _, _ in self._parameters())]
+
+    def _parameters(self) -> Iterator[tuple[Key, str, nn.Parameter]]:
+        for name, parameter in self._network.named_parameters() if self._network else []:
+            # With the size in the key, a layer that has grown gets new optimizer state.
+            yield (self.id, f"{name}/{parameter.numel()}"), name, parameter
+
+    @contextmanager
+    def use_params(self, params: dict[Any, Any]) -> Iterator[None]:
+        own = [(p, params[key]) for key, _, p in self._parameters() if key in params]
+        self._converted = {}
+        try:
+            with super().use_params(params), swapped(own):
+                yield
+        finally:
+            self._converted = {}
+
+    def _to_ops(self, ops: Ops) -> None:
+        """What `to_cpu` and `to_gpu` call."""
+        super()._to_ops(ops)
+        if self._network is not None:
+            self._network.to("cpu" if ops.device_type == "cpu" else f"cuda:{ops.device_id}")
+            self._converted = {}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The network is saved where Thinc would save a shim."""
+        message = super().to_dict()
+        saved = self._network and Saved.of(self._network).to_bytes()
+        message["shims"][0] = [saved or srsly.msgpack_dumps({})]
+        return message
+
+    def from_dict(self, msg: dict[str, Any]) -> "SpanModel":
+        with reading_saved():
+            (own,), *others = msg["shims"]
+            # Earlier formats have an attribute that nothing reads.
+            parts = {"attrs": [{}, *msg["attrs"][1:]], "shims": [[], *others]}
+            parts |= {name: msg[name] for name in ("nodes", "params")}
+        super().from_dict(parts)
+        if (saved := Saved.from_bytes(own)) is not None:
+            network = self.builder(self.source.restore(saved.encoder), saved.vector_width)
+            saved.restore(network)
+            self._set_network(network, get_torch_default_device())
+        return self
 
     def from_bytes(self, bytes_data: bytes) -> "SpanModel":
         with reading_saved():
             message: Any = srsly.msgpack_loads(bytes_data)
-            parts = {name: message[name] for name in ("nodes", "attrs", "params", "shims")}
-            parts["attrs"][0] = {}  # earlier formats have one that nothing reads
-        return self.from_dict(parts)  # type: ignore[return-value]
+        return self.from_dict(message)
 
     def copy(self) -> "SpanModel":
         """Thinc's own would be a plain Model. A shared transformer is copied too."""
-        source = self._listener or self.shim.source
+        source = self._listener or self.source
         if isinstance(source, Listener):
             shared = source.transformer()
             layer = source.layer.copy() if shared is None else own_layer(shared.copy())
             source = Listener(layer, source.head_lr_scale)
         copy = SpanModel(
-            self.shim.builder,
+            self.builder,
             source,
-            warmup=self.shim.warmup,
+            warmup=self.warmup,
             context=self._context,
-            mixed_precision=self.shim.mixed_precision,
+            mixed_precision=self.mixed_precision,
             grows_heads=self.grows_heads,
             adapter=self._uses_adapter,
         )
-        copy.shim.take_weights(self.shim)
-        copy._run, copy._lang = self._run, self._lang
+        copy._network, copy._run, copy._lang = deepcopy(self._network), self._run, self._lang
         return copy
+
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        # The network goes as bytes. multiprocessing would send each tensor as a file descriptor,
+        # of which forkserver allows fewer than a large encoder has tensors.
+        own = {**vars(self), "_network": pickle.dumps(self._network), "_converted": {}}
+        return own, {name: getattr(self, name) for name in Model.__slots__}
+
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+        own, thincs = state
+        for name, value in {**own, **thincs, "_network": pickle.loads(own["_network"])}.items():
+            setattr(self, name, value)
 
 
 def _forward(model: Any, docs: list[Doc], is_train: bool) -> tuple[Any, Callable]:
