@@ -151,7 +151,7 @@ class ShactSpans(SavedPipe):
             return 0
         self.cfg["labels"] = [*self.labels, label]
         self.vocab.strings.add(label)
-        self.model.grow(self.labels)
+        self.model.grow(self.schema)
         self._expects_new_corpus = True
         return 1
 
@@ -235,11 +235,11 @@ class ShactSpans(SavedPipe):
         if not self.cfg["gold_crosses_paragraphs"]:
             self._notice_paragraphs(examples)
         if not all(mention.is_continuous for gold in golds for mention in gold.mentions):
-            self.model.expect_discontinuous()
+            self.model.grow(self.schema, discontinuous=True)
         if (schema := self.schema.extended(golds)) != self.schema:
             self.cfg["attribute_types"] = list(map(list, schema.attribute_types))
             self.cfg["relation_types"] = list(map(list, schema.relation_types))
-            self.model.expect_details(len(schema.attribute_values), len(schema.relation_labels))
+            self.model.grow(schema)
 
     def _notice_abbreviations(self, examples: list[Example], read: list[Annotation | None]) -> None:
         pairs = zip((example.reference for example in examples), read, strict=True)
