@@ -4,7 +4,7 @@ import spacy
 import torch
 
 import spacy_shact
-from spacy_shact.models.hitrans.bilstm import BiLstm
+from spacy_shact.models.hitrans.embeddings import BiLstm
 
 from ..examples import ARCHITECTURES, NESTED, assert_learned, blank, examples_of, fit, scored
 

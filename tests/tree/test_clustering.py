@@ -4,8 +4,7 @@ import torch
 from scipy.sparse import diags
 from sklearn.cluster import AgglomerativeClustering
 
-from spacy_shact.tree.clustering import gap_tree, linkage_tree, neighbour_distances
-from spacy_shact.tree.nodes import list_nodes
+from spacy_shact.tree.clustering import gap_tree, linkage_tree, list_nodes, neighbour_distances
 
 LENGTHS = [1, 2, 3, 9, 17, 6]
 

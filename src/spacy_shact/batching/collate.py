@@ -1,4 +1,4 @@
-"""Windows and their gold, as the arrays that a model takes."""
+"""Windows as the arrays that a model takes."""
 
 from itertools import accumulate, pairwise
 from typing import Any
@@ -7,14 +7,9 @@ import numpy
 from spacy.vocab import Vocab
 from thinc.api import to_numpy
 
-from ..constants import MAX_FRAGMENTS
 from ..errors import ShactError
-from ..spans.annotation import Annotation
-from ..spans.discontinuous import MentionKey, is_within_reach
-from .arrays import BatchArrays, TargetArrays
-from .details import make_detail_targets
+from .arrays import BatchArrays
 from .protocol import Traits
-from .schema import Schema
 from .windows import Window
 
 
@@ -71,42 +66,3 @@ def _static_vectors(words: list[str], vocab: Vocab, width: int) -> numpy.ndarray
         )
     rows = (vocab.get_vector(word if vocab.has_vector(word) else word.lower()) for word in words)
     return numpy.stack([to_numpy(row) for row in rows])
-
-
-def make_targets(windows: list[Window], schema: Schema, traits: Traits) -> TargetArrays:
-    """Gold that is out of reach is left out; `initialize` has counted it."""
-    spans, scores, trails, annotated, known, unknown = [], [], [], [], [], []
-    described: list[tuple[MentionKey, int, Annotation]] = []
-    for window, shift in zip(windows, word_shifts(windows), strict=True):
-        gold = window.doc.gold
-        assert gold is not None
-        unknown.append(gold.unknown[window.words])
-        for first, last in pairwise(window.boundaries):
-            annotated.append([gold.looked_for(label) for label in schema.labels])
-            known.append(gold.knows_discontinuous)
-            described += [(mention, shift, gold) for mention in gold.within(first, last)]
-            for mention, score in gold.targets_within(first, last).items():
-                if mention.label not in schema.label_ids:
-                    continue  # a teacher's near miss, with a label that it never gave
-                row = [schema.label_ids[mention.label], *mention.moved(shift).cuts]
-                if mention.is_continuous:
-                    spans.append(row)
-                    scores.append(score)
-                elif is_within_reach(mention.cuts, window.boundaries):
-                    trails.append(row + [-1] * (1 + 2 * MAX_FRAGMENTS - len(row)))
-    span_table = numpy.array(spans, dtype=numpy.int64).reshape(-1, 3)
-    trail_table = numpy.array(trails, dtype=numpy.int64).reshape(-1, 1 + 2 * MAX_FRAGMENTS)
-    targets = TargetArrays(
-        spans=span_table[:, 1:],
-        labels=span_table[:, 0],
-        scores=numpy.array(scores, dtype=numpy.float32),
-        annotated=numpy.array(annotated),
-        unknown=numpy.concatenate(unknown),
-        discontinuous_cuts=trail_table[:, 1:],
-        discontinuous_labels=trail_table[:, 0],
-        knows_discontinuous=numpy.array(known),
-        retention=gold.retention if gold else None,
-    )
-    if traits.has_details and described:
-        targets.details = make_detail_targets(described, segment_lengths(windows), schema)
-    return targets

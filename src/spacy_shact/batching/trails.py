@@ -1,4 +1,4 @@
-"""Discontinuous mentions, found by walking from each cut between words to the next.
+"""Discontinuous mentions, found by a beam search over the cuts between words.
 
     | renal | or hepatic | failure |        the trail (0, 1, 3, 4), then a label
     0       1            3         4
@@ -24,7 +24,7 @@ from .arrays import Trails
 from .layout import Rows
 
 GOES_ON = 0.06  # the score that a trail needs
-STEP_KINDS = ("gap", "first fragment", "later fragment")
+STEP_KINDS = GAP, FIRST_FRAGMENT, LATER_FRAGMENT = range(3)  # what a step passes over
 
 _State = TypeVar("_State")
 
@@ -37,6 +37,11 @@ class Steps:
     old_cuts: ndarray
     new_cuts: ndarray
     words: ndarray  # the fragment's word at the new cut
+
+    def rows_of(self, parents: ndarray, new_cuts: ndarray) -> ndarray:
+        """RETURNS the steps that take these trails to these cuts."""
+        nearest = self.parents.searchsorted(parents)  # a trail's others follow, cut by cut
+        return nearest + (new_cuts - self.new_cuts[nearest])
 
 
 def walk(
@@ -71,26 +76,32 @@ def walk(
 def likely(segments: Rows, cuts: ndarray, logits: ndarray, floor: float) -> ndarray:
     """RETURNS (n_trails,): True for those that reach the floor, up to a segment's length."""
     segment = segments.row[cuts[:, 0]]  # ascending
-    rank = numpy.lexsort((-logits, segment)).argsort() - segment.searchsorted(segment)
-    return (logits >= math.log(floor / (1 - floor))) & (rank < segments.lengths[segment])
+    place = numpy.lexsort((-logits, segment)).argsort()  # by segment, and then the best first
+    rank_in_segment = place - segment.searchsorted(segment)
+    return (logits >= math.log(floor / (1 - floor))) & (rank_in_segment < segments.lengths[segment])
 
 
 def extend(segments: Rows, cuts: ndarray, rows: ndarray) -> tuple[ndarray, Steps]:
     """RETURNS the continuations of these rows of a level, each one's nearest first."""
-    closes = cuts.shape[1] % 2  # 1 if the new cut ends a fragment, 0 if it starts one
-    last_cut = (segments.offsets + segments.lengths)[segments.row[cuts[rows, 0]]] - 1 + closes
+    ends_fragment = step_kind(cuts.shape[1]) != GAP
+    segment_end = (segments.offsets + segments.lengths)[segments.row[cuts[rows, 0]]]
+    last_cut = segment_end if ends_fragment else segment_end - 1  # a fragment needs a word
     reach = REACH if cuts.shape[1] < 2 * MAX_FRAGMENTS else 0
     onward = Rows.of((last_cut - cuts[rows, -1]).clip(0, reach))
     parents = rows[onward.row]
     old = cuts[parents, -1]
     new = old + onward.column + 1
-    return numpy.column_stack([cuts[parents], new]), Steps(parents, old, new, new - closes)
+    words = new - 1 if ends_fragment else new
+    return numpy.column_stack([cuts[parents], new]), Steps(parents, old, new, words)
 
 
 def step_kind(n_cuts: int) -> int:
-    """RETURNS the place in `STEP_KINDS` of the step that follows this many cuts."""
-    return n_cuts % 2 * min(n_cuts, 2)
+    """RETURNS the kind of the step that follows this many cuts."""
+    if n_cuts % 2 == 0:  # the last one has ended a fragment
+        return GAP
+    return FIRST_FRAGMENT if n_cuts == 1 else LATER_FRAGMENT
 
 
 def is_whole(n_cuts: int) -> bool:
+    """Whether so many cuts make two or more whole fragments."""
     return n_cuts >= 4 and n_cuts % 2 == 0

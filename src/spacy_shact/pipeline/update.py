@@ -7,11 +7,12 @@ import numpy
 from spacy.vocab import Vocab
 
 from ..batching.arrays import BatchArrays
-from ..batching.collate import make_batch, make_targets
+from ..batching.collate import make_batch
 from ..batching.preprocess import PreparedDoc
 from ..batching.protocol import SpanFinder
 from ..batching.schema import Schema
 from ..batching.segments import training_segments
+from ..batching.targets import make_targets
 from ..batching.windows import group_windows, make_windows
 
 # A model with context also meets lone sentences, so this share of Docs trains without.

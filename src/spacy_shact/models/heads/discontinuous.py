@@ -117,28 +117,31 @@ class DiscontinuousHead(nn.Module):
         targets, segments = batch.targets, batch.layout.segments
         words, sums, logits = self.open(pieces, batch)
         level, cuts, loss = (words, logits), numpy.arange(len(words))[:, None], logits.new_zeros(())
-        # The gold mentions that have cuts left, and the trail that each of them is on.
-        gold = numpy.pad(targets.discontinuous_cuts, [(0, 0), (0, 1)], constant_values=-1)
-        labels, on = targets.discontinuous_labels, gold[:, 0]
+        # The gold mentions that have not ended yet. One more -1 ends even the longest.
+        gold_cuts = numpy.pad(targets.discontinuous_cuts, [(0, 0), (0, 1)], constant_values=-1)
+        gold_labels = targets.discontinuous_labels
+        gold_rows = gold_cuts[:, 0]  # of this level; in the first, each word has its own
         while True:
             n_cuts, segment = cuts.shape[1], segments.row[cuts[:, 0]]
-            known = targets.knows_discontinuous[segment]
-            is_gold = numpy.isin(numpy.arange(len(cuts)), on)
-            loss = loss + _cross_entropy(level[1], is_gold, known)
+            is_known = targets.knows_discontinuous[segment]
+            is_gold = numpy.isin(numpy.arange(len(cuts)), gold_rows)
+            loss = loss + _cross_entropy(level[1], is_gold, is_known)
+
             is_likely = trails.likely(segments, cuts, fetch(level[1])[0], trails.GOES_ON / 2)
-            rows = numpy.flatnonzero(is_gold | known & is_likely)
-            ends_here = gold[:, n_cuts] < 0
+            rows = numpy.flatnonzero(is_gold | (is_known & is_likely))
+            ends_here = gold_cuts[:, n_cuts] < 0
             if trails.is_whole(n_cuts):
                 annotated = targets.annotated[segment[rows]]
                 truth = numpy.zeros_like(annotated)
-                truth[rows.searchsorted(on[ends_here]), labels[ends_here]] = True
+                truth[rows.searchsorted(gold_rows[ends_here]), gold_labels[ends_here]] = True
                 loss = loss + _cross_entropy(self.name(level, rows), truth, annotated)
+
             cuts, steps = trails.extend(segments, cuts, rows)
             if not len(cuts):
                 return loss
             level = self.steps[trails.step_kind(n_cuts)](words, sums, level, steps)
-            gold, labels, on = gold[~ends_here], labels[~ends_here], on[~ends_here]
-            on = steps.parents.searchsorted(on) + gold[:, n_cuts] - gold[:, n_cuts - 1] - 1
+            gold_cuts, gold_labels = gold_cuts[~ends_here], gold_labels[~ends_here]
+            gold_rows = steps.rows_of(gold_rows[~ends_here], gold_cuts[:, n_cuts])
 
 
 def _cross_entropy(logits: Tensor, truth: numpy.ndarray, known: numpy.ndarray) -> Tensor:

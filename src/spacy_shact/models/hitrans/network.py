@@ -10,16 +10,14 @@ from numpy import ndarray
 from torch import Tensor, nn
 
 from ...batching.arrays import Candidates, TargetArrays
+from ...batching.targets import look_up, sure
 from ...constants import SCORE_FLOOR
 from ..base.batch import Batch
 from ..base.device import fetch
-from ..base.label_layer import LabelLayer
-from ..base.truth import look_up, sure
+from ..base.label_layer import LabelLayer, Sigmoid
 from ..encoders.base import Encoded, Encoder
 from ..heads.network import Network
-from ..heads.outputs import Sigmoid
-from .bilstm import BiLstm
-from .embeddings import Fusion
+from .embeddings import BiLstm, Fusion
 from .span_stack import BottomUp, Layer, TopDown, make_layers
 
 

@@ -10,13 +10,12 @@ from typing import Any
 from spacy.util import registry
 
 from ...errors import check_range
-from ..heads.outputs import Sigmoid, Softmax
+from ..base.label_layer import Sigmoid, Softmax
 from .classifiers.packed_markers import PackedMarkers
 from .classifiers.per_candidate import PerCandidate
 from .classifiers.pooled import Pooled
-from .distances import GapScorer, Projection
+from .distances import GapScorer, GapTree, LinkageTree, Projection, RankLoss, RatioLoss
 from .targets import Training
-from .trees import GapTree, LinkageTree, RankLoss, RatioLoss
 
 
 def part(setting: str, module: type, width: int, **settings: Any) -> partial:

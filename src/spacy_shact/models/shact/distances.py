@@ -1,4 +1,4 @@
-"""From the encoder's layers to the distances that trees are built on."""
+"""From the encoder's layers to distances, and the trees and tree losses over those."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm, linear
 
-from ...tree.clustering import neighbour_distances, pair_distances
+from ...tree.clustering import Merges, gap_tree, linkage_tree, neighbour_distances, pair_distances
+from ...tree.losses import rank_loss, ratio_loss
 from ..base.batch import Batch
 from ..base.device import in_fp32
 from ..encoders.base import Encoded, Encoder
@@ -89,3 +90,35 @@ def read_layers(dense: nn.Linear, encoded: Encoded, pieces: Tensor, tune_encoder
         # The layers of some encoders differ in scale by a factor of thousands.
         total = total + linear(layer_norm(states, states.shape[-1:]), weight)
     return total
+
+
+class GapTree:
+    """One tree a segment: more trees hold more gold, and lower F1."""
+
+    needs_vectors = False
+
+    def __call__(self, space: Space) -> Merges:
+        return gap_tree(space.gaps.detach(), space.lengths)
+
+
+class LinkageTree(GapTree):
+    needs_vectors = True
+
+    def __call__(self, space: Space) -> Merges:
+        return linkage_tree(space.all_pairs(), space.lengths)
+
+
+class RatioLoss:
+    needs_vectors = True
+
+    def __call__(self, space: Space, gold: Tensor) -> Tensor:
+        return ratio_loss(space.all_pairs(), space.lengths, gold)
+
+
+@dataclass
+class RankLoss:
+    sharpness: float
+    needs_vectors = False
+
+    def __call__(self, space: Space, gold: Tensor) -> Tensor:
+        return rank_loss(space.gaps, space.lengths, gold, sharpness=self.sharpness)

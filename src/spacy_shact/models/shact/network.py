@@ -10,18 +10,17 @@ from torch import Tensor, nn
 
 from ...batching.arrays import Candidates
 from ...batching.routing import scored_nodes
+from ...batching.targets import distinct, look_up, sure
 from ...constants import SURE
-from ...tree.nodes import list_nodes
+from ...tree.clustering import list_nodes
 from ..base.batch import Batch
 from ..base.device import fetch
-from ..base.truth import distinct, look_up, sure
+from ..base.label_layer import Sigmoid
 from ..encoders.base import Encoded, Encoder
 from ..heads.network import Network
-from ..heads.outputs import Sigmoid
 from .classifiers.pooled import Classifier
-from .distances import Space
+from .distances import GapTree, RankLoss, RatioLoss, Space
 from .targets import ClassWeights, Training, spread_truth
-from .trees import GapTree, RankLoss, RatioLoss
 
 
 class Shact(Network):
@@ -66,7 +65,7 @@ class Shact(Network):
         segments, space = batch.layout.segments, self.projection(encoded, batch)
         gold = distinct(sure(batch.targets).spans)
         segment = segments.row[gold[:, :1]]
-        in_segments = numpy.hstack([segment, gold - segments.offsets[segment]])
+        in_segments = numpy.hstack([segment, gold - segments.offsets[segment]])  # (n_gold, 3)
         loss = self.tree_loss(space, batch.upload(in_segments))
         if step < self.schedule.warmup_steps:
             return loss
@@ -84,7 +83,8 @@ class Shact(Network):
             weights *= numpy.where(truth == 1, self._class_weights.update(truth), 1)
         if share := self.schedule.smoothing:
             smooth = truth + share * (spread_truth(spans, batch.targets, segments) - truth)
-            truth = numpy.where(truth % 1 > 0, truth, smooth)  # a teacher's scores stay
+            is_teachers_score = (truth > 0) & (truth < 1)
+            truth = numpy.where(is_teachers_score, truth, smooth)
         for stage in self.classifier(self.encoder, encoded, batch, batch.upload(spans), is_gold):
             wanted = (batch.upload(table[stage.rows]) for table in (truth, weights))
             loss = loss + self.output.loss(stage.logits, *wanted)

@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from ...batching.arrays import TargetArrays
 from ...batching.layout import Rows
-from ..base.truth import look_up, sure
+from ...batching.targets import look_up, sure
 
 _SHIFTS = [[-1, 0], [1, 0], [0, -1], [0, 1]]
 _MISS = 1.4

@@ -27,19 +27,25 @@ def check_markers(encoder: Encoder) -> None:
         )
 
 
-def run_markers(encoder: Encoder, encoded: Encoded, markers: Markers, briefing: Tensor) -> Tensor:
+def run_markers(
+    encoder: Encoder, encoded: Encoded, markers: Markers, span_states: Tensor
+) -> Tensor:
     """Send the markers through the layers that `encoded` remembers.
 
-    A marker starts as the state of its piece, plus its half of briefing (n_marked, 2 * width),
-    which tells it of its span.
+    A marker starts as the state of its piece, plus its half of span_states
+    (n_marked, 2 * width), which tells it of its span.
     RETURNS (n_marked, 2 * width): the markers' last states.
     """
     assert isinstance(encoder, Pretrained) and encoder.family is not None
-    family, device, grid = encoder.family, briefing.device, Ragged(markers.grid, briefing.device)
+    family, device, grid = (
+        encoder.family,
+        span_states.device,
+        Ragged(markers.grid, span_states.device),
+    )
     arrays = markers.pieces, markers.positions, markers.text_pieces, markers.text_mask
     pieces, positions, text_pieces, text_mask = (upload(array, device) for array in arrays)
     states = encoded.layers[min(encoded.memory)].index_select(0, pieces)
-    states = states + briefing.reshape(-1, encoder.width)
+    states = states + span_states.reshape(-1, encoder.width)
     places, columns = grid.pad(positions), torch.arange(text_mask.shape[1], device=device)
     padding = torch.where(text_mask, 0.0, -torch.inf)[:, None, None]
     heads = family.n_heads, encoder.width // family.n_heads

@@ -21,7 +21,7 @@ class PackedMarkers(Classifier):
     """A first verdict on every span, and a correction for each span that survives it.
 
     The correction sees the span's likeliest relatives and, if the span is undecided, its markers.
-    Markers add under a point of F1, and gain nothing from more spans or more layers.
+    The markers pass through the encoder's top `n_layers`.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class PackedMarkers(Classifier):
         self.relatives = nn.Linear(3 * width, width, bias=False)
         if n_layers:
             check_markers(encoder)
-            self.briefing = nn.Linear(width, 2 * encoder.width)
+            self.briefing = nn.Linear(width, 2 * encoder.width)  # from a span to its markers
             self.pair = nn.Linear(2 * encoder.width, width)
         self.dropout = nn.Dropout()
         self.norm = nn.LayerNorm(width)
@@ -72,8 +72,9 @@ class PackedMarkers(Classifier):
     ) -> Tensor:
         """features (n_spans, width) -> (n_marked, width): what the markers have found."""
         # Markers that know their span from the start gain four points of F1 on LitBank.
-        briefing = self.briefing(features.index_select(0, upload(markers.rows, features.device)))
-        return self.pair(self.dropout(run_markers(encoder, encoded, markers, briefing)))
+        marked = features.index_select(0, upload(markers.rows, features.device))
+        span_states = self.briefing(marked)
+        return self.pair(self.dropout(run_markers(encoder, encoded, markers, span_states)))
 
     def correct(
         self, features: Tensor, logits: Tensor, survivors: Survivors, marks: Tensor
