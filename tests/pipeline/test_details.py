@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy
 import pytest
 import spacy
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
 from spacy_shact import Mention, Relation, ShactError, mentions, relations, tidy
@@ -15,7 +15,7 @@ from spacy_shact.spans.details import copy_details
 from spacy_shact.spans.discontinuous import MentionKey
 from spacy_shact.spans.mentions import write_mentions
 
-from ..examples import bare, blank, fit
+from ..examples import ARCHITECTURES, bare, blank, fit
 
 # By text: mentions as cuts, label and attributes; relations as two rows of those and a label.
 GOLD = {
@@ -114,12 +114,89 @@ def test_only_what_the_gold_allows_for_a_label_is_given_and_only_within_a_senten
     assert all(r.head.fragments[0].sent == r.tail.fragments[0].sent for r in relations(doc))
 
 
-def test_fine_tuning_on_spans_alone_keeps_the_other_kinds(folder):
+def part_of(nlp, labels=None, attributes=None, links=None, is_continuous=False):
+    """The gold, less all but these labels, attributes and relations. None stands for all."""
+    parts = []
+    for example in examples(nlp):
+        whole, doc = example.reference, bare(example.reference)
+        kept = {
+            place(m): Mention(
+                m.label,
+                None,
+                [doc[span.start : span.end] for span in m.fragments],
+                attributes={k: v for k, v in m.attributes.items() if k in (attributes or [k])},
+            )
+            for m in mentions(whole)
+            if m.label in (labels or [m.label]) and not (is_continuous and len(m.fragments) > 1)
+        }
+        pairs = [
+            Relation(kept[place(r.head)], kept[place(r.tail)], r.label)
+            for r in relations(whole)
+            if r.label in (links or [r.label]) and {place(r.head), place(r.tail)} <= kept.keys()
+        ]
+        write_mentions(doc, "shact", list(kept.values()), pairs, has_attributes=True)
+        parts.append(Example(bare(doc), doc))
+    return parts
+
+
+def place(mention):
+    return mention.label, *((span.start, span.end) for span in mention.fragments)
+
+
+PARTS = {
+    "spans": lambda nlp: examples(nlp, with_details=False),
+    "one label": lambda nlp: part_of(nlp, labels=["PER"]),
+    "one label without details": lambda nlp: part_of(nlp, labels=["LOC"]),
+    "one attribute": lambda nlp: part_of(nlp, attributes=["rank"]),
+    "one relation": lambda nlp: part_of(nlp, links=["met"]),
+    "continuous": lambda nlp: part_of(nlp, is_continuous=True),
+}
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_fine_tuning_on_a_part_of_the_schema_keeps_the_rest(folder, part):
     nlp = spacy.load(folder)
     before = [listed(doc) for doc in nlp.pipe(GOLD)]
-    fit(nlp, examples(nlp, with_details=False), steps=40, optimizer=nlp.resume_training())
-    assert nlp.get_pipe("shact_spans").is_rehearsing
+    (pipe := nlp.get_pipe("shact_spans")).adapt(corpus := PARTS[part](nlp))
+    fit(nlp, corpus, steps=15, optimizer=nlp.resume_training())
+    assert pipe.is_rehearsing
     assert [listed(doc) for doc in nlp.pipe(GOLD)] == before
+
+
+def test_hitrans_is_fine_tuned_on_any_part_of_its_schema(encoder):
+    nlp = blank(encoder, ARCHITECTURES["hitrans"])
+    pipe = fit(nlp, examples(nlp), steps=2).get_pipe("shact_spans")
+    schema = pipe.schema
+    for part in PARTS.values():
+        pipe.adapt(corpus := part(nlp))
+        fit(nlp, corpus, steps=2, optimizer=nlp.resume_training())
+        assert pipe.is_rehearsing and pipe.schema == schema
+    assert all(weights.isfinite().all() for weights in pipe.model.network.parameters())
+
+
+def test_an_update_refuses_what_the_model_has_no_room_for_until_it_is_adapted(encoder):
+    nlp = blank(encoder)
+    pipe = fit(nlp, part_of(nlp, attributes=["rank"], links=["met"]), 1).get_pipe("shact_spans")
+    before = nlp.to_bytes()
+    with pytest.raises(ShactError, match=r"negated = True on COND, 'has' from PER to COND.*adapt"):
+        nlp.update(examples(nlp))
+    assert nlp.to_bytes() == before
+    pipe.adapt(examples(nlp))
+    assert nlp.update(examples(nlp))["shact_spans"] > 0
+    assert list(pipe.schema.relation_labels) == ["met", "has", "in"]
+
+
+def test_a_stream_may_show_its_relations_late(shact, encoder, run, tmp_path):
+    vocab, path = spacy.blank("en").vocab, tmp_path / "train.spacy"
+    plain = [Doc(vocab, ["rain"]) for _ in range(110)]
+    for doc in plain:
+        doc.spans["shact"] = [Span(doc, 0, 1, "SKY")]
+    DocBin(docs=[*plain, *(reference(vocab, text) for text in GOLD)]).to_disk(path)
+    DocBin(docs=[reference(vocab, text) for text in GOLD][:1]).to_disk(tmp_path / "dev.spacy")
+    shact("init", "cpu", "--encoder", encoder, "-o", tmp_path / "config.cfg")
+    paths = {"paths.train": str(path), "paths.dev": str(tmp_path / "dev.spacy")}
+    nlp = spacy.load(run(2, **paths, **{"training.max_epochs": -1}) / "model-last")
+    assert list(nlp.get_pipe("shact_spans").schema.relation_labels) == ["has"]
 
 
 def test_they_outlast_merged_tokens_and_follow_a_part_of_their_doc():

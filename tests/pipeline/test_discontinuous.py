@@ -5,7 +5,7 @@ import spacy
 from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
-from spacy_shact import mentions
+from spacy_shact import ShactError, mentions
 
 from ..examples import ARCHITECTURES, bare, blank, fit, scored
 
@@ -124,7 +124,9 @@ def test_a_model_has_no_part_for_gaps_until_its_gold_has_some(nlp):
 
     nlp.get_pipe("shact_spans").add_label("COND")
     before = scored(nlp("Ada left Leeds ."))
-    nlp.update([gold], sgd=False)
+    with pytest.raises(ShactError, match=r"no room for discontinuous mentions.*adapt"):
+        nlp.update([gold])
+    nlp.get_pipe("shact_spans").adapt([gold])
     doc = nlp("Ada left Leeds .")
     assert scored(doc) == before and len(doc.spans["shact_fragments"]) == 0
     assert b"gap_finder" in nlp.to_bytes()

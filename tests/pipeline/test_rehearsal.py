@@ -10,8 +10,8 @@ def test_labels_that_the_new_corpus_never_marks_are_kept_round_after_round(nlp):
     expected = {("Ada", "PER"), ("Leeds", "LOC")}
     assert found(nlp(text)) == expected and not pipe.is_rehearsing
     for words, label in [("Ada", "PER"), ("van", "VEH"), ("rained", "EVENT")]:
-        pipe.add_label(label)
         examples = examples_of(nlp, [text.replace(words, f"[{words}]{label}")])
+        pipe.adapt(examples)
         fit(nlp, examples, steps=40, optimizer=nlp.resume_training())
         expected.add((words, label))
         assert found(nlp(text)) == expected

@@ -62,7 +62,7 @@ def test_a_pipeline_can_be_saved_before_it_has_weights(encoder, tmp_path):
 
 def test_a_newer_format_is_refused(nlp, tmp_path):
     pipe = nlp.get_pipe("shact_spans")
-    assert pipe.cfg["format_version"] == 3
+    assert pipe.cfg["format_version"] == 4
     pipe.cfg["format_version"] = 99
     nlp.to_disk(tmp_path)
     with pytest.raises(ValueError, match="format 99.*Upgrade"):

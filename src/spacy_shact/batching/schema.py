@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy
 
@@ -19,6 +20,18 @@ class Schema:
     labels: tuple[str, ...]
     attribute_types: tuple[AttributeType, ...] = ()
     relation_types: tuple[RelationType, ...] = ()
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Schema":
+        attributes, relations = saved["attribute_types"], saved["relation_types"]
+        return cls(tuple(saved["labels"]), (*map(tuple, attributes),), (*map(tuple, relations),))
+
+    def to_dict(self) -> dict[str, list]:
+        return {
+            "labels": list(self.labels),
+            "attribute_types": list(map(list, self.attribute_types)),
+            "relation_types": list(map(list, self.relation_types)),
+        }
 
     @cached_property
     def label_ids(self) -> dict[str, int]:
@@ -55,18 +68,28 @@ class Schema:
             allowed[self.label_ids[head], self.label_ids[tail], self.relation_labels[label]] = True
         return allowed
 
-    def extended(self, golds: Iterable[Annotation]) -> "Schema":
-        """With the attributes and relations of this gold, whose labels it has already."""
+    def lacks(self, golds: Iterable[Annotation]) -> "Schema":
+        """RETURNS the labels, attributes and relations of this gold that are not here."""
+        labels: set[str] = set()
         attributes: set[AttributeType] = set()
         relations: set[RelationType] = set()
         for gold in golds:
+            labels |= gold.labels
             for mention, values in (gold.attributes or {}).items():
                 attributes.update((mention.label, *pair) for pair in values.items())
             relations.update((h.label, label, t.label) for h, t, label in gold.relations or [])
         return Schema(
-            self.labels,
-            (*self.attribute_types, *sorted(attributes - {*self.attribute_types}, key=repr)),
-            (*self.relation_types, *sorted(relations - {*self.relation_types})),
+            tuple(sorted(labels.difference(self.labels))),
+            tuple(sorted(attributes.difference(self.attribute_types), key=repr)),
+            tuple(sorted(relations.difference(self.relation_types))),
+        )
+
+    def extended(self, golds: Iterable[Annotation]) -> "Schema":
+        new = self.lacks(golds)
+        return Schema(
+            self.labels + new.labels,
+            self.attribute_types + new.attribute_types,
+            self.relation_types + new.relation_types,
         )
 
 

@@ -1,19 +1,24 @@
 """The `shact_spans` component."""
 
 import logging
-from collections.abc import Callable, Iterable
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
 
 import numpy
+import srsly
+from spacy import util
 from spacy.language import Language
+from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from thinc.api import Optimizer
 
 from ..batching.arrays import Candidates
 from ..batching.preprocess import first_across_paragraphs, prepare
-from ..batching.protocol import PRECISIONS, SpanFinder
+from ..batching.protocol import PRECISIONS, DamagedWeights, SpanFinder
 from ..batching.schema import Schema
 from ..errors import ShactError, check_choice, check_range
 from ..spans.annotation import Annotation
@@ -22,12 +27,11 @@ from ..spans.gold import choose_source, count_labels, gold_of, reference_spans
 from ..text.words import Words
 from .annotate import annotate, drop_stale_candidates, write_candidates
 from .calibration import TEMPERATURE_RANGE, Curve, bend, fit_calibration, temper
-from .checks import check_gold, check_other_instances
+from .checks import check_gold, check_other_instances, check_room
 from .decode import DEFAULT_THRESHOLD, Decoder, Threshold, check_threshold, label_thresholds
 from .gold_warnings import report_unlearnable
 from .predict import Prediction, find_candidates, predict
 from .rehearsal import Rehearsal
-from .serialize import FORMAT_VERSION, SETTLED, SavedPipe
 from .terms.lexicon import Lexicon
 from .terms.term_list import TermList
 from .update import add_gradients
@@ -36,10 +40,26 @@ from .whole_doc.short_forms import marks_short_forms
 
 logger = logging.getLogger("spacy")
 
-_schema = lru_cache(Schema)  # the same one again, with the tables that it has built
+FORMAT_VERSION = 4
+# What training settles, with the values that hold for a format that lacks the key.
+_SETTLED: dict[str, Any] = {
+    "labels": [],
+    "gold_source": "auto",
+    # From format 2 on.
+    "calibration": None,
+    "gold_crosses_paragraphs": False,
+    # From format 3 on.
+    "threshold": DEFAULT_THRESHOLD,
+    "gold_overlaps": True,
+    "attribute_types": [],
+    "relation_types": [],
+    "has_lexicon": False,
+    "abbreviations": "unmarked",  # or "followed", or "vetoed" by the dev set
+    "repeats": "vetoed",  # or "followed"
+}
 
 
-class ShactSpans(SavedPipe):
+class ShactSpans(TrainablePipe):
     """Finds labelled spans of any length, nested or flat, with their attributes and relations.
 
     `cfg` holds what training settled, and is saved. Settings come from the config
@@ -47,6 +67,7 @@ class ShactSpans(SavedPipe):
     """
 
     model: SpanFinder  # type: ignore[assignment]
+    cfg: dict[str, Any]
 
     def __init__(
         self,
@@ -74,7 +95,7 @@ class ShactSpans(SavedPipe):
         if not spans_key:
             raise ShactError("The setting 'spans_key' is empty. Set it to a name, such as 'shact'.")
         self.vocab, self.model, self.name, self.scorer = nlp.vocab, model, name, scorer
-        self.cfg = {"format_version": FORMAT_VERSION, **SETTLED}
+        self.cfg = {"format_version": FORMAT_VERSION, **_SETTLED}
         self.spans_key = spans_key
         self.set_candidates = set_candidates
         self.threshold = threshold
@@ -84,23 +105,18 @@ class ShactSpans(SavedPipe):
         self.overwrite = overwrite
         self.precision = precision
         self.cross_paragraphs = cross_paragraphs
+        self.schema = Schema(())
         self.lexicon = Lexicon()
         self._gold_setting = gold_source
-        self._rehearsal: Rehearsal | None = None
-        self._expects_new_corpus = False
+        self._rehearsal: Rehearsal | None = None  # None until a run of training begins
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(self.cfg["labels"])
+        return self.schema.labels
 
     @property
     def label_data(self) -> list[str]:
         return list(self.labels)
-
-    @property
-    def schema(self) -> Schema:
-        types = (tuple(map(tuple, self.cfg[key])) for key in ("attribute_types", "relation_types"))
-        return _schema(self.labels, *types)
 
     @property
     def attribute_names(self) -> list[str]:
@@ -121,19 +137,11 @@ class ShactSpans(SavedPipe):
     @property
     def is_rehearsing(self) -> bool:
         """Whether training still learns from the model as it was before this run."""
-        return self._rehearsal is not None
+        return self._rehearsal is not None and self._rehearsal.is_needed
 
     @property
     def is_resizable(self) -> bool:
         return True
-
-    @property
-    def _rehearsal_model(self) -> None:
-        """`nlp.resume_training()` sets this, which is how a component learns of a new run."""
-
-    @_rehearsal_model.setter
-    def _rehearsal_model(self, model: object) -> None:
-        self._expects_new_corpus = True
 
     @property
     def _crosses_paragraphs(self) -> bool:
@@ -149,11 +157,15 @@ class ShactSpans(SavedPipe):
             )
         if label in self.labels:
             return 0
-        self.cfg["labels"] = [*self.labels, label]
         self.vocab.strings.add(label)
-        self.model.grow(self.schema)
-        self._expects_new_corpus = True
+        self._grow(replace(self.schema, labels=(*self.labels, label)))
+        self._rehearsal = None  # its schema is out of date
         return 1
+
+    def _grow(self, schema: Schema, *, discontinuous: bool = False) -> None:
+        self.model.grow(schema, discontinuous=discontinuous)
+        self.schema = schema
+        self.cfg |= schema.to_dict()
 
     def calibrate(self, curve: Curve | None, threshold: float = DEFAULT_THRESHOLD) -> None:
         """threshold: on the calibrated scores, for the labels that the setting leaves out."""
@@ -173,33 +185,46 @@ class ShactSpans(SavedPipe):
             keys = {name: p.spans_key for name, p in nlp.components if isinstance(p, ShactSpans)}
             check_other_instances(nlp, self.name, keys)
         examples = list(get_examples())
-        self.cfg |= {**SETTLED, "labels": self.cfg["labels"], "gold_overlaps": False}
+        self.schema, self.lexicon = Schema(self.labels), Lexicon()
+        self.cfg |= {**_SETTLED, **self.schema.to_dict(), "gold_overlaps": False}
         self.cfg |= dict.fromkeys(RULES, "followed")  # unless the gold shows otherwise
         golds = self._read_golds(examples)
-        marked = {label for gold in golds if gold for label in gold.labels}
-        for label in [*(labels or []), *sorted(marked)]:
+        for label in [*(labels or []), *_labels_of(golds)]:
             self.add_label(label)
         check_gold(self.name, examples, self.spans_key, self.gold_source, bool(self.labels))
         label_thresholds(self.threshold, self.labels)
         self.model.build(self.labels, self.vocab.vectors_length)
-        self._expects_new_corpus = True
-        self.lexicon = Lexicon()
-        self.lexicon.set_terms(terms)
-        self._take_in(examples, golds, is_whole_corpus=True)
+        self._settle(examples, golds, terms)
         self.calibrate(*fit_calibration([], 0, is_flat=not self.cfg["gold_overlaps"]))
         if report := report_unlearnable(examples, golds, self.model, self.spans_key):
             logger.warning("[%s] %s", self.name, report)
 
     def adapt(self, examples: Iterable[Example], terms: TermList | None = None) -> None:
-        """Prepare a trained model for fine-tuning on a corpus, as `initialize` does a new one."""
+        """Prepare a trained model for fine-tuning on a corpus, as `initialize` does a new one.
+
+        It makes room for all that the corpus adds, and keeps all that the corpus never marks.
+        """
         examples = list(examples)
         golds = self._read_golds(examples)
-        for label in sorted({label for gold in golds if gold for label in gold.labels}):
+        for label in _labels_of(golds):
             if self.add_label(label):
                 logger.info("[%s] Added the label %r", self.name, label)
-        self._expects_new_corpus = True
+        self._settle(examples, golds, terms)
+
+    def _settle(
+        self, examples: list[Example], read: list[Annotation | None], terms: TermList | None
+    ) -> None:
+        """Begin a run, with its whole corpus. The labels have been added."""
+        golds = [gold for gold in read if gold is not None]
+        is_discontinuous = any(gold.has_discontinuous for gold in golds)
+        self._grow(self.schema.extended(golds), discontinuous=is_discontinuous)
+        self._rehearsal = self._new_rehearsal(golds)
         self.lexicon.set_terms(terms)
-        self._take_in(examples, golds, is_whole_corpus=True)
+        self._notice(examples, read, is_whole_corpus=True)
+        self._notice_abbreviations(examples, read)
+
+    def _new_rehearsal(self, golds: list[Annotation]) -> Rehearsal:
+        return Rehearsal(self.model, self.schema, golds, is_flat=not self.cfg["gold_overlaps"])
 
     def _read_golds(self, examples: list[Example]) -> list[Annotation | None]:
         if self.gold_source == "auto":
@@ -209,37 +234,20 @@ class ShactSpans(SavedPipe):
                 logger.info("[%s] Reading gold from %s", self.name, places[self.gold_source])
         return [gold_of(e.reference, self.spans_key, self.gold_source) for e in examples]
 
-    def _take_in(
+    def _notice(
         self, examples: list[Example], read: list[Annotation | None], *, is_whole_corpus: bool
     ) -> None:
-        """Make room for each kind of annotation that this gold is the first to have.
-
-        `update` needs this too: a stream, or a user's own loop, shows its gold only there.
-        """
+        """Take in the facts that need no room in the model, and so may come in any batch."""
         golds = [gold for gold in read if gold is not None]
-        if self._expects_new_corpus:
-            self._expects_new_corpus, self._rehearsal = False, None
-            if self.model.traits().is_trained:
-                self._rehearsal = Rehearsal(self.model, self.schema, not self.cfg["gold_overlaps"])
-        if self._rehearsal is not None:
-            self._rehearsal.notice(golds)
-            self._rehearsal = self._rehearsal if self._rehearsal.is_needed else None
-        # A teacher's overlaps count only where there is no other gold.
-        shaping = [gold for gold in golds if not gold.is_taught] or golds * is_whole_corpus
+        deciding = [gold for gold in golds if not gold.is_taught]
+        if is_whole_corpus and not deciding:
+            deciding = golds  # a teacher's overlaps count only where there is no other gold
         if not self.cfg["gold_overlaps"]:
-            self.cfg["gold_overlaps"] = any(have_overlaps(gold.mentions) for gold in shaping)
-        self.lexicon.learn([example.reference for example in examples], read, is_whole_corpus)
-        self.cfg["has_lexicon"] = bool(self.lexicon)
-        if is_whole_corpus:
-            self._notice_abbreviations(examples, read)
+            self.cfg["gold_overlaps"] = any(have_overlaps(gold.mentions) for gold in deciding)
         if not self.cfg["gold_crosses_paragraphs"]:
             self._notice_paragraphs(examples)
-        if not all(mention.is_continuous for gold in golds for mention in gold.mentions):
-            self.model.grow(self.schema, discontinuous=True)
-        if (schema := self.schema.extended(golds)) != self.schema:
-            self.cfg["attribute_types"] = list(map(list, schema.attribute_types))
-            self.cfg["relation_types"] = list(map(list, schema.relation_types))
-            self.model.grow(schema)
+        self.lexicon.learn([example.reference for example in examples], read, is_whole_corpus)
+        self.cfg["has_lexicon"] = bool(self.lexicon)
 
     def _notice_abbreviations(self, examples: list[Example], read: list[Annotation | None]) -> None:
         pairs = zip((example.reference for example in examples), read, strict=True)
@@ -311,30 +319,24 @@ class ShactSpans(SavedPipe):
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
         validate_examples(examples, "ShactSpans.update")
-        self.model.traits()  # refuses if there are no weights
-        golds = self._read_golds(examples)
-        self._check_labels({label for gold in golds if gold for label in gold.labels})
-        self._take_in(examples, golds, is_whole_corpus=False)
+        read = self._read_golds(examples)
+        golds = [gold for gold in read if gold is not None]
+        check_room(self.name, self.model, self.schema, golds)
+        # A loop that has not called `adapt` shows its corpus only here, batch by batch.
+        rehearsal = self._rehearsal = self._rehearsal or self._new_rehearsal(golds)
+        rehearsal.notice(golds)
+        self._notice(examples, read, is_whole_corpus=False)
+
         docs, crosses = [example.predicted for example in examples], self._crosses_paragraphs
-        with prepare(docs, self.model, golds, crosses, is_train=True) as (prepared, shared_states):
-            if self._rehearsal is not None:
-                self._rehearsal.complete(docs, prepared, crosses)
+        with prepare(docs, self.model, read, crosses, is_train=True) as (prepared, shared_states):
+            if rehearsal.is_needed:
+                rehearsal.add_pseudo_labels(docs, prepared, crosses)
             losses[self.name] += add_gradients(
                 prepared, shared_states, self.model, self.schema, self.vocab, drop
             )
         if sgd:
             self.finish_update(sgd)
         return losses
-
-    def _check_labels(self, marked: set[str]) -> None:
-        if unknown := sorted(marked - set(self.labels)):
-            raise ShactError(
-                f"'{self.name}' met the labels {unknown}, but has only {list(self.labels)}. Call "
-                "add_label() first. To teach a trained pipeline new labels with `spacy train`, "
-                "write the config with `spacy shact init cpu --from MODEL --train FILE`. With a "
-                "streamed corpus, list all labels under "
-                f"[initialize.components.{self.name}]; `spacy init labels` finds them."
-            )
 
     def unjudged_labels(self, examples: Iterable[Example]) -> set[str]:
         """The labels that are being rehearsed, and that these examples do not mark either."""
@@ -357,8 +359,60 @@ class ShactSpans(SavedPipe):
         }
         return self.scorer(examples, **settings | kwargs)
 
-    def check_saved_labels(self, labels: tuple[str, ...]) -> None:
-        label_thresholds(self.threshold, labels)
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        saved = super().to_bytes(exclude=exclude)
+        if not self.lexicon:
+            return saved
+        own = util.to_dict({"lexicon": self.lexicon.to_bytes}, exclude)
+        return srsly.msgpack_dumps(srsly.msgpack_loads(saved) | own)  # type: ignore[operator]
 
-    def after_loading(self) -> None:
-        self._rehearsal, self._expects_new_corpus = None, True
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        super().to_disk(path, exclude=exclude)
+        if self.lexicon and "lexicon" not in exclude:
+            Path(path, "lexicon").write_bytes(self.lexicon.to_bytes())
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        with self._loading("its bytes"):
+            check = {"cfg": lambda cfg: self._check_saved(srsly.json_loads(cfg))}
+            util.from_bytes(bytes_data, check, exclude)
+            super().from_bytes(bytes_data, exclude=exclude)
+            if self.cfg["has_lexicon"]:
+                util.from_bytes(bytes_data, {"lexicon": self.lexicon.from_bytes}, exclude)
+        return self
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        with self._loading(f"'{path}'"):
+            check = {"cfg": lambda cfg: self._check_saved(srsly.read_json(cfg))}
+            util.from_disk(path, check, exclude)
+            super().from_disk(path, exclude=exclude)
+            if self.cfg["has_lexicon"]:
+                util.from_disk(path, {"lexicon": self.lexicon.from_disk}, exclude)
+        return self
+
+    @contextmanager
+    def _loading(self, place: str) -> Iterator[None]:
+        self.lexicon, self._rehearsal = Lexicon(), None
+        try:
+            yield
+        except DamagedWeights as error:
+            raise ShactError(
+                f"The model of '{self.name}' in {place} is damaged: {error}. Copy or download "
+                "the pipeline again."
+            ) from error
+        self.schema = Schema.from_dict(self.cfg)
+        self.cfg["format_version"] = FORMAT_VERSION  # as it will be saved
+
+    def _check_saved(self, cfg: Any) -> None:
+        """Refuse a later format, or settings that do not fit, before the weights are read."""
+        if cfg["format_version"] > FORMAT_VERSION:
+            raise ShactError(
+                f"'{self.name}' was saved in format {cfg['format_version']}, and this spacy-shact "
+                f"reads up to format {FORMAT_VERSION}. Upgrade spacy-shact."
+            )
+        if cfg["labels"]:
+            label_thresholds(self.threshold, tuple(cfg["labels"]))
+        self.cfg |= _SETTLED  # spaCy adds the saved keys to these
+
+
+def _labels_of(golds: list[Annotation | None]) -> list[str]:
+    return sorted({label for gold in golds if gold for label in gold.labels})

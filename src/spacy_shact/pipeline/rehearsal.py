@@ -27,22 +27,25 @@ _AMPLE_LETTERS = 100_000  # from so much text on, the pseudo-labels hold the sha
 
 
 class Rehearsal:
-    def __init__(self, model: SpanFinder, schema: Schema, is_flat: bool) -> None:
+    def __init__(
+        self, model: SpanFinder, schema: Schema, golds: list[Annotation], *, is_flat: bool
+    ) -> None:
         traits = model.traits()
-        known = schema.labels[: traits.n_known_labels]
-        self._original = model.copy()
+        known = schema.labels[: traits.n_known_labels] if traits.is_trained else ()
         self._decoder = Decoder(schema, dict.fromkeys(known, SURE), is_flat)
         # What no gold has marked so far.
         self.labels = set(known)
-        self._attributes = {name for name, _ in schema.attribute_values}
-        self._relations = set(schema.relation_labels)
-        self._discontinuous = traits.has_discontinuous
+        self._attributes = {name for name, _ in schema.attribute_values if known}
+        self._relations = {label for label in schema.relation_labels if known}
+        self._discontinuous = traits.is_trained and traits.has_discontinuous
         self._all_labels, self._known = schema.labels, set(known)
         self._listed: set[str] = set()  # as looked for, so that their absence is to be learned
         self._has_details = False
         self._can_freeze = traits.has_tree  # HiTRANS learns no label from its last layer alone
         self._texts: set[tuple] = set()  # told apart by their length and their mentions
         self._n_letters = 0
+        self.notice(golds)
+        self._original = model.copy() if self.is_needed else model
 
     @property
     def is_needed(self) -> bool:
@@ -73,7 +76,7 @@ class Rehearsal:
         keeps_details = bool(self._attributes or self._relations) and not self._has_details
         return Retention(tuple(rates), keeps_shared, self._discontinuous, keeps_details)
 
-    def complete(
+    def add_pseudo_labels(
         self, docs: list[Doc], prepared: list[PreparedDoc], cross_paragraphs: bool
     ) -> None:
         """Add the pseudo-labels to the gold of the prepared Docs."""

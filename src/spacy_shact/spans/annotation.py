@@ -55,6 +55,10 @@ class Annotation:
     def labels(self) -> set[str]:
         return {mention.label for mention in self.mentions}
 
+    @property
+    def has_discontinuous(self) -> bool:
+        return not all(mention.is_continuous for mention in self.mentions)
+
     def within(self, start: int, end: int) -> list[MentionKey]:
         low, high = (bisect_left(self.mentions, ((offset,),)) for offset in (start, end))
         return [mention for mention in self.mentions[low:high] if mention.end <= end]

@@ -10,6 +10,7 @@ from spacy.util import load_model, registry, resolve_dot_names
 from ..pipeline.component import ShactSpans
 
 _SAMPLE = 1000
+_STREAM_SAMPLE = 10_000  # examples that settle the schema of a stream, which may not end
 
 
 def learners(nlp: Language) -> list[ShactSpans]:
@@ -37,11 +38,13 @@ def build_add_labels_v1() -> Callable[[Language], Language]:
 
 
 def add_labels(nlp: Language) -> Language:
-    """spaCy does not initialize a sourced component, which so never sees the corpus."""
+    """spaCy shows a sourced component none of the corpus, and a new one little of a stream."""
     for pipe in learners(nlp):
         is_sourced = pipe.name not in nlp.pipe_names  # spaCy disables those meanwhile
         if is_sourced and pipe.labels:
             adapt(nlp, pipe, examples_of(nlp, "train_corpus"))
+        elif not is_sourced and _is_streamed(nlp):
+            pipe.adapt(examples_of(nlp, "train_corpus"))
     return nlp
 
 
@@ -51,8 +54,14 @@ def adapt(nlp: Language, pipe: ShactSpans, examples: Iterable[Example]) -> None:
 
 
 def examples_of(nlp: Language, setting: str, *, is_sample: bool = False) -> Iterable[Example]:
-    """setting: "train_corpus" or "dev_corpus". Of a stream, which may not end, only the start."""
+    """setting: "train_corpus" or "dev_corpus". Of a stream, only the start."""
     config = nlp.config.interpolate()
     (corpus,) = resolve_dot_names(config, [config["training"][setting]])
-    is_stream = setting == "train_corpus" and config["training"]["max_epochs"] < 0
-    return islice(corpus(nlp), _SAMPLE if is_sample or is_stream else None)
+    if is_sample:
+        return islice(corpus(nlp), _SAMPLE)
+    is_stream = setting == "train_corpus" and _is_streamed(nlp)
+    return islice(corpus(nlp), _STREAM_SAMPLE if is_stream else None)
+
+
+def _is_streamed(nlp: Language) -> bool:
+    return nlp.config.interpolate()["training"]["max_epochs"] < 0

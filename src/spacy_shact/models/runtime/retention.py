@@ -64,7 +64,7 @@ def _row_rates(
 ) -> Iterator[tuple[nn.Parameter, Tensor]]:
     """Yield each parameter of a label layer, with rates that broadcast over it."""
     for name, layer in network.named_modules() if retention else []:
-        if retention and isinstance(layer, LabelLayer):
+        if retention and type(layer) is LabelLayer:
             rates = torch.tensor(retention.label_rates).to(layer.bias.device)
             if name.startswith("gap_finder.") and retention.keeps_discontinuous:
                 rates = rates * (rates > 1)  # only new labels
