@@ -5,7 +5,7 @@ import spacy
 import srsly
 from spacy.tokens import DocBin
 
-from spacy_shact.active_learning.exclude import Exclusion
+from spacy_shact.active_learning.pool import Exclusion
 from spacy_shact.errors import ShactError
 
 

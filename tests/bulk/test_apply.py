@@ -1,13 +1,16 @@
 import json
+import os
 
 import pyarrow.parquet
 import pytest
 import spacy
 from spacy.tokens import Doc, DocBin, Span
 
+import spacy_shact
 from spacy_shact import mentions
 from spacy_shact.bulk.shard_writer import SUFFIXES
 from spacy_shact.bulk.worker import Worker
+from spacy_shact.errors import ShactError
 
 from ..examples import found
 from .shards import (
@@ -181,3 +184,33 @@ def test_results_are_right_after_a_retokeniser(shact, nlp, tmp_path):
     assert_equals_pipe(read_rows(tmp_path / "jsonl"), nlp, texts)
     for saved_doc, doc in zip(read_docs(tmp_path / "spacy"), nlp.pipe(texts), strict=True):
         assert {(m.text, m.label) for m in mentions(saved_doc)} == found(doc)
+
+
+def test_python_gives_what_the_command_does(shact, saved, nlp, tmp_path):
+    texts = write_rows(source := tmp_path / "in.jsonl", 5)
+    shact("apply", saved(), source, "-o", tmp_path / "command", "--shard-size", 2)
+    records = [{"id": i, "text": text} for i, text in enumerate(texts)]
+    environment = dict(os.environ)
+    for i, (model, given) in enumerate(
+        [(saved(), source), (nlp, str(source)), (nlp, texts), (str(saved()), records)]
+    ):
+        for n_before in (0, 3):
+            summary = spacy_shact.apply(model, given, tmp_path / str(i), shard_size=2)
+            assert (summary.n_before, summary.errors) == (n_before, {})
+        assert summary.files == sorted((tmp_path / str(i)).glob("part-*"))
+        assert read_rows(tmp_path / str(i)) == read_rows(tmp_path / "command")
+    assert nlp.get_pipe("shact_spans").set_candidates and os.environ == environment
+
+
+def test_python_warns_of_bad_rows_and_refuses_what_cannot_work(nlp, tmp_path):
+    with pytest.warns(UserWarning, match="1 bad rows"):
+        summary = spacy_shact.apply(nlp, ["Ada", float("nan")], tmp_path / "out")
+    assert summary.errors == {"row": 1}
+    for texts, options, message in [
+        (["Leeds"], {}, "another input"),
+        (["Ada"], {"n_process": 2}, "pass the path"),
+        (["Ada"], {"format": "xml"}, "'format'"),
+        ("Ada left Leeds.", {}, "does not exist"),
+    ]:
+        with pytest.raises(ShactError, match=message):
+            spacy_shact.apply(nlp, texts, tmp_path / "out", **options)

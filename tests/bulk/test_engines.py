@@ -75,9 +75,8 @@ finally:
     assert_equals_pipe(read_rows(output), nlp, texts)
 
 
-def test_http_is_cut_off_before_a_local_ray_starts(shact, saved, tmp_path, monkeypatch):
+def test_http_is_cut_off_before_a_local_ray_starts(tmp_path, monkeypatch):
     """Ray's processes inherit the environment, and send their requests with this library."""
-    write_rows(tmp_path / "in.jsonl", 1)
     with socket.create_server(("127.0.0.2", 0)) as server:  # not an address that Ray itself uses
 
         def start(*args, **kwargs):
@@ -85,9 +84,9 @@ def test_http_is_cut_off_before_a_local_ray_starts(shact, saved, tmp_path, monke
 
         for name in ("ray", "ray.data"):
             monkeypatch.setitem(sys.modules, name, SimpleNamespace(init=start))
-        arguments = ["apply", saved(), tmp_path / "in.jsonl", "-o", tmp_path / "out"]
-        with mock.patch.dict(os.environ):
-            assert "proxy URL" in shact(*arguments, "--engine", "ray", status=1)
+        job = Job("model", tmp_path, "jsonl", None, None, 1)
+        with mock.patch.dict(os.environ), pytest.raises(OSError, match="proxy URL"):
+            next(ray_engine._map_shards(job, [], None, False, None))
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()

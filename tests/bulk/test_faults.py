@@ -21,7 +21,7 @@ from .faults import ALLOCATIONS, POISON, faults_met, install, write_timetable
 from .shards import TEXTS, read_rows, write_rows
 
 N_SEEDS = int(os.environ.get("SHACT_FAULT_SEEDS", 2))
-SCORE = re.compile(rb'(?<="score": )[\d.e-]+')
+SCORE = re.compile(rb'(?<=score": )[\d.e-]+')
 N_ROWS, BAD_LINES = 24, [4, 17]
 
 
@@ -118,7 +118,7 @@ def test_seeded_faults_on_ray(seed, command, shact, tmp_path):
     result, met = run({number + 3: fault for number, fault in events.items()}, poison=True)
     assert result.returncode == 1 and met.count("poison") == 3 and len(set(met)) > 2
     assert "Traceback" not in result.stderr, result.stderr
-    assert "shard 0 (in.jsonl:1 to in.jsonl:3). Its worker died 3 times" in result.stdout
+    assert "shard 0 (in.jsonl:1 to in.jsonl:3). Its worker died 3 times" in result.stderr
     assert read_rows(output)
     if seed % 2:  # either engine can go on
         assert run({}, poison=False)[0].returncode == 3

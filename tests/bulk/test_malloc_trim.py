@@ -1,4 +1,4 @@
-from spacy_shact.bulk.malloc_trim import Heap
+from spacy_shact.bulk.inference import Heap
 
 
 class Process:

@@ -1,5 +1,6 @@
 """Every format, from a pipeline whose results are set by rule."""
 
+import csv
 import json
 
 import pyarrow.parquet
@@ -19,7 +20,7 @@ ROWS = [
 KNEE = {"start": 8, "end": 12, "label": "SITE", "text": "knee", "score": 0.5, "attributes": {}}
 PAIN = {
     **{"start": 8, "end": 17, "label": "SIGN", "text": "knee pain", "score": 0.75},
-    **{"kb_id": "D1", "attributes": {"negated": True, "grade": "mild"}},
+    **{"kb_id": "D1", "kb_score": 0.625, "attributes": {"negated": True, "grade": "mild"}},
 }
 LEFT_PAIN = {
     "fragments": [{"start": 3, "end": 7}, {"start": 13, "end": 17}],
@@ -34,7 +35,9 @@ def apply(shact, saved, tmp_path, monkeypatch):
             found, links = [], []
             if "knee" in doc.text:
                 found = [
-                    Mention("SIGN", 0.75, [Span(doc, 2, 4)], "D1", PAIN["attributes"]),
+                    Mention(
+                        "SIGN", 0.75, [Span(doc, 2, 4)], "D1", PAIN["attributes"], kb_score=0.625
+                    ),
                     Mention("SITE", 0.5, [Span(doc, 2, 3)]),
                     Mention("SIGN", 0.25, [Span(doc, 1, 2), Span(doc, 3, 4)]),
                 ]
@@ -54,7 +57,9 @@ def apply(shact, saved, tmp_path, monkeypatch):
 
 def test_jsonl(apply, tmp_path):
     apply("jsonl")
-    assert read_rows(tmp_path / "out") == [
+    rows = read_rows(tmp_path / "out")
+    assert len({row.pop("suggested") for row in rows}) == 2
+    assert rows == [
         {"id": "1", "year": None, "label": "x", "spans": [], "with_gaps": [], "relations": []},
         {
             **{"id": "2", "year": 1999, "label": "=1+1"},
@@ -69,7 +74,9 @@ def test_parquet_shards_have_one_schema(apply, tmp_path):
     first, second = map(pyarrow.parquet.read_table, sorted((tmp_path / "out").glob("part-*")))
     assert first.schema == second.schema
     (row,) = second.to_pylist(maps_as_pydicts="strict")
-    assert row["year"] == 1999 and row["with_gaps"] == [{**LEFT_PAIN, "kb_id": None}]
+    assert row["year"] == 1999 and row["with_gaps"] == [
+        {**LEFT_PAIN, "kb_id": None, "kb_score": None}
+    ]
     assert row["spans"][0] == {**PAIN, "attributes": {"negated": "true", "grade": "mild"}}
     (link,) = row["relations"]
     assert (link["head"]["kb_id"], link["label"], link["tail"]["text"]) == ("D1", "AT", "knee")
@@ -81,11 +88,11 @@ def test_csv_has_a_row_for_each_mention(apply, tmp_path):
     assert first.startswith(b"\xef\xbb\xbf") and second.startswith(first)
     rows = read_csv(tmp_path / "out")
     assert [",".join(line) for line in [rows[0], *(row.values() for row in rows)]] == [
-        "id,year,input_label,mention,text,label,score,start,end,fragments,parent,kb_id,"
+        "id,year,input_label,mention,text,label,score,start,end,fragments,parent,kb_id,kb_score,"
         "attributes.grade,attributes.negated,relations",
-        "2,1999,'=1+1,1,left ... pain,SIGN,0.25,3,17,3 7;13 17,,,,,",
-        "2,1999,'=1+1,2,knee pain,SIGN,0.75,8,17,,,D1,mild,true,AT 3",
-        "2,1999,'=1+1,3,knee,SITE,0.5,8,12,,2,,,,",
+        "2,1999,'=1+1,1,left ... pain,SIGN,0.25,3,17,3 7;13 17,,,,,,",
+        "2,1999,'=1+1,2,knee pain,SIGN,0.75,8,17,,,D1,0.625,mild,true,AT 3",
+        "2,1999,'=1+1,3,knee,SITE,0.5,8,12,,2,,,,,",
     ]
 
 
@@ -96,6 +103,26 @@ def test_no_cell_of_a_csv_is_a_formula(apply, tmp_path):
     assert [(row["id"], row["input_label"], row["year"]) for row in rows] == [
         (f"'{start}", f"'{start}", "-5") for start in starts
     ]
+
+
+@pytest.mark.parametrize("separator", ";\t")
+def test_nor_is_one_where_a_spreadsheet_expects_another_separator(separator, apply, tmp_path):
+    notes = ["a;=1+1;b", "a\t@A1", "a\r\n-1+A1", 'a;"=1+1";', "a; ;; +1"]
+    apply("csv", [{"id": 1, "text": "a b knee c", "year": 1, "label": note} for note in notes])
+    for path in (tmp_path / "out").glob("part-*"):
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+        assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+    assert read_csv(tmp_path / "out")[0]["input_label"] == "a;'=1+1;b"
+
+
+def test_doccano_gets_no_missing_value_and_no_name_of_its_own(shact, saved, tmp_path):
+    rows = [{"text": "Ada", "year": 2020, "filename": "a.pdf"}, {"text": "Leeds", "data": 1}]
+    srsly.write_jsonl(tmp_path / "in.jsonl", rows)
+    flags = ["-o", tmp_path / "out", "--format", "doccano", "--keep", "year,filename,data"]
+    shact("apply", saved(), tmp_path / "in.jsonl", *flags)
+    kept = [(r["year"], r["input_filename"], r["input_data"]) for r in read_rows(tmp_path / "out")]
+    assert kept == [(2020, "a.pdf", ""), ("", "", 1)]
 
 
 def details(doc):

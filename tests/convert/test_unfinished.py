@@ -5,15 +5,17 @@ import random
 
 import pytest
 
-from spacy_shact.convert.converter import Converter, finished_documents
+from spacy_shact.convert.converter import finished_documents
 from spacy_shact.convert.unfinished import Unfinished
+from spacy_shact.formats.base.export import ExportDoc
+from spacy_shact.formats.base.mention import RawMention
 from spacy_shact.formats.base.suggestions import MARK, mark
-from spacy_shact.formats.writers import WRITERS, ExportDoc, ExportSpan, write
+from spacy_shact.formats.writers import WRITERS, write
 
-from ..formats.reading import NLP, logged, read, read_folder, save, spans_of
+from ..formats.reading import convert, logged, read, read_folder, save, spans_of
 
 ADA = [0, 3, "PER"]
-SUGGESTED = [ExportDoc(i, f"Ada {i}", [ExportSpan("PER", ((0, 3),))]) for i in range(12)]
+SUGGESTED = [ExportDoc(i, f"Ada {i}", [RawMention("PER", ((0, 3),))]) for i in range(12)]
 
 
 def export(pattern):
@@ -68,11 +70,11 @@ def test_labels_that_are_left_out_do_not_make_it_look_unfinished(tmp_path):
     assert len(read(tmp_path, {"a.jsonl": records}, labels="PER")[0]) == 20
 
 
-@pytest.mark.parametrize("tool", ["brat", "doccano", "label-studio", "prodigy"])
+@pytest.mark.parametrize("tool", WRITERS)
 def test_an_untouched_suggestion_is_never_gold(tmp_path, tool):
     write(tool, SUGGESTED, tmp_path / f"round{WRITERS[tool].suffix}")
     with pytest.raises(ValueError, match="found no annotated document"):
-        Converter(NLP, empty="keep").read([tmp_path])
+        convert(tmp_path, empty="keep")
     assert finished_documents([tmp_path]) == []
 
 
@@ -112,7 +114,7 @@ def test_in_brat_only_an_edit_shows_that_a_person_was_there(tmp_path):
 
 def test_a_row_is_gold_once_a_script_has_changed_it(tmp_path):
     text, parts = "left and right lung", [{"start": 0, "end": 4}, {"start": 15, "end": 19}]
-    spans = [ExportSpan("X", ((0, 4), (15, 19)))]
+    spans = [RawMention("X", ((0, 4), (15, 19)))]
     row = {"text": text, MARK: mark(text, spans), "spans": []}
     row["with_gaps"] = [{"fragments": parts, "label": "X", "text": "left ... lung"}]
     edited = {**row, "id": "edited", "spans": [{"start": 9, "end": 19, "label": "X"}]}

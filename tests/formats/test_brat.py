@@ -3,9 +3,17 @@
 import pytest
 
 from spacy_shact import mentions, relations
-from spacy_shact.convert.converter import Converter
 
-from .reading import ASSETS, NLP, details_of, discontinuous_of, logged, read, read_folder, spans_of
+from .reading import (
+    ASSETS,
+    convert,
+    details_of,
+    discontinuous_of,
+    logged,
+    read,
+    read_folder,
+    spans_of,
+)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -106,7 +114,7 @@ def test_ids_attributes_relations_and_events(tmp_path):
 
 @pytest.mark.parametrize("name", ["litbank/dev", "chia/dev"])
 def test_the_samples_hold_what_their_lines_quote(name):
-    docs = Converter(NLP).read([ASSETS / name])
+    docs = convert(ASSETS / name).docs
     assert len(docs) == len(list((ASSETS / name).glob("*.ann")))
     for doc in docs:
         path = ASSETS / name / f"{doc.user_data['id']}.ann"

@@ -179,10 +179,23 @@ def test_yes_or_no_answers_say_nothing_of_the_rest(tmp_path):
     assert logged(log.notes, "yes/no") and [token.ent_iob_ for token in doc] == ["B", "", ""]
 
 
+def test_prodigys_entity_linking_gives_ids(tmp_path):
+    def choice(span, accept, text=TEXT, ids=("Q1", "Q22", "NIL_unsure")):
+        options = [{"id": id, "text": "..."} for id in ids]
+        return prodigy(span, text=text, view="choice", options=options, accept=accept)
+
+    rows = [prodigy(ADA, LEEDS), choice(ADA, ["Q1"]), choice(LEEDS, ["NIL_unsure"])]
+    rows += [choice(ADA, ["Q22"], "Ada!"), choice(ADA, ["GOOD"], "Ada?", ["GOOD", "BAD"])]
+    docs, log = read(tmp_path, {"a.jsonl": rows})
+    ids = [[(span.text, span.kb_id_) for span in doc.spans["shact"]] for doc in docs]
+    assert ids == [[("Ada", "Q1"), ("Leeds", "")], [("Ada", "Q22")]]
+    assert logged(log.skipped, "not about spans") and len(logged(log.notes, "nobody marked")) == 1
+
+
 def test_a_text_that_missed_a_pass_is_annotated_only_for_the_others(tmp_path):
     files = {"per.jsonl": [prodigy(ADA), prodigy(text="In York")], "loc.jsonl": [prodigy(LEEDS)]}
     docs, _ = read_folder(tmp_path, files)
-    assert [doc.spans["shact"].attrs for doc in docs] == [{}, {"annotated_labels": ["PER"]}]
+    assert [doc.spans["shact"].attrs.get("annotated_labels") for doc in docs] == [None, ["PER"]]
 
 
 def test_label_studio_prefers_the_ground_truth_and_never_reads_predictions(tmp_path):

@@ -1,20 +1,27 @@
 import json
+import re
 import tempfile
 from pathlib import Path
 
 import pytest
+from bioc import pubtator
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from spacy_shact import mentions
-from spacy_shact.convert.converter import Converter
+from spacy_shact.formats.base.export import ExportDoc
+from spacy_shact.formats.base.mention import Details, RawMention, RawRelation
 from spacy_shact.formats.base.offset_units import trim
-from spacy_shact.formats.writers import WRITERS, ExportDoc, ExportRelation, ExportSpan, write
+from spacy_shact.formats.writers import WRITERS, write
 
-from .reading import NLP, details_of
+from .reading import NLP, convert, details_of
 
 ODD = [*'ab \n\r\t"\\,#;\0\x85\u2028\u0301\u200d\ufeff😀京', "\r\n", "🇳🇴", "\\n"]
 CHARACTERS = st.sampled_from(ODD) | st.characters(codec="utf-8")
+
+
+def scored(label, fragments, score=0.5, **details):
+    return RawMention(label, fragments, details=Details(score=score, **details))
 
 
 @st.composite
@@ -28,7 +35,7 @@ def annotated(draw):
         if (fragments := trim(text, zip(cuts[::2], cuts[1::2], strict=False)))
     }
     tokens = [(token.idx, token.idx + len(token)) for token in NLP.tokenizer(text)]
-    found = [ExportSpan(label, fragments, 0.5) for label, fragments in sorted(spans)]
+    found = [scored(label, fragments) for label, fragments in sorted(spans)]
     return ExportDoc("n1", text, found, draw(st.sampled_from([None, tokens])), {"why": "unsure"})
 
 
@@ -42,8 +49,9 @@ def mentions_of(doc):
 def round_trip(tool, text, folder):
     path = Path(folder) / f"out{WRITERS[tool].suffix}"
     left_out = write(tool, [text], path)
-    source_key = "predictions" if tool == "label-studio" else None
-    (doc,) = Converter(NLP, source_key=source_key, unfinished=True).read([path])
+    with pytest.raises(ValueError, match="nobody has changed"):
+        convert(path)
+    (doc,) = convert(path, unfinished=True).docs
     return doc, left_out
 
 
@@ -61,9 +69,7 @@ def test_any_text_and_spans_come_back(tool, text):
     assert left_out.total() == len(text.mentions) - len(held)
 
 
-TEXT = ExportDoc(
-    7, "😀 Ada\nByron", [ExportSpan("First name", ((2, 11),), 0.9)], meta={"why": "new"}
-)
+TEXT = ExportDoc(7, "😀 Ada\nByron", [scored("First name", ((2, 11),), 0.9)], meta={"why": "new"})
 
 
 def written(tool, folder):
@@ -78,16 +84,23 @@ def test_each_tool_gets_its_own_offsets(tmp_path):
     assert [*task["spans"][0].values()] == [2, 11, 1, 3, "First name", "Ada\nByron", 0.9]
     (task,) = written("label-studio", tmp_path)
     (result,) = task["predictions"][0]["result"]
-    assert task["data"] == {"text": TEXT.text, "source_id": 7, "why": "new"}
+    assert task["data"] == {"text": TEXT.text, "source_id": 7, "why": "new", "suggested": TEXT.mark}
     assert (result["value"]["start"], result["value"]["end"], result["score"]) == (2, 11, 0.9)
     write("pubtator", [TEXT], tmp_path / "out")
-    lines = ["7|t|😀 Ada", "7|a|Byron", "7\t2\t11\tAda Byron\tFirst name\t-", "", ""]
+    lines = [
+        "7|t|😀 Ada",
+        "7|a|Byron",
+        "7\t2\t11\tAda Byron\tFirst name\t-",
+        f"7\tsuggested\t{TEXT.mark}\t-",
+        "",
+        "",
+    ]
     assert (tmp_path / "out").read_text(encoding="utf-8").split("\n") == lines
 
 
 def test_brat_shows_and_returns_labels_that_its_configuration_cannot_spell(tmp_path):
     labels = ["人名", "地名", "First name", "a_u0041"]
-    text = ExportDoc("n", "Ada\nByron", [ExportSpan(label, ((0, 9),)) for label in labels])
+    text = ExportDoc("n", "Ada\nByron", [scored(label, ((0, 9),)) for label in labels])
     doc, _ = round_trip("brat", text, tmp_path)
     assert {span.label_ for span in doc.spans["shact"]} == set(labels)
     names = (tmp_path / "out" / "annotation.conf").read_text().split("\n")[1:5]
@@ -100,13 +113,14 @@ RICH = ExportDoc(
     "n",
     "😀 No neck or chest pain on aspirin",
     [
-        ExportSpan("Sign", ((5, 9), (19, 23)), 0.5),
-        ExportSpan("Sign", ((13, 23),), 0.5, None, {"negated": True, "how bad": "very mild"}),
-        ExportSpan("Drug", ((27, 34),), 0.5, "D001241"),
+        scored("Sign", ((5, 9), (19, 23))),
+        scored("Sign", ((13, 23),), attributes={"negated": True, "how bad": "very mild"}),
+        scored("Drug", ((27, 34),), kb_id="KB:D001241"),
     ],
     meta={"year": 1999},
-    relations=[ExportRelation(2, 0, "treats"), ExportRelation(2, 1, "treats")],
+    has_relations=True,
 )
+RICH.mentions[2].details.links = [RawRelation("treats", sign.details) for sign in RICH.mentions[:2]]
 
 
 @pytest.mark.parametrize(
@@ -125,11 +139,22 @@ def test_details_come_back_or_are_counted(
     doc, left_out = round_trip(tool, RICH, tmp_path)
     links = [("aspirin", "treats", "neck ... pain"), ("aspirin", "treats", "chest pain")]
     assert details_of(doc) == (
-        {"aspirin": "D001241"} if has_ids else {},
-        {"chest pain": RICH.mentions[1].attributes} if has_attributes else {},
+        {"aspirin": "KB:D001241"} if has_ids else {},
+        {"chest pain": RICH.mentions[1].details.attributes} if has_attributes else {},
         links[2 - n_relations :],
     )
     assert left_out.total() == n_left_out
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Ada\r\nByron", " \n\n Ada \t\n\n Byron ", "\nAda Byron", "Ada.  Byron", "Ada\0\nx|t|Byron"],
+)
+def test_biocs_reader_finds_the_mentions_of_pubtator(text, tmp_path):
+    found = [scored("PER", (match.span(),)) for match in re.finditer("Ada|Byron", text)]
+    write("pubtator", [ExportDoc(1, text, found)], tmp_path / "out")
+    (doc,) = pubtator.loads((tmp_path / "out").read_text(encoding="utf-8"))
+    assert [doc.text[a.start : a.end] for a in doc.annotations] == ["Ada", "Byron"]
 
 
 def test_label_studios_own_sdk_accepts_the_predictions(tmp_path):

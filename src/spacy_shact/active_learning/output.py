@@ -10,15 +10,14 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..atomic import replacing
-from ..bulk.checksum import checksum
 from ..bulk.rows import Row, field_types
 from ..bulk.shard_writer import SUFFIXES, ResultWriter
 from ..errors import ShactError
+from ..fingerprint import fingerprint
 from ..outputs import Output, check_outputs
 from ..pipeline.load import find_pipe
 
-# CSV has no texts, and PubTator no place for the mark that tells a suggestion from gold.
-FORMATS = [name for name in SUFFIXES if name not in ("csv", "pubtator")]
+FORMATS = [name for name in SUFFIXES if name != "csv"]  # which has no texts
 _WITHOUT_TEXT = ("jsonl", "parquet")
 
 
@@ -41,7 +40,7 @@ class SuggestionFile:
                 f"Suggestions cannot be {self._format!r}. Use a --format of {FORMATS}."
             )
         self.pipe = find_pipe(nlp, spans_key)
-        self.writer = ResultWriter(self._format, nlp, self.pipe, is_suggestion=True)
+        self.writer = ResultWriter(self._format, nlp, self.pipe)
         # An earlier output that will be replaced. It is no input, though it may lie among them.
         self.replaced = self._path if self._path and _is_unchanged(self._path) else None
 
@@ -64,7 +63,7 @@ class SuggestionFile:
         with self.writer.replacing(self._path) as draft:
             left_out = self.writer.write(draft, done, field_types(row for row, _ in done))
         with replacing(_checksum_file(self._path)) as draft:
-            draft.write_text(checksum(self._path))
+            draft.write_text(fingerprint(self._path))
         return left_out
 
 
@@ -77,4 +76,4 @@ def _is_unchanged(path: Path) -> bool:
     """Whether `suggest` wrote it, and nobody has edited it or saved an export over it."""
     if not (path.exists() and path.resolve().name and _checksum_file(path).is_file()):
         return False
-    return _checksum_file(path).read_bytes() == checksum(path).encode()
+    return _checksum_file(path).read_bytes() == fingerprint(path).encode()

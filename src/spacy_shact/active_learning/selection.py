@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
-from unicodedata import normalize
 
 import numpy
 from spacy.strings import hash_string  # type: ignore[attr-defined]
@@ -27,12 +26,9 @@ _REPEAT = 0.4  # the share of that which is left after each text with the word
 _WORDS_TO_OPEN = 8  # what turning to another text costs an annotator
 _NEW_ENOUGH = 0.7  # with a lower share of new phrases, a text counts as a near copy
 _WORTH_NAMING = 0.4  # scores from 0.2 to 0.8
+_NEAR_COPY = 0.3  # below this share of new phrases, the reason says so
+_HASH_BASE = 31  # a polynomial in it joins the hashes of three words
 _DIGITS = re.compile(r"\d+")
-
-
-def fingerprint(text: str) -> int:
-    """The same for texts that differ only in whitespace, case or Unicode form."""
-    return hash_string("".join(normalize("NFKC", text).casefold().split()))
 
 
 class Uncertainty(NamedTuple):
@@ -66,7 +62,8 @@ class Profile:
                 uncertainty, word_of_token, token_uncertainty[[token.i for token in tokens]]
             )
         padded = numpy.pad(hashes, 1)
-        phrases = padded[:-2] * 961 + padded[1:-1] * 31 + padded[2:]
+        before, after = padded[:-2], padded[2:]
+        phrases = (before * _HASH_BASE + hashes) * _HASH_BASE + after
         return cls(len(tokens), words, uncertainty, numpy.unique(phrases))
 
     @classmethod
@@ -126,9 +123,11 @@ class Chooser:
         repeats = _counts(self._texts_with, words)
         # Uncertainty that has outlasted the annotated examples of a word fades more slowly.
         worth = profile.uncertainty / (1 + repeats) + _OVERLOOKED * _REPEAT**repeats
+        # A word that is common in the pool teaches something about many texts.
         reach = numpy.sqrt(numpy.log2(1 + _counts(in_pool, words)))
         freshness = min(1, self._new_share(profile) / _NEW_ENOUGH) ** 2
-        return float(worth @ reach) * max(freshness, 1e-6) / (profile.n_words + _WORDS_TO_OPEN)
+        cost = profile.n_words + _WORDS_TO_OPEN
+        return float(worth @ reach) * max(freshness, 1e-6) / cost
 
     def _new_share(self, profile: Profile) -> float:
         n_new = sum(phrase not in self._phrases for phrase in profile.phrases.tolist())
@@ -144,7 +143,7 @@ class Chooser:
             reasons.append(reason)
         if n_new := int((_counts(self._texts_with, profile.words.tolist()) == 0).sum()):
             reasons.append(f"{n_new} new word{'s' * (n_new > 1)}")
-        if self._new_share(profile) < 0.3:
+        if self._new_share(profile) < _NEAR_COPY:
             reasons.append("Much like a text that is chosen or annotated")
         return ". ".join(reasons or ["Known words in a new order"]) + "."
 

@@ -12,6 +12,8 @@ import torch
 from .job import Job, Outcome, Shard
 from .worker import run_in_this_process
 
+MAIN_GUARD = 'A Python script must call apply() under `if __name__ == "__main__":`.'
+
 
 def run_in_processes(
     job: Job, shards: list[Shard], n_process: int, gpu_id: int
@@ -28,7 +30,7 @@ def run_in_processes(
     except BrokenProcessPool:
         raise OSError(
             "A worker process died, perhaps for lack of memory. Run the command again to resume, "
-            "with a lower --n-process if need be."
+            f"with a lower --n-process if need be. {MAIN_GUARD}"
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
@@ -36,10 +38,14 @@ def run_in_processes(
 
 def _start_process(n_threads: int) -> None:
     torch.set_num_threads(n_threads)
-    Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with_parent()
 
 
-def _exit_with_parent() -> None:
-    """A pool's workers would outlive a killed parent, and wait for work for ever."""
-    multiprocessing.parent_process().join()  # type: ignore[union-attr]
-    os._exit(1)
+def exit_with_parent() -> None:
+    """A child process would outlive a killed parent, and wait for work for ever."""
+
+    def wait() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    Thread(target=wait, daemon=True).start()

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import spacy
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
@@ -14,13 +13,11 @@ from ..atomic import discard, discard_drafts, replacing
 from ..errors import ShactError
 from ..formats.base.input_file import visible_files
 from ..outputs import Output, check_outputs
-from .checksum import checksum
 from .inputs import Collection
-from .job import Job, Shard
-from .sharding import stage_shards
+from .job import Job, Shard, stage_shards
 
 # Raise this when the same input would give other shards or other fields.
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 _CURE = "Choose another folder, or delete this one."
 
 
@@ -28,14 +25,18 @@ def check_folder(job: Job, collection: Collection) -> None:
     def is_ours(path: Path) -> bool:
         return path.is_dir() and (_manifest(job).exists() or not visible_files(path))
 
-    check_outputs([Output("--output", job.output, is_ours)], [collection.path])
+    inputs = [collection.path] if isinstance(collection.path, Path) else []
+    check_outputs([Output("--output", job.output, is_ours)], inputs)
 
 
 @contextmanager
-def claimed_folder(job: Job, collection: Collection) -> Iterator[list[Shard]]:
-    """Start or resume a run, and yield its shards. Refuse the folder of any other run."""
+def claimed_folder(job: Job, collection: Collection, model: str) -> Iterator[list[Shard]]:
+    """Start or resume a run, and yield its shards. Refuse the folder of any other run.
+
+    model: the pipeline's fingerprint.
+    """
     with _locked(job):
-        facts = _facts(job, collection)
+        facts = _facts(job, collection, model)
         _check_same_run(job, facts)  # before the input is read, which can take minutes
         for folder in (job.output, job.state):
             discard_drafts(folder)
@@ -73,11 +74,10 @@ def _locked(job: Job) -> Iterator[None]:
         yield
 
 
-def _facts(job: Job, collection: Collection) -> dict[str, Any]:
-    model = Path(job.model) if Path(job.model).is_dir() else spacy.util.get_package_path(job.model)
+def _facts(job: Job, collection: Collection, model: str) -> dict[str, Any]:
     return {
         "version of spacy-shact": _FORMAT_VERSION,
-        "model": checksum(model, ignore=job.output),
+        "model": model,
         "--format": job.output_format,
         "--text-key": collection.text_key,
         "--id-key": collection.id_key,

@@ -1,13 +1,17 @@
 """The engine for Ray Data. Ray schedules and retries; shards are safe to repeat."""
 
 import logging
+import multiprocessing
 import os
 import pickle
 from collections.abc import Generator
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
 from typing import Any
 
-from ..errors import ShactError, one_line
+from ..errors import ShactError, is_refusal, one_line
 from .job import Job, Outcome, Shard
+from .local_engine import MAIN_GUARD, exit_with_parent
 from .worker import run_in_this_process
 
 # A Ray of our own uses loopback, and talks to nobody else. Even with usage statistics off,
@@ -50,21 +54,55 @@ class ShardActor:
         return run_in_this_process(self.job, self.gpu_id, shard)
 
 
-def import_ray(address: str | None) -> Any:
-    if address is None:
-        os.environ.update(PRIVATE_RAY)
-    try:
-        import ray.data
-    except ImportError as error:
-        raise ShactError("--engine ray needs Ray. Install spacy-shact's 'ray' extra.") from error
-    return ray
-
-
 def run_on_ray(
     job: Job, shards: list[Shard], n_actors: int | None, use_gpu: bool, address: str | None
 ) -> Generator[Outcome, None, None]:
-    """Yield each shard's outcome as it is done."""
-    ray = import_ray(address)
+    """Yield each shard's outcome as it is done.
+
+    Ray's driver gets a process of its own, as it sets environment variables, signal handlers
+    and loggers, and a caller may be using Ray for something else.
+    """
+    context = multiprocessing.get_context("spawn")
+    inbox, outbox = context.Pipe(duplex=False)
+    driver = context.Process(target=_drive, args=(outbox, job, shards, n_actors, use_gpu, address))
+    with outbox:
+        driver.start()
+    try:
+        while isinstance(message := inbox.recv(), Outcome):
+            yield message
+    except EOFError:
+        raise OSError(f"Ray's driver died. The same command resumes. {MAIN_GUARD}") from None
+    except BaseException:
+        driver.terminate()  # on which it shuts Ray down
+        raise
+    finally:
+        driver.join()
+        inbox.close()
+    if message is not None:
+        raise message
+
+
+def _drive(outbox: Connection, *arguments: Any) -> None:
+    """Send each outcome, and at the end None, or the error that ended the run."""
+    exit_with_parent()
+    try:
+        with suppress(KeyboardInterrupt), closing(_map_shards(*arguments)) as outcomes:
+            for outcome in outcomes:
+                outbox.send(outcome)
+            outbox.send(None)
+    except Exception as error:
+        if not is_refusal(error):
+            raise
+        outbox.send(error)
+
+
+def _map_shards(
+    job: Job, shards: list[Shard], n_actors: int | None, use_gpu: bool, address: str | None
+) -> Generator[Outcome, None, None]:
+    if address is None:
+        os.environ.update(PRIVATE_RAY)  # before the import, which reads them
+    import ray.data
+
     options = {} if address else {"include_dashboard": False}
     ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **options)
     try:

@@ -1,4 +1,7 @@
-"""Writing annotated Docs in any output format, for `apply` and `suggest`."""
+"""Writing annotated Docs in any output format, for `apply` and `suggest`.
+
+Every format but CSV, which has no texts, is marked as a model's output.
+"""
 
 from collections import Counter
 from contextlib import AbstractContextManager
@@ -14,39 +17,37 @@ from spacy.tokens import Doc, DocBin
 
 from ..atomic import replacing, replacing_folder
 from ..errors import ShactError
-from ..formats.base.suggestions import MARK, mark_of
+from ..formats.base.mention import Details, RawMention, RawRelation
+from ..formats.base.suggestions import MARK
 from ..formats.records.json_reader import write_records
-from ..formats.writers import WRITERS, ExportRelation, ExportSpan, write
+from ..formats.writers import WRITERS, write
 from ..pipeline.component import ShactSpans
+from ..pipeline.load import span_components
 from ..spans.keys import fragments_key, relations_key
 from ..spans.mentions import mention_key, mentions, relations
+from ..spans.provenance import mark_as_predicted
 from ..spans.tidy import tidy
-from .isolate_errors import TRIAL_TEXT
+from .inference import TRIAL_TEXT
 from .rows import FieldTypes, Row, as_text
-from .tables import CSV_COLUMNS, Kinds, Result, document_row, write_csv, write_parquet
+from .tables import CSV_COLUMNS, Kinds, NestedDoc, document_row, write_csv, write_parquet
 
 SUFFIXES = {
     **{name: f".{name}" for name in ("jsonl", "parquet", "csv", "spacy")},
     **{name: writer.suffix for name, writer in WRITERS.items()},  # none, for a folder
 }
-# The fields that a format writes itself, beside "id". A kept field of such a name is renamed.
-_OWN_FIELDS = {
+# The fields that a format writes itself, beside the id and the mark.
+_RESERVED = {
     **dict.fromkeys(["jsonl", "parquet"], ("spans", "with_gaps", "relations")),
     "csv": (*CSV_COLUMNS, "relations"),
-    "doccano": ("text", "label", "entities", "relations", "offsets", "Comments"),
-    "label-studio": ("text", "source_id"),
+    **{name: writer.reserved for name, writer in WRITERS.items()},
 }
 
 
 class ResultWriter:
-    def __init__(
-        self, output_format: str, nlp: Language, pipe: ShactSpans, is_suggestion: bool = False
-    ) -> None:
-        """is_suggestion: mark the results as no gold. The tools' writers always do."""
+    def __init__(self, output_format: str, nlp: Language, pipe: ShactSpans) -> None:
         if output_format == "parquet" and not find_spec("pyarrow"):
             raise ShactError("Parquet needs pyarrow. Install spacy-shact's 'parquet' extra.")
         self._format, self._key = output_format, pipe.spans_key
-        self._is_suggestion = is_suggestion
         self._ranks = {label: rank for rank, label in enumerate(pipe.labels)}
         groups = nlp(TRIAL_TEXT).spans
         self._kinds = Kinds(
@@ -54,9 +55,8 @@ class ResultWriter:
             attributes=pipe.attribute_names,
             relations=relations_key(self._key) in groups,
         )
-        self._stale_keys = []  # those that a retokenizer leaves on the wrong words
-        if any(nlp.get_pipe_meta(name).retokenizes for name in nlp.pipe_names):
-            self._stale_keys = [p.spans_key for _, p in nlp.pipeline if isinstance(p, ShactSpans)]
+        self._all_keys = {component.spans_key for component in span_components(nlp)}
+        self._retokenizes = any(nlp.get_pipe_meta(name).retokenizes for name in nlp.pipe_names)
 
     def replacing(self, path: Path) -> AbstractContextManager[Path]:
         return replacing(path) if SUFFIXES[self._format] else replacing_folder(path)
@@ -66,24 +66,25 @@ class ResultWriter:
     ) -> Counter[str]:
         """field_types: of the rows' fields. RETURNS what the format cannot hold, by reason."""
         if self._format == "spacy":
-            DocBin(docs=starmap(self.described, done), store_user_data=True).to_disk(path)
+            DocBin(docs=starmap(self.finished_doc, done), store_user_data=True).to_disk(path)
         elif self._format in WRITERS:
             return write(self._format, starmap(self._for_tool, done), path)
         elif self._format == "jsonl":
             write_records(path, (document_row(self._result(*pair), self._kinds) for pair in done))
         else:
-            types = self._renamed(field_types)
-            if self._is_suggestion:
-                types[MARK] = {str}
             write_table = write_csv if self._format == "csv" else write_parquet
-            write_table(path, list(starmap(self._result, done)), self._kinds, types)
+            results = list(starmap(self._result, done))
+            write_table(path, results, self._kinds, self._renamed(field_types))
         return Counter()
 
-    def described(self, row: Row, doc: Doc) -> Doc:
+    def finished_doc(self, row: Row, doc: Doc) -> Doc:
         """RETURNS the Doc, fit to be saved, with the row's id and fields as its user data."""
-        for key in self._stale_keys:
-            tidy(doc, spans_key=key)
-        for name, value in {"id": row.id, **self._result(row, doc).meta}.items():
+        for key in self._all_keys:
+            if self._retokenizes:  # which leaves the groups on the wrong words
+                tidy(doc, spans_key=key)
+            mark_as_predicted(doc, key)  # again, as what later components did is no correction
+        doc.user_data.pop(MARK, None)  # an input's, which is of other spans
+        for name, value in {"id": row.id, **self._renamed(row.fields)}.items():
             try:
                 srsly.msgpack_loads(srsly.msgpack_dumps(value), use_list=False)
             except (ValueError, OverflowError):  # a number beyond 64 bits, or half an emoji
@@ -91,32 +92,30 @@ class ResultWriter:
             doc.user_data[name] = value
         return doc
 
-    def _for_tool(self, row: Row, doc: Doc) -> Result:
+    def _for_tool(self, row: Row, doc: Doc) -> NestedDoc:
         doc_id = row.id if isinstance(row.id, int | float) else as_text(row.id)
         tokens = [(token.idx, token.idx + len(token)) for token in doc]
-        meta = self._renamed(row.fields)
-        return replace(self._result(row, doc), id=doc_id, tokens=tokens, meta=meta)
+        return replace(self._result(row, doc), id=doc_id, tokens=tokens)
 
-    def _result(self, row: Row, doc: Doc) -> Result:
+    def _result(self, row: Row, doc: Doc) -> NestedDoc:
         """Mentions come by start, longest first, and then in the order of the model's labels."""
         found = mentions(doc, spans_key=self._key)
         found.sort(key=lambda m: (m.start_char, -m.end_char, self._ranks.get(m.label, -1)))
-        result = Result(row.id, doc.text, [], meta=self._renamed(row.fields))
-        key = mention_key
-        index = {key(mention): i for i, mention in enumerate(found)}
+        index = {mention_key(mention): i for i, mention in enumerate(found)}
+        result = NestedDoc(row.id, doc.text, [], meta=self._renamed(row.fields))
         for m in found:
             extents = tuple((part.start_char, part.end_char) for part in m.fragments)
-            result.mentions.append(ExportSpan(m.label, extents, m.score, m.kb_id, m.attributes))
-            result.parents.append(index[key(m.parent)] if m.parent else None)
-        if self._kinds.relations:
-            result.relations = [
-                ExportRelation(index[key(r.head)], index[key(r.tail)], r.label, r.score)
-                for r in relations(doc, spans_key=self._key)
-            ]
-        if self._is_suggestion:
-            result.meta[MARK] = mark_of(result)
+            details = Details(m.kb_id, m.attributes, score=m.score, kb_score=m.kb_score)
+            result.mentions.append(RawMention(m.label, extents, details=details))
+            result.parents.append(index[mention_key(m.parent)] if m.parent else None)
+        result.has_relations = self._kinds.relations
+        for relation in relations(doc, spans_key=self._key) if result.has_relations else []:
+            head = result.mentions[index[mention_key(relation.head)]].details
+            tail = result.mentions[index[mention_key(relation.tail)]].details
+            head.links.append(RawRelation(relation.label, tail, score=relation.score))
         return result
 
     def _renamed(self, fields: dict[str, Any]) -> dict[str, Any]:
-        own = ("id", MARK, *_OWN_FIELDS.get(self._format, ()))
+        """A kept field makes way for one of the format's own."""
+        own = ("id", MARK, *_RESERVED.get(self._format, ()))
         return {f"input_{name}" if name in own else name: value for name, value in fields.items()}

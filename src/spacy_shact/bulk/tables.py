@@ -7,17 +7,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..formats.writers import ExportDoc, ExportSpan
+from ..formats.base.export import ExportDoc
+from ..formats.base.mention import RawMention
+from ..formats.base.suggestions import MARK
 from ..spans.mentions import GAP
 from .rows import FieldTypes, as_text
 
-CSV_COLUMNS = ("mention", "text", "label", "score", "start", "end", "fragments", "parent", "kb_id")
+CSV_COLUMNS = (
+    *("mention", "text", "label", "score", "start", "end", "fragments", "parent"),
+    *("kb_id", "kb_score"),
+)
 # What a spreadsheet would run as a formula. East Asian ones also take the full-width signs.
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
+_FORMULA = re.compile(rf"[\t\r\n]|\s*{_SIGN}")
+# A spreadsheet that expects semicolons or tabs ignores our quotes, and starts a cell after these.
+_OTHER_CELL = re.compile(rf'([;\t\r\n][\s"]*+)({_SIGN}?)')
 
 
 @dataclass
-class Result(ExportDoc):
+class NestedDoc(ExportDoc):
     parents: list[int | None] = field(default_factory=list)  # of each mention, as an index
 
 
@@ -30,50 +38,51 @@ class Kinds:
     relations: bool
 
 
-def document_row(result: Result, kinds: Kinds) -> dict[str, Any]:
+def document_row(result: NestedDoc, kinds: Kinds) -> dict[str, Any]:
     """Discontinuous mentions stand apart, so that a span's offsets always slice out its text."""
     items = [_item(mention, result.text, kinds) for mention in result.mentions]
     row = {"id": result.id, **result.meta, "spans": [item for item in items if "start" in item]}
     if kinds.discontinuous or len(row["spans"]) < len(items):
         row["with_gaps"] = [item for item in items if "fragments" in item]
-    if result.relations is not None:
+    if result.has_relations:
         row["relations"] = [
-            r._asdict() | {"head": items[r.head], "tail": items[r.tail]} for r in result.relations
+            {"head": items[head], "tail": items[tail], "label": link.label, "score": link.score}
+            for head, tail, link in result.relations()
         ]
-    return row
+    return row | {MARK: result.mark}
 
 
-def _item(mention: ExportSpan, text: str, kinds: Kinds) -> dict[str, Any]:
+def _item(mention: RawMention, text: str, kinds: Kinds) -> dict[str, Any]:
     places = [{"start": start, "end": end} for start, end in mention.fragments]
     item: dict[str, Any] = {**places[0]} if len(places) == 1 else {"fragments": places}
-    item |= {"label": mention.label, "text": _words(mention, text), "score": mention.score}
-    if mention.kb_id:
-        item["kb_id"] = mention.kb_id
+    details = mention.details
+    item |= {"label": mention.label, "text": _words(mention, text), "score": details.score}
+    if details.kb_id:
+        item |= {"kb_id": details.kb_id, "kb_score": details.kb_score}
     if kinds.attributes:
-        item["attributes"] = mention.attributes
+        item["attributes"] = details.attributes
     return item
 
 
-def _words(mention: ExportSpan, text: str) -> str:
+def _words(mention: RawMention, text: str) -> str:
     return GAP.join(text[start:end] for start, end in mention.fragments)
 
 
-def write_parquet(path: Path, results: list[Result], kinds: Kinds, fields: FieldTypes) -> None:
+def write_parquet(path: Path, results: list[NestedDoc], kinds: Kinds, fields: FieldTypes) -> None:
     import pyarrow.parquet
     from pyarrow import list_, struct
 
     text, whole, real = pyarrow.string(), pyarrow.int64(), pyarrow.float64()
     rows = [document_row(result, kinds) for result in results]
     columns = {"id": text}
-    choices = {(): text, (bool,): pyarrow.bool_(), (int,): whole, (int, float): real}
-    for name, types in fields.items():
-        columns[name] = next((choices[c] for c in choices if types <= {type(None), *c}), text)
-    for row in rows:
-        row |= {k: as_text(row[k]) for k in columns if columns[k] == text and row[k] is not None}
+    columns |= {name: pyarrow.type_for_alias(_column_type(types)) for name, types in fields.items()}
+    for name in (name for name, kind in columns.items() if kind == text):
+        for row in rows:
+            row[name] = None if row[name] is None else as_text(row[name])
 
     place = {"start": whole, "end": whole}
     fragments = {"fragments": list_(struct(place))}
-    rest = {"label": text, "text": text, "score": real, "kb_id": text}
+    rest = {"label": text, "text": text, "score": real, "kb_id": text, "kb_score": real}
     if kinds.attributes:
         rest["attributes"] = pyarrow.map_(text, text)
         for item in (item for row in rows for item in row["spans"] + row.get("with_gaps", [])):
@@ -84,16 +93,28 @@ def write_parquet(path: Path, results: list[Result], kinds: Kinds, fields: Field
     if kinds.relations:
         ends = dict.fromkeys(["head", "tail"], struct(place | fragments | rest))
         columns["relations"] = list_(struct(ends | {"label": text, "score": real}))
+    columns[MARK] = text
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows, pyarrow.schema(columns)), path)
+
+
+def _column_type(types: set[type]) -> str:
+    """types: of a kept field's values. Those that no other type holds become text."""
+    found = types - {type(None)}
+    if found == {bool}:
+        return "bool"
+    if found == {int}:
+        return "int64"
+    return "float64" if found in ({float}, {int, float}) else "string"
 
 
 def _value(value: bool | str) -> str:
     return "true" if value is True else str(value)
 
 
-def write_csv(path: Path, results: list[Result], kinds: Kinds, fields: FieldTypes) -> None:
+def write_csv(path: Path, results: list[NestedDoc], kinds: Kinds, fields: FieldTypes) -> None:
     header = ["id", *fields, *CSV_COLUMNS, *(f"attributes.{name}" for name in kinds.attributes)]
-    header += ["relations"] * kinds.relations
+    if kinds.relations:
+        header.append("relations")
     # Excel takes a file for UTF-8 only if it begins with the byte order mark.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
@@ -102,26 +123,28 @@ def write_csv(path: Path, results: list[Result], kinds: Kinds, fields: FieldType
             table.writerow(_cell(row.get(name)) for name in header)
 
 
-def _mention_rows(result: Result) -> Iterator[dict[str, Any]]:
+def _mention_rows(result: NestedDoc) -> Iterator[dict[str, Any]]:
     """Mentions are numbered within their document, for `parent` and `relations` to name."""
     links: dict[int, list[str]] = {}
-    for relation in result.relations or []:
-        links.setdefault(relation.head, []).append(f"{relation.label} {relation.tail + 1}")
+    for head, tail, relation in result.relations():
+        links.setdefault(head, []).append(f"{relation.label} {tail + 1}")
     for i, (mention, parent) in enumerate(zip(result.mentions, result.parents, strict=True)):
         parts = [f"{start} {end}" for start, end in mention.fragments]
+        details = mention.details
         yield {
             "id": result.id,
             **result.meta,
             "mention": i + 1,
             "text": _words(mention, result.text),
             "label": mention.label,
-            "score": mention.score and round(mention.score, 4),
-            "start": mention.fragments[0][0],
-            "end": mention.fragments[-1][1],
+            "score": details.score and round(details.score, 4),
+            "start": mention.start,
+            "end": mention.end,
             "fragments": ";".join(parts) if len(parts) > 1 else None,
             "parent": None if parent is None else parent + 1,
-            "kb_id": mention.kb_id,
-            **{f"attributes.{name}": _value(value) for name, value in mention.attributes.items()},
+            "kb_id": details.kb_id,
+            "kb_score": details.kb_score and round(details.kb_score, 4),
+            **{f"attributes.{name}": _value(value) for name, value in details.attributes.items()},
             "relations": "; ".join(links.get(i, [])),
         }
 
@@ -129,5 +152,5 @@ def _mention_rows(result: Result) -> Iterator[dict[str, Any]]:
 def _cell(value: Any) -> Any:
     if isinstance(value, int | float | None):
         return value
-    text = as_text(value)
+    text = _OTHER_CELL.sub(lambda m: f"{m[1]}'{m[2]}" if m[2] else m[0], as_text(value))
     return f"'{text}" if _FORMULA.match(text) else text

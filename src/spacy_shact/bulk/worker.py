@@ -2,30 +2,30 @@
 
 from dataclasses import replace
 
+from spacy.language import Language
+
 from ..atomic import discard
 from ..errors import ShactError, is_refusal, one_line
-from ..pipeline.load import load_pipeline
-from .checksum import checksum
-from .isolate_errors import annotate
-from .job import Job, Outcome, Shard, ShardReport
+from ..fingerprint import fingerprint
+from ..pipeline.load import find_pipe, load_pipeline
+from .inference import annotate, keeping_candidates
+from .job import Job, Outcome, Shard, ShardReport, read_shard
 from .rows import Row
 from .shard_writer import ResultWriter
-from .sharding import read_shard
 
 
 class Worker:
-    def __init__(self, job: Job, gpu_id: int) -> None:
-        self._job = job
-        self._nlp, pipe = load_pipeline(
-            job.model, spans_key=job.spans_key, gpu_id=gpu_id, precision=job.precision
-        )
-        pipe.set_candidates &= job.output_format == "spacy"  # no other format holds them
-        self._writer = ResultWriter(job.output_format, self._nlp, pipe)
+    def __init__(self, job: Job, nlp: Language) -> None:
+        self._job, self._nlp, self._pipe = job, nlp, find_pipe(nlp, job.spans_key)
+        # No other format holds them.
+        self._has_candidates = self._pipe.set_candidates and job.output_format == "spacy"
+        self._writer = ResultWriter(job.output_format, nlp, self._pipe)
 
     def run(self, shard: Shard) -> Outcome:
         """Doing a shard twice writes the same files."""
         try:
-            with self._nlp.memory_zone():  # or the vocab would keep every word that it has seen
+            # Without the zone, the vocab would keep every word that it has seen.
+            with self._nlp.memory_zone(), keeping_candidates(self._pipe, self._has_candidates):
                 rows = list(read_shard(self._job.input_file(shard.number), self._nlp.vocab))
                 if not self._results_stand(shard, rows):
                     self._write(shard, rows)
@@ -44,7 +44,7 @@ class Worker:
         if failed == {(row.file, row.line) for row in rows if row.fault is not None}:
             self._job.write_report(shard.number, replace(report, errors=_errors(rows)))
             return True
-        if checksum(path := self._job.result_file(shard.number)) != report.checksum:
+        if fingerprint(path := self._job.result_file(shard.number)) != report.checksum:
             raise ShactError(
                 f"Rows that it lacks can now be done, but '{path}' has been edited. Move it "
                 "elsewhere to have it written anew."
@@ -57,8 +57,14 @@ class Worker:
         with self._writer.replacing(path) as draft:
             left_out = self._writer.write(draft, results, shard.field_types)
             discard(path)
-            report = ShardReport(_errors(rows), left_out, checksum(draft))
+            report = ShardReport(_errors(rows), left_out, fingerprint(draft))
             self._job.write_report(shard.number, report)
+
+
+def load(job: Job, gpu_id: int) -> Language:
+    return load_pipeline(
+        job.model, spans_key=job.spans_key, gpu_id=gpu_id, precision=job.precision
+    )[0]
 
 
 def _errors(rows: list[Row]) -> list[dict]:
@@ -72,7 +78,7 @@ def run_in_this_process(job: Job, gpu_id: int, shard: Shard) -> Outcome:
     """For an engine's own processes, which load the pipeline with their first shard."""
     if (job, gpu_id) not in _workers:
         try:
-            _workers[job, gpu_id] = Worker(job, gpu_id)
+            _workers[job, gpu_id] = Worker(job, load(job, gpu_id))
         except Exception as error:  # the command has loaded it, so this machine is at fault
             cause = f"{type(error).__name__}: {one_line(error)}"
             return Outcome(shard.number, f"A worker could not load the pipeline. {cause}")

@@ -1,6 +1,6 @@
 """`spacy shact apply`."""
 
-from collections import Counter
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,12 +8,8 @@ import typer
 from tqdm import tqdm
 from typer import Option
 
-from ..bulk.inputs import Collection
-from ..bulk.job import Job
-from ..bulk.run import Engine, Summary, run_job
+from ..bulk import apply as bulk
 from ..bulk.shard_writer import SUFFIXES
-from ..errors import ShactError
-from ..formats.base.options import split_names
 from .console import escaped
 from .options import Encoding, GpuId, IdKey, Pipeline, Precision, SpansKey, TextKey, Texts
 
@@ -33,7 +29,7 @@ def apply(
     source: Texts,
     output: Annotated[Path, Option("--output", "-o", help="The folder for the results")],
     engine: Annotated[
-        Literal["local", "ray"], Option(help="One machine, or Ray Data (needs the 'ray' extra)")
+        bulk.EngineName, Option(help="One machine, or Ray Data (needs the 'ray' extra)")
     ] = "local",
     output_format: Annotated[
         Format, Option("--format", help="csv has a row for each mention, jsonl for each document")
@@ -60,57 +56,25 @@ def apply(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Annotate a collection. If the run is interrupted, the same command resumes it."""
-    if address is not None and engine != "ray":
-        raise ShactError("--address names a Ray cluster. Pass --engine ray with it.")
-    model = str(Path(model).resolve()) if Path(model).is_dir() else model
-    job = Job(model, output.resolve(), output_format, spans_key, precision, shard_size)
-    collection = Collection(source, text_key, id_key, split_names(keep), encoding, job.output)
-    summary = run_job(
-        job,
-        collection,
-        Engine(engine == "ray", n_process, gpu_id, address),
-        on_failure=lambda failure: tqdm.write(escaped(f"Failed: {failure}")),
+    summary = bulk.apply(
+        model,
+        source,
+        output,
+        format=output_format,
+        text_key=text_key,
+        id_key=id_key,
+        keep=keep,
+        engine=engine,
+        n_process=n_process,
+        gpu_id=gpu_id,
+        address=address,
+        precision=precision,
+        shard_size=shard_size,
+        spans_key=spans_key,
+        encoding=encoding,
+        on_note=lambda note: tqdm.write(escaped(note), sys.stderr),
     )
-    print_notes(collection.not_read, summary.left_out)
-    _check_finished(summary)
-    n_shards, n_before = summary.n_shards, summary.n_before
+    n_shards, n_before = len(summary.files), summary.n_before
     print(f"{n_shards:,} shards in {escaped(output)}; {n_before:,} were there already.")
-    _report_errors(summary.errors, output / "errors.jsonl")
-
-
-def print_notes(not_read: list[str], left_out: Counter[str]) -> None:
-    if not_read:
-        files = f"{len(not_read):,} files of no known format, such as {escaped(not_read[0])}"
-        print(f"Not read: {files}. Name one as the input to see why.")
-    for reason, count in left_out.items():
-        print(f"Note: {count:,} x {escaped(reason)}")
-
-
-def _check_finished(summary: Summary) -> None:
-    if failures := summary.failures:
-        cause = f"{len(failures):,} failed, first {failures[0].rstrip('.')}"
-    elif summary.n_written < summary.n_shards:
-        cause = "A shard was deleted during the run"
-    else:
-        return
-    raise OSError(
-        f"The run is not finished: {summary.n_written:,} of {summary.n_shards:,} shards are "
-        f"written. {cause}. The same command resumes it."
-    )
-
-
-def _report_errors(errors: Counter[str], path: Path) -> None:
-    lines = []
-    if n_bad := errors["row"] + errors["pipeline"]:
-        lines.append(f"{n_bad:,} bad rows: see {escaped(path)}")
-    if errors["pipeline"]:
-        lines.append(f"The pipeline failed on {errors['pipeline']:,} of them. A rerun tries again.")
-    for line in lines:
-        typer.secho(line, fg="yellow", err=True)
-    if errors["machine"]:
-        raise OSError(
-            f"The run is not finished: {errors['machine']:,} rows met a fault of the machine, such "
-            f"as a lack of memory. See {path}. The same command tries them again."
-        )
-    if errors:
+    if summary.errors:
         raise typer.Exit(BAD_ROWS_STATUS)

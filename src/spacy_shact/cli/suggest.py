@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
-from ..active_learning.exclude import Exclusion
 from ..active_learning.output import FORMATS, SuggestionFile
+from ..active_learning.pool import Exclusion
 from ..active_learning.suggest import choose_round
+from ..bulk.apply import describe_losses
 from ..bulk.inputs import Collection
-from ..convert.unfinished import Empty
-from ..formats.base.options import split_names
+from ..formats.base.options import Empty, split_names
 from ..pipeline.load import load_pipeline
-from .apply import BAD_ROWS_STATUS, Keep, print_notes
+from .apply import BAD_ROWS_STATUS, Keep
 from .console import escaped
 from .options import Encoding, GpuId, IdKey, Pipeline, Precision, SpansKey, TextKey, Texts
 
@@ -60,7 +60,8 @@ def suggest(
     docs = chosen.docs
     for reason, count in chosen.pool.passed_over.items():
         print(f"Passed over: {count:,} x {reason}")
-    print_notes(texts.not_read, chosen.left_out)
+    for note in describe_losses(texts.not_read, chosen.left_out):
+        print(escaped(note))
     if bad := chosen.pool.bad_rows:
         lines = _first_lines([f"{row.place} {row.fault}" for row in bad])
         typer.secho(f"{len(bad):,} bad rows:\n{lines}", fg="yellow", err=True)
@@ -74,5 +75,6 @@ def suggest(
 
 
 def _first_lines(lines: list[str]) -> str:
-    more = [f"and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
-    return "\n".join(f"  {escaped(line)}" for line in lines[:_SHOWN] + more)
+    if len(lines) > _SHOWN:
+        lines = [*lines[:_SHOWN], f"and {len(lines) - _SHOWN:,} more"]
+    return "\n".join(f"  {escaped(line)}" for line in lines)

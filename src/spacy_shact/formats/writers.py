@@ -5,22 +5,21 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from .base.export import ExportDoc, ExportRelation, ExportSpan
+from .base.export import ExportDoc
 from .standoff import brat_writer, pubtator
-from .tools import doccano, label_studio_writer, prodigy
-
-__all__ = ["WRITERS", "ExportDoc", "ExportRelation", "ExportSpan", "write"]
+from .tools import doccano, label_studio, prodigy
 
 
 class Writer(NamedTuple):
     suffix: str  # "" for a folder
     write: Callable[[Iterable[ExportDoc], Path], Counter[str]]
+    reserved: tuple[str, ...] = ()  # names that a text's own fields cannot have
 
 
 WRITERS = {
     "brat": Writer("", brat_writer.write),
-    "doccano": Writer(".jsonl", doccano.write),
-    "label-studio": Writer(".json", label_studio_writer.write),
+    "doccano": Writer(".jsonl", doccano.write, doccano.RESERVED),
+    "label-studio": Writer(".json", label_studio.write, label_studio.RESERVED),
     "prodigy": Writer(".jsonl", prodigy.write),
     "pubtator": Writer(".pubtator", pubtator.write),
 }

@@ -9,18 +9,18 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from ..base.details import Details, relate
-from ..base.document import Document, Provenance, RawMention, check_size, padding
+from ..base.document import Document, Provenance, check_size, padding
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import Details, RawMention, relate
 from ..base.offset_units import count_units, matches_quote, resolve_offsets
 from ..base.options import Options
-from ..records.json_reader import Record, each
+from ..records.record import Record, each
 
 _LABEL_INFONS = ["type", "Type", "entity_type", "label"]
 _LAYER = re.compile(r"(de\.tudarmstadt|org\.dkpro|webanno|custom)\..*|NamedEntity")
 # What PubTator and TeamTat write beside each annotation.
 _BOOKKEEPING = re.compile(
-    r"annotator|updated_at|valid|normalized(_id)?|database|biotype|name|accession|note|seen_by"
+    r"annotator|updated_at|valid|normalized(_id)?|database|biotype|name|accession|seen_by"
     r"|ncbi[ _]homologene|subtype|hgvs|rsids?|originalidentifier|gene_ids?"
     r"|compositerole|score",
     re.IGNORECASE,
@@ -57,7 +57,8 @@ def read_json(records: list[Record], options: Options) -> list[Document]:
 
     def read_record(record: Record) -> Iterator[Document]:
         fields = record.fields
-        for given in fields.get("documents") or fields.get("PubTator3") or [fields]:
+        record.taken |= {*_OPTIONAL, *_LISTS, "source", "date", "key", "version", "bioctype"}
+        for given in record.take("documents", "PubTator3") or [fields]:
             yield from _read(library.fromJSON(_complete(given), "BioCDocument"), source, options)
 
     return each(records, read_record)
@@ -70,6 +71,7 @@ def _complete(part: dict[str, Any]) -> dict[str, Any]:
 
 def _read(given: Any, source: InputFile, options: Options) -> Iterator[Document]:
     place = f"{source.place} (document {given.id})"
+    options.log.not_read("infon of a document", filter(given.infons.get, given.infons), place)
     parts = [given, *given.passages, *(s for p in given.passages for s in p.sentences)]
     pieces = [piece for p in given.passages for piece in ([p] if p.text else p.sentences)]
     pieces = [piece for piece in pieces if piece.text]
@@ -110,7 +112,13 @@ def _relate(relations: list[Any], named: dict[Any, Details], place: str, options
     for relation in relations:
         nodes = sorted(relation.nodes, key=lambda node: node.role in ("target", "Arg2", "object"))
         if len(nodes) == 2:
-            label = _infon(relation.infons, ["relation type", "relation"])[1]
+            key, label = _infon(relation.infons, ["relation type", "relation"])
+            unread = (
+                x
+                for x in relation.infons
+                if x not in (key, "type") and not _BOOKKEEPING.fullmatch(x)
+            )
+            options.log.not_read("infon of a relation", unread, place)
             relate(named, nodes[0].refid, nodes[1].refid, label, place, options.log)
         else:
             options.log.skip("relation that is not between two mentions", place)
@@ -165,7 +173,9 @@ def _mention(annotation: Any, place: str, options: Options) -> RawMention | None
         extents = [(offset, offset + length) for offset, length in pairs]
         mention = RawMention(label.strip(), tuple(extents), place, annotation.text or None)
         for name, value in annotation.infons.items():
-            if name not in (key, "type") and not _BOOKKEEPING.fullmatch(name):
+            if name == "note":  # TeamTat's, in free text
+                options.log.not_read("infon of an annotation", [name] if value else [], place)
+            elif name not in (key, "type") and not _BOOKKEEPING.fullmatch(name):
                 mention.details.set_field(name, value)
         return mention
     return None

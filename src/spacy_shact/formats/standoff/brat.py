@@ -5,13 +5,15 @@ events in an .a2 file.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
-from ..base.details import relate
-from ..base.document import Document, Provenance, RawMention
+from ..base.document import Document, Provenance
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import RawMention, relate
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
 from ..base.skip_log import SkipLog
@@ -72,9 +74,18 @@ def _read(source: InputFile, suffixes: list[str], options: Options) -> list[Docu
     document.provenance = Provenance((source.name.stem, text.text), document.origin)
     document.is_confirmed = False
     if marks := source.find(source.name.with_name(MARKS)):
-        _, _, rest = marks.text.partition(f"\n{source.name.stem}\t")
-        document.mark, document.was_in_tool = next(iter(rest[:40].split()), None), False
+        document.mark = _marks_by_name(marks.text).get(
+            unicodedata.normalize("NFC", source.name.stem)
+        )
+        document.was_in_tool = False  # brat records no visit
     return resolve_offsets([document], options)
+
+
+@lru_cache(maxsize=1)
+def _marks_by_name(text: str) -> dict[str, str]:
+    """The names are in one Unicode form, as macOS may change that of a file's."""
+    lines = (line.split() for line in unicodedata.normalize("NFC", text).splitlines())
+    return {cells[0]: cells[1] for cells in lines if len(cells) == 2}
 
 
 def _mentions(files: list[InputFile], log: SkipLog) -> Iterator[RawMention]:
@@ -112,6 +123,9 @@ def _add_details(
         if kind == "R" and len(arguments) >= 2:
             head, tail = arguments[1::-1] if arguments[0][0] == "Arg2" else arguments[:2]
             relate(named, head[2], tail[2], label, place, log)
+            log.not_read(
+                "argument of a relation", (role for role, _, _ in arguments[2:] if role), place
+            )
         elif kind == "E":
             for role, _, target in arguments:  # Theme2 is a second Theme
                 relate(named, name, target, role.rstrip("0123456789"), place, log)

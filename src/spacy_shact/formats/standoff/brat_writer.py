@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..base.export import ExportDoc
-from ..base.suggestions import mark_of
 from .brat import ESCAPE, MARKS, NO_DATABASE
 
 _HOLDS = ("discontinuous", "ids", "attributes", "relations")
@@ -39,7 +38,7 @@ def write(texts: Iterable[ExportDoc], folder: Path) -> Counter[str]:
         text, name = given.held_by("brat", _HOLDS, left_out), _file_name(given.id, names)
         (folder / f"{name}.txt").write_bytes(text.text.encode())
         _write_lines(folder / f"{name}.ann", _annotations(text, schema))
-        marks.append(f"{name}\t{mark_of(text)}")
+        marks.append(f"{name}\t{text.mark}")
     _write_lines(folder / MARKS, marks)
     _write_lines(folder / "annotation.conf", _configuration(schema))
     if schema.shown:
@@ -57,17 +56,18 @@ def _annotations(text: ExportDoc, schema: _Schema) -> Iterator[str]:
         offsets = ";".join(f"{part.start()} {part.end()}" for part in parts)
         quote = " ".join(part[0] for part in parts)
         yield f"T{i}\t{label} {offsets}\t{quote}"
-        if span.kb_id:
-            target = NO_DATABASE * (":" not in span.kb_id) + _escape(span.kb_id, r"\s")
+        if kb_id := span.details.kb_id:
+            has_database = ":" in kb_id and not kb_id.startswith(NO_DATABASE)
+            target = ("" if has_database else NO_DATABASE) + _escape(kb_id, r"\s")
             yield f"N{i}\tReference T{i} {target}\t{quote}"
-        for key, value in span.attributes.items():
+        for key, value in span.details.attributes.items():
             values = [schema.name(value)] if isinstance(value, str) else []
             schema.attributes.setdefault(name := schema.name(key), set()).update(values)
             n_attributes += 1
             yield " ".join([f"A{n_attributes}\t{name} T{i}", *values])
-    for i, relation in enumerate(text.relations or [], start=1):
+    for i, (head, tail, relation) in enumerate(text.relations(), start=1):
         schema.relations.add(label := schema.name(relation.label))
-        yield f"R{i}\t{label} Arg1:T{relation.head + 1} Arg2:T{relation.tail + 1}"
+        yield f"R{i}\t{label} Arg1:T{head + 1} Arg2:T{tail + 1}"
 
 
 def _configuration(schema: _Schema) -> Iterator[str]:
@@ -76,7 +76,8 @@ def _configuration(schema: _Schema) -> Iterator[str]:
     yield from (f"{name}\t{_ANY}" for name in sorted(schema.relations))
     yield from ["[events]", "[attributes]"]
     for name, values in sorted(schema.attributes.items()):
-        yield f"{name}\tArg:<ENTITY>" + f", Value:{'|'.join(sorted(values))}" * bool(values)
+        choices = f", Value:{'|'.join(sorted(values))}" if values else ""
+        yield f"{name}\tArg:<ENTITY>{choices}"
 
 
 def _escape(name: str, unsafe: str) -> str:
@@ -94,6 +95,7 @@ def _file_name(id: object, taken: Counter[str]) -> str:
     """An id is the user's text, and must not lead out of the folder or onto another's file."""
     name = re.sub(r"[^\w.-]", "_", str(id).removesuffix(".txt")).lstrip(".")
     name = name.encode()[:200].decode(errors="ignore") or "text"
-    name = "_" * bool(_RESERVED_ON_WINDOWS.fullmatch(name)) + name
+    if _RESERVED_ON_WINDOWS.fullmatch(name):
+        name = f"_{name}"
     taken[name.casefold()] += 1
     return name if (n := taken[name.casefold()]) == 1 else f"{name}~{n}"

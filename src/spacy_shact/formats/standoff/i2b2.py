@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..base.details import Details, relate
-from ..base.document import Document, Provenance, RawMention
+from ..base.document import Document, Provenance
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import Details, RawMention, relate
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
 
 _OWN = ("id", "start", "end", "spans", "text", "comment")
+_OF_A_LINK = ("id", "fromid", "toid", "fromtext", "totext", "comment")
 
 
 def recognises(source: InputFile) -> bool:
@@ -33,6 +34,8 @@ def read(source: InputFile, options: Options) -> list[Document]:
         offsets = fields.get("spans") or f"{fields.get('start')}~{fields.get('end')}"
         if "fromid" in fields:
             links.append((fields["fromid"], fields.get("toid"), label, place))
+            unread = (key for key in fields if fields[key] and key not in _OF_A_LINK)
+            options.log.not_read("attribute of a link", unread, place)
         elif pairs := re.findall(r"(?<!\d)(\d{1,12})~(\d{1,12})", offsets):
             fragments = tuple((int(start), int(end)) for start, end in pairs)
             mentions.append(RawMention(label, fragments, place, fields.get("text") or None))
@@ -41,6 +44,9 @@ def read(source: InputFile, options: Options) -> list[Document]:
                 mentions[-1].details.set_field(key, fields[key])
         else:
             options.log.lose("annotation without a location", place)
+    options.log.not_read(
+        "attribute", ("comment" for t in root.iter() if t.get("comment")), source.place
+    )
     for link in links:
         relate(named, *link, options.log)
     text = root.findtext("TEXT") or ""

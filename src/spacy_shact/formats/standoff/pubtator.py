@@ -1,24 +1,29 @@
 """PubTator: a title line, an abstract line, and a line of tab-separated cells for each mention.
 
-Offsets count the title, one space and the abstract.
+Offsets count the title, one space and the abstract. A model's output has its mark on a line of
+four cells, which other readers take for a relation between concepts.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..base.document import Document, Provenance, RawMention
+from ..base.document import Document, Provenance
 from ..base.export import ExportDoc
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import RawMention
 from ..base.offset_units import matches_quote, resolve_offsets
 from ..base.options import Options
+from ..base.suggestions import MARK
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([a-z])\|(.*)", re.DOTALL)
 _MENTION = re.compile(r"([^\t]+)\t(\d{1,12})\t(\d{1,12})\t([^\t]*)\t([^\t]+)(\t.*)?")
 _BREAK = re.compile(r"[\0\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
-_TITLE_END = re.compile(r"\n|(?<=[.?!]) (?![a-z])")
+_TITLE_END = re.compile(r"[\r\n]|(?<=[.?!]) (?![a-z])|\Z")
+_PASSAGE_SIGN = re.compile(r"\|(?=[ta]\|)")  # for which other readers search the whole line
 
 
 def recognises(source: InputFile) -> bool:
@@ -44,6 +49,10 @@ def read(source: InputFile, options: Options) -> list[Document]:
             latest[match[1]].mentions.append(mention)
             if len(cells) > 6 and "|" in cells[6]:
                 options.log.skip("parts of a composite mention, which have no offsets", place)
+            elif "".join(cells[6:]).strip():
+                options.log.not_read("cell of a mention", ["after its id"], place)
+        elif len(cells) > 2 and cells[0] in latest and cells[1] == MARK:
+            latest[cells[0]].mark, latest[cells[0]].was_in_tool = cells[2].strip(), False
         elif len(cells) > 2 and cells[0] in latest and not cells[1].lstrip("-").isdigit():
             options.log.skip("relation between concepts, which names no mentions", place)
         elif line.strip():
@@ -65,16 +74,26 @@ def _count_matches(mentions: list[RawMention], text: str) -> int:
 
 
 def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
-    """The first line or sentence is the title. Line breaks become spaces, so offsets stay."""
+    """What would break a line gives way to another character, so offsets stay."""
     left_out: Counter[str] = Counter()
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         for given in texts:
-            id, text = re.sub(r"[\s|]", "_", str(given.id)) or "_", _BREAK.sub(" ", given.text)
-            cut = match.start() if (match := _TITLE_END.search(given.text)) else len(text)
-            file.write(f"{id}|t|{text[:cut]}\n{id}|a|{text[cut + 1 :]}\n")
-            for span in given.held_by("PubTator", ["ids"], left_out).mentions:
-                start, end = span.fragments[0]
-                cells = [id, str(start), str(end), text[start:end], span.label, span.kb_id or "-"]
+            id = re.sub(r"[\s|]", "_", str(given.id)) or "_"
+            text = _PASSAGE_SIGN.sub("¦", _BREAK.sub(" ", given.text))
+            held = replace(given.held_by("PubTator", ["ids"], left_out), text=text)
+            title = _title(text, given.text)
+            file.write(f"{id}|t|{title}\n{id}|a|{text[len(title) + 1 :]}\n")
+            for mention in held.mentions:
+                start, end, kb_id = mention.start, mention.end, mention.details.kb_id or "-"
+                cells = [id, str(start), str(end), text[start:end], mention.label, kb_id]
                 file.write("\t".join(_BREAK.sub(" ", cell) for cell in cells) + "\n")
-            file.write("\n")
+            file.write(f"{id}\t{MARK}\t{held.mark}\t-\n\n")
     return left_out
+
+
+def _title(text: str, with_breaks: str) -> str:
+    """The first sentence, or the first line that is not blank. It does not end in a blank,
+    which other readers strip, so that their offsets would shift."""
+    first_letter = len(text) - len(text.lstrip())
+    end = next(_TITLE_END.finditer(with_breaks, first_letter)).start()
+    return text[:end].rstrip()

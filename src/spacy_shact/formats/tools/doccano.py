@@ -14,12 +14,21 @@ from typing import Any
 
 from ..base.document import Document, Provenance
 from ..base.export import ExportDoc
+from ..base.mention import RawMention
 from ..base.offset_units import count_units, resolve_ends, resolve_offsets
 from ..base.options import Options
-from ..base.suggestions import ANY_SPANS, MARK, mark_of
-from ..records.json_reader import Record, each, write_records
+from ..base.suggestions import ANY_SPANS, MARK, mark, without_relations
+from ..records.json_reader import write_records
+from ..records.record import Record, each
 from ..records.span_fields import choose_gold_fields, looks_like_spans
 from ..records.text_and_offsets import read_record
+
+BOOKKEEPING = ("annotation_approver", "user", "created_at", "updated_at")
+# The fields that we write, and those that doccano takes for its own on import or export.
+RESERVED = (
+    *("text", "label", "entities", "relations", "offsets", "Comments"),
+    *("data", "cats", "cls", "filename", "upload_name", "example_uuid", "#line_number"),
+)
 
 
 def signature(fields: dict[str, Any]) -> str | None:
@@ -42,10 +51,37 @@ def read(records: list[Record], options: Options) -> list[Document]:
     is_ours = not signed and records[0].fields.get("offsets") == "utf16"  # and never imported
     options = replace(options, offsets=options.offsets or "utf16") if is_ours else options
     documents = each(records, lambda record: _read_record(record, keys, options))
-    is_sure = bool(signed) or options.file_format == "doccano"
+    is_sure = bool(signed) or options.format == "doccano"
     if options.ends or not (is_sure or is_ours):
         resolve_ends(documents, options)
-    return resolve_offsets(documents, options, "utf16", is_sure=is_sure)
+    resolve_offsets(documents, options, "utf16", is_sure=is_sure)
+    _choose_marks(documents, has_relations=keys != ["label"])
+    return documents
+
+
+def _choose_marks(documents: list[Document], *, has_relations: bool) -> None:
+    """What a project drops on import is no correction: relations, or spans that overlap.
+
+    A text that went out with overlaps has a second mark, for a project that allows none. An
+    export is from such a project if several did, and it has no overlap left.
+    """
+    marks = [str(d.mark).split() if d.mark else [] for d in documents]
+    is_flat = sum(len(pair) == 2 for pair in marks) > 1 and all(
+        d.was_in_tool and len(_without_overlaps(d.mentions)) == len(d.mentions) for d in documents
+    )
+    for document, pair in zip(documents, marks, strict=True):
+        if pair:
+            chosen = pair[-1] if is_flat else pair[0]
+            document.mark = chosen if has_relations else without_relations(chosen)
+
+
+def _without_overlaps(mentions: list[RawMention]) -> list[RawMention]:
+    """As doccano's import leaves them: of two that overlap, the first."""
+    kept: list[RawMention] = []
+    for mention in sorted(mentions, key=lambda mention: mention.start):
+        if not kept or kept[-1].end <= mention.start:
+            kept.append(mention)
+    return kept
 
 
 def _own_keys(fields: dict[str, Any]) -> list[str] | None:
@@ -80,24 +116,28 @@ def _read_record(record: Record, keys: list[str], options: Options) -> Iterator[
 def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
     left_out: Counter[str] = Counter()
     numbers = count(1)  # unique in the file, as in doccano's own exports
-
-    def record(given: ExportDoc) -> dict[str, Any]:
-        text = given.held_by("doccano", ["relations", "meta"], left_out)
-        units = count_units(text.text, "utf16").tolist()
-        spans = [[*(units[edge] for edge in m.fragments[0]), m.label] for m in text.mentions]
-        work: dict[str, Any] = {"label": spans}
-        if text.relations is not None:  # for a project with relations
-            names = ("id", "start_offset", "end_offset", "label")
-            ids = [next(numbers) for _ in spans]
-            entities = [dict(zip(names, [ids[i], *s], strict=True)) for i, s in enumerate(spans)]
-            relations = [
-                {"id": next(numbers), "from_id": ids[r.head], "to_id": ids[r.tail], "type": r.label}
-                for r in text.relations
-            ]
-            work = {"entities": entities, "relations": relations}
-        # doccano shows every other field beside the text, and exports it again.
-        own = {"id": text.id, "text": text.text}
-        return own | text.meta | own | {MARK: mark_of(text), "offsets": "utf16"} | work
-
-    write_records(path, map(record, texts))
+    held = (text.held_by("doccano", ["relations", "meta"], left_out) for text in texts)
+    write_records(path, (_record(text, numbers) for text in held))
     return left_out
+
+
+def _record(text: ExportDoc, numbers: Iterator[int]) -> dict[str, Any]:
+    """doccano shows every field beside the text, and exports it again."""
+    # Its import makes a table, in which a missing value becomes a NaN that it cannot store.
+    meta = {name: "" if value is None else value for name, value in text.meta.items()}
+    marks = dict.fromkeys([text.mark, mark(text.text, _without_overlaps(text.mentions))])
+    record = {"id": text.id, "text": text.text, **meta, MARK: " ".join(marks), "offsets": "utf16"}
+    units = count_units(text.text, "utf16").tolist()
+    spans = [[units[m.start], units[m.end], m.label] for m in text.mentions]
+    if not text.has_relations:
+        return record | {"label": spans}
+    entities = [
+        {"id": next(numbers), "start_offset": start, "end_offset": end, "label": label}
+        for start, end, label in spans
+    ]
+    ids = [entity["id"] for entity in entities]
+    relations = [
+        {"id": next(numbers), "from_id": ids[head], "to_id": ids[tail], "type": relation.label}
+        for head, tail, relation in text.relations()
+    ]
+    return record | {"entities": entities, "relations": relations}

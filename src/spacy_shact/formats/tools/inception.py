@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from ..base.details import is_id_name
-from ..base.document import Document, LayerSpan, Provenance, RawMention
+from ..base.document import Document, LayerSpan, Provenance
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import RawMention, is_id_name
 from ..base.options import Options
 from ..base.skip_log import SkipLog
 

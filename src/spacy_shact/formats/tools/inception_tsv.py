@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..base.details import relate
-from ..base.document import Document, Extent, LayerSpan, padding
+from ..base.document import Document, LayerSpan, padding
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import Extent, relate
 from ..base.offset_units import count_units
 from ..base.options import Options
 from .inception import is_span_layer, layered_document, relation_label
@@ -56,7 +56,8 @@ class _Text:
         start = (self.tokens[-1][1] if self.tokens else 0) + len(blanks)
         self.parts += [blanks, word]
         self.tokens.append((start, start + len(word)))
-        self.sentence_starts += [start] * self.is_new_sentence
+        if self.is_new_sentence:
+            self.sentence_starts.append(start)
         self.units, self.is_new_sentence = units, False
         return self.tokens[-1]
 
@@ -131,6 +132,8 @@ def _layer(line: str, place: str, options: Options) -> _Layer:
     if line.startswith("#T_CH") or any(feature.startswith("ROLE_") for feature in features):
         options.log.skip("chains or link features of a layer", place, name)
     is_read = not line.startswith("#T_CH") and is_span_layer(base)
+    if not is_span_layer(base):
+        options.log.not_read("layer", [name.rpartition(".")[2]], place)
     return _Layer(name, features or ["value"], is_relation, is_read)
 
 

@@ -7,13 +7,14 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from ..base.details import relate
 from ..base.document import Document, LayerSpan
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import relate
 from ..base.options import Options
 from .inception import is_span_layer, layered_document, relation_label
 
 _SEGMENTS = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type."
+_METADATA = "de.tudarmstadt.ukp.dkpro.core.api.metadata."
 _TYPE_SYSTEMS = ["TypeSystem.xml", "typesystem.xml"]
 
 
@@ -33,11 +34,13 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
         is_inside = None not in extent and 0 <= extent[0] <= extent[1] <= len(text)
         layer = kind.supertype.name if "NamedEntity" in kind.supertype.name else kind.name
         if layer.removeprefix(_SEGMENTS) in segments:
-            segments[layer.removeprefix(_SEGMENTS)] += [extent] * is_inside
+            if is_inside:
+                segments[layer.removeprefix(_SEGMENTS)].append(extent)
         elif kind.get_feature("documentTitle"):
             title = annotation.documentTitle
         elif not is_span_layer(layer):
-            continue
+            if not layer.startswith(("uima.", _SEGMENTS + "Paragraph", _METADATA)):
+                options.log.not_read("layer", [kind.short_name], place)
         elif kind.get_feature("Governor"):
             label = relation_label(layer, chain(*_features(annotation).values()))
             relations.append((id(annotation.Governor), id(annotation.Dependent), label, place))
@@ -45,6 +48,7 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
             options.log.lose("span outside the text", place)
         elif any(_is_text(feature.rangeType) for feature in kind.all_features):
             spans[id(annotation)] = LayerSpan(layer, extent, place, _features(annotation))
+            options.log.not_read("feature", _other_features(annotation), place)
         else:  # a layer without labels, as other UIMA programs have, is itself the label
             features = {**_features(annotation), "type": [kind.short_name]}
             spans[id(annotation)] = LayerSpan("Annotation", extent, place, features)
@@ -65,6 +69,15 @@ def _features(annotation: Any) -> dict[str, list[str]]:
             values = getattr(value, "elements", [value]) or []
             features[feature.name] = [str(item) for item in values if item is not None]
     return features
+
+
+def _other_features(annotation: Any) -> Iterator[str]:
+    """Yield the names of those that have a value, but no text or flag: numbers and links."""
+    read = {"begin", "end", "sofa", *_features(annotation)}
+    for name in (feature.name for feature in annotation.type.all_features):
+        value = None if name in read else annotation.get(name)
+        if getattr(value, "elements", value):
+            yield name
 
 
 def _is_text(kind: Any) -> bool:

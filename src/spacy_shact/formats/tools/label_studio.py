@@ -1,22 +1,38 @@
-"""Label Studio's JSON, and its JSON-MIN and CSV, which have one flat row for each annotation."""
+"""Label Studio's JSON, and its JSON-MIN and CSV, which have one flat row for each annotation.
+
+We write tasks with predictions, for the tags of its template for named entities.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
-from ..base.details import Details, is_id_name, relate
-from ..base.document import DISPUTED, Document, Provenance, RawMention
+from ..base.document import DISPUTED, Document, Provenance
+from ..base.export import ExportDoc
 from ..base.input_file import BrokenFile
+from ..base.mention import Details, RawMention, is_id_name, relate
 from ..base.offset_units import matches_quote, resolve_offsets
 from ..base.options import Options
+from ..base.suggestions import ANY_SPANS, MARK, has_relations
 from ..records import text_and_offsets
-from ..records.json_reader import Record, each
+from ..records.json_reader import write_records
+from ..records.record import Record, each
 from ..records.span_fields import choose_gold_fields, parse_span, read_spans, span_fields
 
-_BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
+RESERVED = ("text", "source_id")  # the fields that we write
+POOR_EXPORT = "export that holds no ids, attributes or relations (Label Studio's JSON does)"
+_OUR_MODEL = "spacy-shact"
+_OF_A_ROW = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
+BOOKKEEPING = (
+    *(*_OF_A_ROW, "was_cancelled", "agreement", "predictions", "drafts", "project", "inner_id"),
+    *("file_upload", "updated_by", "total_annotations", "cancelled_annotations", "allow_skip"),
+    *("total_predictions", "comment_count", "unresolved_comment_count", "comment_authors"),
+    *("last_comment_updated_at", "is_labeled", "overlap", "state", "storage_filename"),
+)
 _ADDRESS = re.compile(
     r"/data/(upload|local-files)/|/storage-data/|/tasks/\d+/|upload/\d+/"
     r"|[\w+-]{2,20}://(\S+|.{0,300}\.txt)$|\S+\.txt$"
@@ -29,7 +45,13 @@ class _Annotation:
     data: dict[str, Any]  # the task's imported fields
     annotator: str
     is_final: bool = False
+    is_suggestion: bool = False  # our prediction, in a task that has no annotation
     regions: dict[str | None, list[RawMention]] = field(default_factory=dict)  # by their Text tag
+
+    def take(self, name: str) -> Any:
+        """RETURNS an imported field. A task has them under "data", and a row among its own."""
+        self.record.take(f"data.{name}", name)
+        return self.data.get(name)
 
 
 def signature(fields: dict[str, Any]) -> str | None:
@@ -47,6 +69,10 @@ def read(records: list[Record], options: Options) -> list[Document]:
     keys = choose_gold_fields(rows, options, _result_keys(rows)) if rows else []
     annotations = each(tasks, lambda task: _read_task(task, options))
     annotations += each(rows, lambda row: _read_row(row, keys, options))
+    if rows:
+        options.log.note(POOR_EXPORT, rows[0].source.place)
+    for row in (row for row in rows if has_relations(str(row.fields.get(MARK)))):
+        options.log.skip("suggested relations, which this export does not hold", row.place)
     shown = _shown_fields(annotations, options)
     documents = [d for annotation in annotations for d in _documents(annotation, shown, options)]
     if documents and all(_ADDRESS.match(document.text) for document in documents):
@@ -60,16 +86,20 @@ def _read_task(task: Record, options: Options) -> Iterator[_Annotation]:
     if "predictions" in options.source_keys:
         given = fields.get("predictions") or []
     else:
-        given = fields.get("annotations") or fields.get("completions") or []
+        given = task.take("annotations", "completions") or []
+    predictions = [p for p in fields.get("predictions") or [] if isinstance(p, dict)]
+    is_suggestion = not given
+    if is_suggestion:
+        given = [p for p in predictions if p.get("model_version") == _OUR_MODEL][:1]
     given = [item for item in given if not (item.get("was_cancelled") or item.get("skipped"))]
     if not given:
-        has_guess = any(isinstance(p, dict) for p in fields.get("predictions") or [])
-        hint = " (--source-key predictions reads a model's spans)" * has_guess
+        hint = " (--source-key predictions reads a model's spans)" if predictions else ""
         log.skip(f"text that nobody annotated{hint}", task.place)
     for number, item in enumerate(given, start=1):
         user = item.get("completed_by", item.get("model_version", f"number {number}"))
         user = user.get("email", user.get("id")) if isinstance(user, dict) else user
-        annotation = _Annotation(task, fields["data"], str(user), bool(item.get("ground_truth")))
+        is_final = bool(item.get("ground_truth"))
+        annotation = _Annotation(task, fields["data"], str(user), is_final, is_suggestion)
         _read_results(item["result"] or [], tags, annotation, options)
         yield annotation
 
@@ -78,13 +108,16 @@ def _read_results(
     results: list[Any], tags: list[str], annotation: _Annotation, options: Options
 ) -> None:
     """The results of one region share its id: its labels, and its choices and text areas."""
-    place, log = annotation.record.place, options.log
+    record, log = annotation.record, options.log
+    place = record.place
     named: dict[Any, Details] = {}
     others = []
     for result in results:
         name = str(result.get("from_name"))
         is_id = is_id_name(name) and name not in tags and result.get("id") in named
-        mentions = None if is_id else _read_region(result.get("value") or {}, place, options)
+        mentions = None if is_id else _read_region(result.get("value") or {}, record, options)
+        if result.get("meta"):
+            log.not_read("region field", ["meta"], place)
         if mentions is None:
             others.append(result)
         elif tags and name not in tags:
@@ -109,22 +142,22 @@ def _read_results(
             log.lose("result that is not a span", place, kind)
 
 
-def _read_region(value: Any, place: str, options: Options) -> list[RawMention] | None:
+def _read_region(value: Any, record: Record, options: Options) -> list[RawMention] | None:
     """RETURNS None for what is no span of text, such as a relation or a choice."""
     if "startOffset" in value:
         raise BrokenFile(
-            place,
+            record.place,
             "the span was made in a HyperText or Paragraphs tag, whose offsets do not count the "
             "task's text. Annotate with a Text tag.",
         )
     if "start" not in value or not value.keys() & {"labels", "taxonomy"}:
         return None
     if "labels" not in value:
-        value = {**value, "labels": [path[-1] for path in value["taxonomy"]]}
+        value = {**value, "labels": [path[-1] for path in value["taxonomy"]], "taxonomy": None}
     if not value["labels"]:
-        options.log.lose("span without a label", place)
+        options.log.lose("span without a label", record.place)
         return []
-    return parse_span(value, place)
+    return parse_span(value, record)
 
 
 def _result_keys(rows: list[Record]) -> list[str] | None:
@@ -150,17 +183,17 @@ def _read_row(row: Record, keys: list[str], options: Options) -> Iterator[_Annot
     if fields.get("annotation_id") in (None, "") or fields.get("was_cancelled") is True:
         options.log.skip("text that nobody annotated", row.place)
         return
-    data = {key: value for key, value in fields.items() if key not in _BOOKKEEPING}
+    data = {key: value for key, value in fields.items() if key not in _OF_A_ROW}
     annotator = fields.get("annotator") or fields["annotation_id"]
     annotation = _Annotation(row, data, str(annotator))
     for key in keys:  # a row leaves the key out where the annotator found nothing
         for item in read_spans(row, [key]) or []:
             if _is_region(item):
-                mentions = _read_region(item, row.place, options)
+                mentions = _read_region(item, row, options)
             elif isinstance(item, dict) and item.keys() & {"choices", "rating", "number"}:
                 mentions = None
             else:
-                mentions = parse_span(item, row.place)
+                mentions = parse_span(item, row)
             if mentions is None:
                 options.log.lose("result that is not a span", row.place, key)
             elif mentions:
@@ -174,7 +207,7 @@ def _shown_fields(annotations: list[_Annotation], options: Options) -> dict[str 
     texts: Counter[str] = Counter()
     for annotation in annotations:
         strings = {k: v for k, v in annotation.data.items() if isinstance(v, str)}
-        texts.update(strings.keys() - {"source_id"})
+        texts.update(strings.keys() - {"source_id", MARK})
         longest = sorted(strings.items(), key=lambda item: -len(item[1]))[:50]
         for tag, mentions in annotation.regions.items():
             tally = votes.setdefault(tag, Counter())
@@ -217,11 +250,17 @@ def _documents(
         else:
             options.log.lose("spans of a text that --text-key leaves out", record.place, str(tag))
     for key, mentions in by_field.items():
-        text = data.get(key, data.get("$undefined$"))  # the name for an uploaded text file's lines
+        name = key if key in data else "$undefined$"  # the name for an uploaded text file's lines
+        text = annotation.take(name)
         if not isinstance(text, str):
             raise BrokenFile(record.place, f"the task has no text under {key!r}. See --text-key.")
-        id = record.id(data.get("source_id"), data.get("id"))
-        document = Document(text, mentions, record.place, id)
+        id = record.id(annotation.take("source_id"), annotation.take("id"))
+        document = Document(text, mentions, record.place, id, mark=data.get(MARK))
+        if annotation.is_suggestion:
+            document.is_confirmed = document.was_in_tool = False
+            # Nobody can edit a prediction in Label Studio, whose exports have this key.
+            if "annotations" in record.fields or not document.mark:
+                document.mark = ANY_SPANS
         project = record.source.place
         is_final = annotation.is_final or DISPUTED in data
         work = Provenance(text, f"annotator {annotation.annotator}", project, is_final)
@@ -240,3 +279,43 @@ def _check_address(document: Document, *, is_alone: bool) -> None:
             f"the task holds the address of its text, {text[:80]!r}, and not the text. Nothing "
             "is downloaded. Put each file's text in the place of its address.",
         )
+
+
+def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
+    left_out: Counter[str] = Counter()
+    holds = ("ids", "attributes", "relations", "meta")
+    tasks = (_task(text.held_by("Label Studio", holds, left_out)) for text in texts)
+    write_records(path, tasks, as_array=True)
+    return left_out
+
+
+def _task(text: ExportDoc) -> dict[str, Any]:
+    prediction: dict[str, Any] = {"model_version": _OUR_MODEL, "result": list(_results(text))}
+    if scores := [m.details.score for m in text.mentions if m.details.score is not None]:
+        prediction["score"] = sum(scores) / len(scores)
+    data = {"text": text.text, "source_id": text.id, **text.meta, MARK: text.mark}
+    return {"data": data, "predictions": [prediction]}
+
+
+def _results(text: ExportDoc) -> Iterator[dict[str, Any]]:
+    for i, mention in enumerate(text.mentions):
+        details = mention.details
+        yield _result(text, i, "label", "labels", {"labels": [mention.label]}, details.score)
+        if details.kb_id:
+            yield _result(text, i, "kb_id", "textarea", {"text": [details.kb_id]}, details.kb_score)
+        for name, value in details.attributes.items():
+            choices = value.split("|") if isinstance(value, str) else ["true"]
+            yield _result(text, i, name, "choices", {"choices": choices})
+    for head, tail, relation in text.relations():
+        ends = {"from_id": f"span{head + 1}", "to_id": f"span{tail + 1}"}
+        yield {**ends, "type": "relation", "direction": "right", "labels": [relation.label]}
+
+
+def _result(
+    text: ExportDoc, index: int, tag: str, kind: str, value: dict, score: float | None = None
+) -> dict[str, Any]:
+    """What one tag says of the mention at `index`."""
+    start, end = text.mentions[index].fragments[0]
+    result = {"id": f"span{index + 1}", "from_name": tag, "to_name": "text", "type": kind}
+    region = {"start": start, "end": end, "text": text.text[start:end]}
+    return {**result, "value": region | value} | ({} if score is None else {"score": score})

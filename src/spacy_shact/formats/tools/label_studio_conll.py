@@ -8,6 +8,7 @@ from ..base.document import Document, Provenance
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from ..conll.sentences import Sentence, blocks, to_documents
+from .label_studio import POOR_EXPORT
 
 _START, _MIDDLE = "-DOCSTART- -X- O", " -X- _ "
 
@@ -18,6 +19,7 @@ def recognises(source: InputFile) -> bool:
 
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
+    options.log.note(POOR_EXPORT, source.place)
     tasks = []
     for block in blocks(source):
         words, tags = [], []

@@ -12,13 +12,21 @@ from ..base.document import DISPUTED, Document, Provenance
 from ..base.export import WHY, ExportDoc
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
-from ..base.suggestions import ANY_SPANS, MARK, mark_of
+from ..base.suggestions import ANY_SPANS, MARK
 from ..records import text_and_offsets
-from ..records.json_reader import Record, each, write_records
+from ..records.json_reader import write_records
+from ..records.record import Record, each
 from ..records.span_fields import choose_gold_fields, read_spans
 
+BOOKKEEPING = (
+    *("_input_hash", "_task_hash", "_view_id", "view_id", "_session_id", "_annotator_id"),
+    *("_timestamp", "_is_binary", "answer", "config", "sessions", "default", "versions"),
+    *("meta.pattern", "meta.score", "pattern", "source", "rank", "priority", "input_hash"),
+    *("token_start", "token_end", "head", "child", "color", "type", "pages"),
+)
 _YES_OR_NO = ("ner", "spans")
 _SPANS_ONLY = (*_YES_OR_NO, "ner_manual", "spans_manual")
+_CONCEPT_ID = re.compile(r"[^\s\d]*\d\S+|[^\s\d]+\d")
 _OTHER_TASKS = (
     *("classification", "choice", "text", "text_input", "html", "diff", "compare"),
     *("image", "image_manual", "audio", "audio_manual", "dep"),
@@ -46,12 +54,9 @@ def read(records: list[Record], options: Options) -> list[Document]:
     has_answers = any("answer" in record.fields for record in records)
     documents = each(records, lambda record: _read_record(record, keys, has_answers, options))
     for document in resolve_offsets(documents, options):
-        if (
-            document.provenance
-            and document.provenance.rejected is not None
-            and not document.is_confirmed
-        ):
-            document.provenance.rejected, document.mentions = document.mentions, []
+        work = document.provenance
+        if work and work.rejected is not None and not document.is_confirmed:  # the answer was no
+            work.rejected, document.mentions = document.mentions, []
     return documents
 
 
@@ -77,7 +82,8 @@ def _read_record(
     if answer is None:
         log.skip("text that nobody annotated", record.place)
         return
-    if view in _OTHER_TASKS:
+    is_linking = view == "choice" and len(items or []) == 1 and _offers_ids(fields)
+    if view in _OTHER_TASKS and not is_linking:
         log.lose("answer to a task that is not about spans", record.place, view)
         return
     is_rejection = answer == "reject" and is_question and len(items or []) == 1
@@ -91,15 +97,33 @@ def _read_record(
         log.skip("suggested relations, which this interface did not show", record.place)
         record = replace(record, fields={**fields, "relations": []})
     document = text_and_offsets.text_document(record, items, options)
-    if "answer" not in fields and _is_our_task(fields):
+    if is_linking:
+        _read_choice(record, document, options)
+    if "answer" not in fields and (document.mark or _is_our_task(fields)):
         document.mark, document.is_confirmed = document.mark or ANY_SPANS, False
     annotator = fields.get("_annotator_id") or fields.get("_session_id") or record.source.place
     document.provenance = Provenance(
         document.text, str(annotator), is_final=is_review or DISPUTED in record.meta
     )
-    if is_question and items:
+    if (is_question or is_linking) and items:
         document.provenance.rejected, document.is_confirmed = [], not is_rejection
     yield document
+
+
+def _offers_ids(fields: dict[str, Any]) -> bool:
+    """Entity linking offers ids such as Q42, where a classification offers words or numbers."""
+    ids = (option.get("id") for option in fields.get("options") or [])
+    return any(isinstance(id, str) and _CONCEPT_ID.fullmatch(id) for id in ids)
+
+
+def _read_choice(record: Record, document: Document, options: Options) -> None:
+    """Options such as NIL_unsure say that none of the concepts fits."""
+    record.take("options")
+    ids = [str(id) for id in record.take("accept") or [] if not str(id).startswith("NIL")]
+    for mention in document.mentions:
+        mention.details.set_id("|".join(ids))
+    reason = "choice about one span, read as its concept id (--leave-out ids drops it)"
+    options.log.note(reason, document.place, " ".join(ids))
 
 
 def _is_models_guess(items: list[Any]) -> bool:
@@ -131,17 +155,17 @@ def _task(given: ExportDoc, left_out: Counter[str]) -> dict[str, Any]:
     spans = [
         end
         | {"text": doc.text[slice(*m.fragments[0])]}
-        | ({} if m.score is None else {"score": m.score})
+        | ({} if m.details.score is None else {"score": m.details.score})
         for end, m in zip(ends, doc.mentions, strict=True)
     ]
     task = {"text": doc.text, "tokens": tokens, "spans": spans}
-    if doc.relations is not None:
+    if doc.has_relations:
         task["relations"] = [
-            {"head": ends[r.head]["token_end"], "child": ends[r.tail]["token_end"]}
-            | {"head_span": ends[r.head], "child_span": ends[r.tail], "label": r.label}
-            for r in doc.relations
+            {"head": ends[head]["token_end"], "child": ends[tail]["token_end"]}
+            | {"head_span": ends[head], "child_span": ends[tail], "label": relation.label}
+            for head, tail, relation in doc.relations()
         ]
-    return task | {"meta": {**doc.meta, "id": doc.id, MARK: mark_of(doc)}}
+    return task | {"meta": {**doc.meta, "id": doc.id, MARK: doc.mark}}
 
 
 def _tokens(doc: ExportDoc) -> list[dict[str, Any]]:

@@ -1,21 +1,29 @@
-"""Running a pipeline over rows, so that a row that fails takes no other with it."""
+"""Running a pipeline over many rows, in level memory, so that one that fails takes no other."""
 
+import ctypes
+import mmap
 import re
+import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
 import torch
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..errors import came_through_us, is_refusal
+from ..errors import is_refusal
 from ..pipeline.component import ShactSpans
+from ..pipeline.load import span_components
 from ..spans.keys import companion_keys
-from .malloc_trim import check_heap
+from ..spans.provenance import is_predicted
 from .rows import Row, batches
 
 TRIAL_TEXT = "A fault of the pipeline shows here, and is not taken for a bad row."
 _GROUP_CHARS = 200_000  # between two looks at the heap
+_SLACK_BYTES = 192 << 20
 _NO_MEMORY = re.compile(r"allocat|bad_alloc|out of memory", re.IGNORECASE)
 
 
@@ -29,8 +37,19 @@ def annotate(nlp: Language, rows: Iterable[Row]) -> Iterator[tuple[Row, Doc]]:
             # The last digits of a score follow its batch, and a passing fault should leave no mark.
             docs = _try(nlp, group) if len(group) > 1 else None
             docs = docs or halved
-        check_heap()
+        if heap := _own_heap():
+            heap.check()
         yield from zip(group, docs, strict=True)
+
+
+@contextmanager
+def keeping_candidates(pipe: ShactSpans, wanted: bool) -> Iterator[None]:
+    """The pipeline may be a caller's, so the setting is put back."""
+    setting, pipe.set_candidates = pipe.set_candidates, wanted
+    try:
+        yield
+    finally:
+        pipe.set_candidates = setting
 
 
 def _in_halves(nlp: Language, rows: list[Row]) -> list[Doc]:
@@ -60,8 +79,9 @@ def _own_copy(nlp: Language, content: str | Doc) -> str | Doc:
         return content
     is_own = content.vocab is nlp.vocab
     doc = content.copy() if is_own else Doc(nlp.vocab).from_bytes(content.to_bytes())
-    for _, pipe in nlp.pipeline:  # or gold could pass for the work of an earlier component
-        if isinstance(pipe, ShactSpans) and pipe.overwrite:
+    for pipe in span_components(nlp):
+        # A person's spans would pass for the work of an earlier component, and stay.
+        if pipe.overwrite and not is_predicted(doc, pipe.spans_key):
             for key in (pipe.spans_key, *companion_keys(pipe.spans_key)):
                 doc.spans.pop(key, None)
     return doc
@@ -75,7 +95,7 @@ def _blame(row: Row, error: Exception) -> None:
         row.fault_of = "machine"
     else:
         row.fault_of = "pipeline"
-        if came_through_us(error) and not is_refusal(error):
+        if not is_refusal(error):
             row.traceback = "".join(traceback.format_exception(error))
 
 
@@ -87,3 +107,31 @@ def _check_health(nlp: Language) -> None:
         raise OSError(
             f"The pipeline now fails on a text that it read before. {type(error).__name__}: {error}"
         ) from error
+
+
+class Heap:
+    """Keeps the C heap from growing over a long run.
+
+    Tensors of ever new sizes leave holes that glibc neither reuses nor gives back: a gigabyte
+    over a collection. Asking it for the free pages after every pass would cost a tenth of the
+    speed, as the next pass has to fetch them again. So it is asked when the process has grown.
+    """
+
+    def __init__(self, trim: Callable[[int], object], resident_bytes: Callable[[], int]) -> None:
+        self._trim, self._resident_bytes = trim, resident_bytes
+        self._lowest = sys.maxsize  # since the last trim
+
+    def check(self) -> None:
+        resident = self._resident_bytes()
+        self._lowest = min(self._lowest, resident)
+        if resident > self._lowest + _SLACK_BYTES:
+            self._trim(0)
+            self._lowest = self._resident_bytes()
+
+
+@cache
+def _own_heap() -> Heap | None:
+    """RETURNS None except on Linux with glibc."""
+    status = Path("/proc/self/statm")
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if status.exists() else None
+    return trim and Heap(trim, lambda: int(status.read_bytes().split()[1]) * mmap.PAGESIZE)
