@@ -55,9 +55,10 @@ def _is_standard_row(cells: list[str]) -> bool:
     """Other tables have ten columns too, but with tags in the last of them."""
     if len(cells) != len(_STANDARD) or not cells[0][:1].isdigit():
         return False
-    head, misc = cells[_STANDARD.index("HEAD")], cells[-1].strip().split("|")[0]
+    head, misc = cells[_STANDARD.index("HEAD")], cells[-1].strip()
+    ends_in_tag = "=" not in misc and bio_tags.is_tag(misc.split("|")[0])
     has_tag = any(cell == "O" or cell.startswith(("B-", "I-")) for cell in cells[5:-1])
-    return (head.isdigit() or head == "_") and not (has_tag or bio_tags.is_tag(misc))
+    return (head.isdigit() or head == "_") and not (has_tag or ends_in_tag)
 
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:

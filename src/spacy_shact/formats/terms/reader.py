@@ -23,6 +23,7 @@ from .sheet import FLAG, NamedColumns, Sheet, SheetRow, TermColumns
 
 READER = "spacy-shact.Terms.v1"
 MAX_TERMS, MAX_BYTES, MAX_LABELS = 1_000_000, 200_000_000, 1_000
+_MAX_LINE = 10 * MAX_TERMS  # bytes in one, and lines in all
 TermSource = str | os.PathLike[str] | Iterable[Any]
 
 _NO_VALUE = {"", "-", "--", "?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "nan", "NaN"}
@@ -120,6 +121,12 @@ def _open_file(path: Path, encoding: str, named: NamedColumns) -> Sheet:
         return obo.read(source, named)
     if source.suffix in json_reader.SUFFIXES or re.match(r'\s*[\[{]\s*["{\[]', source.text):
         return _open_values(_json_items(source), source.place, named)
+    # One row can pass the limit by itself, and finding its cells would take long.
+    if (
+        source.data.count(b"\n") > _MAX_LINE
+        or max(map(len, source.data.splitlines()), default=0) > _MAX_LINE
+    ):
+        raise _too_large(path)
     return delimited.read(source, named)
 
 
