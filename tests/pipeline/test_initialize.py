@@ -3,6 +3,8 @@ import spacy
 from spacy.tokens import Span
 from spacy.training import Example
 
+from spacy_shact import ShactError
+
 from ..examples import NESTED, annotated, blank, examples_of
 
 
@@ -87,3 +89,11 @@ def test_an_encoder_that_cannot_read_the_text_is_reported(encoder, caplog):
     assert "cannot read" not in caplog.text
     nlp.initialize(lambda: examples_of(nlp, ["[Ꮳ Ꮃ]PER Ꭹ ."] * 5))
     assert "75% of the wordpieces are unknown" in caplog.text and "--encoder" in caplog.text
+
+
+def test_a_models_own_output_is_not_trained_on(nlp, encoder):
+    examples = [Example(nlp.make_doc(text), nlp(text)) for text in ["Ada left Leeds ."]]
+    starts = nlp.update, nlp.get_pipe("shact_spans").adapt
+    for start in (*starts, lambda examples: blank(encoder).initialize(lambda: examples)):
+        with pytest.raises(ShactError, match="1 of its 1 examples: they are a model's output"):
+            start(examples)

@@ -58,7 +58,6 @@ class BatchArrays:
     last_pieces: ndarray  # (n_words,)
     words: list[str]
     word_vectors: ndarray | None = None  # (n_words, vector_width): spaCy's static vectors
-    shared_states: Any = None  # a listener's table, which `piece_ids` index
     targets: TargetArrays | None = None
 
 

@@ -24,9 +24,7 @@ def segment_lengths(windows: list[Window]) -> numpy.ndarray:
     return numpy.array(lengths, dtype=numpy.int64)
 
 
-def make_batch(
-    windows: list[Window], traits: Traits, vocab: Vocab, shared_states: Any = None
-) -> BatchArrays:
+def make_batch(windows: list[Window], traits: Traits, vocab: Vocab, _: Any = None) -> BatchArrays:
     prefix, suffix = (numpy.array(ids, dtype=numpy.int64) for ids in (traits.prefix, traits.suffix))
     ids, cases, firsts, ends, window_lengths = [], [], [], [], []
     words: list[str] = []
@@ -51,7 +49,6 @@ def make_batch(
         last_pieces=numpy.concatenate(ends) - 1,
         words=words,
         word_vectors=_static_vectors(words, vocab, traits.vector_width),
-        shared_states=shared_states,
     )
 
 

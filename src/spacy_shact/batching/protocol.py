@@ -39,14 +39,6 @@ class Traits:
     is_trained: bool
 
 
-@dataclass
-class Reading:
-    """Some Docs as the encoder takes them."""
-
-    pieces: list[Pieces]
-    shared_states: Any = None  # for `BatchArrays`
-
-
 class Predictor(Protocol):
     """What predicting needs. An exported model is no more than this."""
 
@@ -57,7 +49,7 @@ class Predictor(Protocol):
 
     def read(
         self, docs: list[Doc], words: list[list[str]], tokens: list[ndarray], is_train: bool
-    ) -> AbstractContextManager[Reading]:
+    ) -> AbstractContextManager[list[Pieces]]:
         """Open Docs for any number of batches.
 
         words, tokens: per Doc, the text and the token index of each word.

@@ -1,5 +1,6 @@
 """Why `initialize` or `update` refuses a pipeline or its data, with the cure that fits."""
 
+import logging
 from collections.abc import Mapping, Sequence
 
 from spacy.language import Language
@@ -10,6 +11,9 @@ from ..batching.schema import Schema
 from ..errors import ShactError
 from ..spans.annotation import Annotation
 from ..spans.keys import ENTS, span_keys
+from ..spans.provenance import is_predicted
+
+logger = logging.getLogger("spacy")
 
 
 def check_gold(
@@ -29,6 +33,19 @@ def check_gold(
         f"'{name}' has no labels to learn: no training Doc has spans {place}. "
         f"Span keys in the data: {keys}. To train it, {cure}."
     )
+
+
+def check_not_predicted(name: str, examples: Sequence[Example], key: str, has_gold: bool) -> None:
+    """A model's output that nobody has corrected is not trained on. key: or `ENTS`."""
+    if n_predicted := sum(is_predicted(example.reference, key) for example in examples):
+        message = (
+            f"'{name}' cannot learn from {n_predicted:,} of its {len(examples):,} examples: they "
+            "are a model's output, which nobody has corrected. Correct them, or accept them as "
+            "they are with `spacy_shact.read(docs, unfinished=True)` or `convert --unfinished`."
+        )
+        if not has_gold:
+            raise ShactError(message)
+        logger.warning("%s", message)
 
 
 def check_room(name: str, model: SpanFinder, schema: Schema, golds: list[Annotation]) -> None:

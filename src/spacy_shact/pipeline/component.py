@@ -17,17 +17,18 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from thinc.api import Optimizer
 
 from ..batching.arrays import Candidates
-from ..batching.preprocess import first_across_paragraphs, prepare
+from ..batching.preprocess import first_across_paragraphs, open_docs
 from ..batching.protocol import PRECISIONS, DamagedWeights, SpanFinder
 from ..batching.schema import Schema
 from ..errors import ShactError, check_choice, check_range
 from ..spans.annotation import Annotation
 from ..spans.discontinuous import have_overlaps
 from ..spans.gold import choose_source, count_labels, gold_of, reference_spans
+from ..spans.keys import ENTS
 from ..text.words import Words
 from .annotate import annotate, drop_stale_candidates, write_candidates
 from .calibration import TEMPERATURE_RANGE, Curve, bend, fit_calibration, temper
-from .checks import check_gold, check_other_instances, check_room
+from .checks import check_gold, check_not_predicted, check_other_instances, check_room
 from .decode import DEFAULT_THRESHOLD, Decoder, Threshold, check_threshold, label_thresholds
 from .gold_warnings import report_unlearnable
 from .predict import Prediction, find_candidates, predict
@@ -188,7 +189,7 @@ class ShactSpans(TrainablePipe):
         self.schema, self.lexicon = Schema(self.labels), Lexicon()
         self.cfg |= {**_SETTLED, **self.schema.to_dict(), "gold_overlaps": False}
         self.cfg |= dict.fromkeys(RULES, "followed")  # unless the gold shows otherwise
-        golds = self._read_golds(examples)
+        golds = self._read_corpus(examples)
         for label in [*(labels or []), *_labels_of(golds)]:
             self.add_label(label)
         check_gold(self.name, examples, self.spans_key, self.gold_source, bool(self.labels))
@@ -205,7 +206,7 @@ class ShactSpans(TrainablePipe):
         It makes room for all that the corpus adds, and keeps all that the corpus never marks.
         """
         examples = list(examples)
-        golds = self._read_golds(examples)
+        golds = self._read_corpus(examples)
         for label in _labels_of(golds):
             if self.add_label(label):
                 logger.info("[%s] Added the label %r", self.name, label)
@@ -225,6 +226,12 @@ class ShactSpans(TrainablePipe):
 
     def _new_rehearsal(self, golds: list[Annotation]) -> Rehearsal:
         return Rehearsal(self.model, self.schema, golds, is_flat=not self.cfg["gold_overlaps"])
+
+    def _read_corpus(self, examples: list[Example]) -> list[Annotation | None]:
+        golds = self._read_golds(examples)
+        key = ENTS if self.gold_source == ENTS else self.spans_key
+        check_not_predicted(self.name, examples, key, has_gold=any(golds))
+        return golds
 
     def _read_golds(self, examples: list[Example]) -> list[Annotation | None]:
         if self.gold_source == "auto":
@@ -319,7 +326,8 @@ class ShactSpans(TrainablePipe):
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
         validate_examples(examples, "ShactSpans.update")
-        read = self._read_golds(examples)
+        is_first = self._rehearsal is None
+        read = self._read_corpus(examples) if is_first else self._read_golds(examples)
         golds = [gold for gold in read if gold is not None]
         check_room(self.name, self.model, self.schema, golds)
         # A loop that has not called `adapt` shows its corpus only here, batch by batch.
@@ -328,12 +336,10 @@ class ShactSpans(TrainablePipe):
         self._notice(examples, read, is_whole_corpus=False)
 
         docs, crosses = [example.predicted for example in examples], self._crosses_paragraphs
-        with prepare(docs, self.model, read, crosses, is_train=True) as (prepared, shared_states):
+        with open_docs(docs, self.model, read, cross_paragraphs=crosses, is_train=True) as prepared:
             if rehearsal.is_needed:
                 rehearsal.add_pseudo_labels(docs, prepared, crosses)
-            losses[self.name] += add_gradients(
-                prepared, shared_states, self.model, self.schema, self.vocab, drop
-            )
+            losses[self.name] += add_gradients(prepared, self.model, self.schema, self.vocab, drop)
         if sgd:
             self.finish_update(sgd)
         return losses

@@ -1,7 +1,6 @@
 """One update's forward and backward passes, in bounded memory."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy
 from spacy.vocab import Vocab
@@ -21,7 +20,6 @@ _SHARE_WITHOUT_CONTEXT = 0.25
 
 def add_gradients(
     docs: list[PreparedDoc],
-    shared_states: Any,
     model: SpanFinder,
     schema: Schema,
     vocab: Vocab,
@@ -42,7 +40,7 @@ def add_gradients(
 
     def batches() -> Iterator[BatchArrays]:
         for group in group_windows(windows, traits):
-            batch = make_batch(group, traits, vocab, shared_states)
+            batch = make_batch(group, traits, vocab)
             batch.targets = make_targets(group, schema, traits)
             yield batch
 

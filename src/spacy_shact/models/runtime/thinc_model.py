@@ -16,7 +16,7 @@ from thinc.api import Model, Ops, Optimizer, get_torch_default_device
 from torch import Tensor, nn
 
 from ...batching.arrays import BatchArrays, Candidates, MentionArrays
-from ...batching.protocol import Reading, SpanFinder, Traits
+from ...batching.protocol import SpanFinder, Traits
 from ...batching.schema import Schema
 from ...batching.wordpieces import Pieces
 from ...errors import ShactError, check_range
@@ -92,7 +92,7 @@ class SpanModel(Model):
         return Traits(
             pass_pieces=16384 if self.device.type == "cuda" else 2048,
             capacity=encoder.capacity,
-            context=self._context,
+            context=0 if self._listener else self._context,  # a shared transformer has its own
             prefix=encoder.prefix,
             suffix=encoder.suffix,
             vector_width=network.vector_width,
@@ -142,19 +142,17 @@ class SpanModel(Model):
     @contextmanager
     def read(
         self, docs: list[Doc], words: list[list[str]], tokens: list[numpy.ndarray], is_train: bool
-    ) -> Iterator[Reading]:
-        """On leaving, a shared transformer gets the gradient of all batches, which it expects
-        exactly once per update."""
+    ) -> Iterator[list[Pieces]]:
+        """On leaving, a shared transformer gets the gradient of all batches."""
         first_rows = numpy.cumsum([0, *map(len, words)]).tolist()
-        reading = Reading([self.split(*pair) for pair in zip(words, first_rows, strict=False)])
+        pieces = [self.split(*pair) for pair in zip(words, first_rows, strict=False)]
         if (listener := self._listener) and first_rows[-1]:
-            device = self.device
-            reading.shared_states, send_gradient = listener.listen(docs, tokens, is_train, device)
-            yield reading
-            if is_train:
-                run_on_free_cores(send_gradient)
+            with listener.open(docs, tokens, is_train, self.device) as send_gradient:
+                yield pieces
+                if is_train:
+                    run_on_free_cores(send_gradient)
         else:
-            yield reading
+            yield pieces
 
     def find(self, batches: Iterable[BatchArrays], precision: str) -> Iterator[Candidates]:
         precision = settle_precision(precision, self.device)
