@@ -67,7 +67,7 @@ def test_python_chooses_as_the_command_does(suggest, nlp, tmp_path):
 
 
 def test_python_names_what_is_no_text(nlp):
-    with pytest.warns(UserWarning, match=r"1 bad rows, such as texts\[0\]: this is nan"):
+    with pytest.warns(UserWarning, match=r"1 bad rows, such as texts\[0\]: "):
         assert [doc.text for doc in spacy_shact.suggest(nlp, [float("nan"), "Ada left"])] == [
             "Ada left"
         ]

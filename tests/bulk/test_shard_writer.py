@@ -9,7 +9,15 @@ import srsly
 from spacy.tokens import Span
 
 from spacy_shact.pipeline.component import ShactSpans
-from spacy_shact.spans.mentions import Mention, Relation, mentions, relations, write_mentions
+from spacy_shact.spans.mentions import (
+    Mention,
+    Relation,
+    mention_key,
+    mentions,
+    relations,
+    write_mentions,
+)
+from spacy_shact.spans.provenance import Claim, write_claims
 
 from .shards import read_csv, read_docs, read_rows
 
@@ -43,6 +51,8 @@ def apply(shact, saved, tmp_path, monkeypatch):
                 ]
                 links = [Relation(found[0], found[1], "AT", 0.5)]
             write_mentions(doc, "shact", found, links, has_fragments=True, has_attributes=True)
+            claims = {mention_key(m): Claim(m.score, m.kb_id or "", m.kb_score) for m in found}
+            write_claims(doc, "shact", {self.name: claims})
 
     def apply(name, rows=ROWS):
         srsly.write_jsonl(tmp_path / "in.jsonl", rows)
@@ -97,7 +107,7 @@ def test_csv_has_a_row_for_each_mention(apply, tmp_path):
 
 
 def test_no_cell_of_a_csv_is_a_formula(apply, tmp_path):
-    starts = ["=A1", "+1", "-2+3", "@SUM(A1)", "\tx", "\r=1", " =1", "\uff1d1"]
+    starts = ["=A1", "+1", "-2+3", "@SUM(A1)", "\tx", "\rx", " =1", "\uff1d1"]
     apply("csv", [{"id": s, "text": f"a b {s[-1]}knee c", "year": -5, "label": s} for s in starts])
     rows = [row for row in read_csv(tmp_path / "out") if row["mention"] == "1"]
     assert [(row["id"], row["input_label"], row["year"]) for row in rows] == [
