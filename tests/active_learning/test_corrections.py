@@ -13,7 +13,7 @@ import spacy_shact
 from spacy_shact import mentions, relations
 from spacy_shact.active_learning.output import FORMATS
 from spacy_shact.active_learning.pool import Exclusion
-from spacy_shact.bulk.rows import Row
+from spacy_shact.bulk.rows import InputRow
 from spacy_shact.bulk.shard_writer import SUFFIXES, ResultWriter
 from spacy_shact.errors import ShactError
 from spacy_shact.formats.base.suggestions import MARK
@@ -71,7 +71,7 @@ def write(saved):
         writer._kinds = type(writer._kinds)(False, ["rank"], True)
         has_no_text = name in ("jsonl", "parquet")
         rows = [
-            Row("", i, i, fields={"text": d.text} if has_no_text else {})
+            InputRow("", i, i, fields={"text": d.text} if has_no_text else {})
             for i, d in enumerate(docs)
         ]
         writer.write(path, list(zip(rows, docs, strict=True)), {"text": {str}})

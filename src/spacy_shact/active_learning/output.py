@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..atomic import replacing
-from ..bulk.rows import Row, field_types
+from ..bulk.rows import InputRow, field_types
 from ..bulk.shard_writer import SUFFIXES, ResultWriter
 from ..errors import ShactError
 from ..fingerprint import fingerprint
@@ -53,7 +53,7 @@ class SuggestionFile:
             raise ShactError(f"--output '{self._path}' is no {kind}. Name a {kind} to write.")
         check_outputs([Output("--output", self._path, _is_unchanged)], inputs)
 
-    def write(self, done: list[tuple[Row, Doc]]) -> Counter[str]:
+    def write(self, done: list[tuple[InputRow, Doc]]) -> Counter[str]:
         """RETURNS what the format cannot hold, by reason."""
         if self._path is None:
             return Counter()

@@ -15,7 +15,7 @@ from spacy.strings import hash_string  # type: ignore[attr-defined]
 from spacy.tokens import Doc
 
 from ..bulk.inputs import input_files, read_texts
-from ..bulk.rows import Row
+from ..bulk.rows import InputRow
 from ..convert.converter import finished_documents
 from ..convert.unfinished import Unfinished
 from ..errors import ShactError
@@ -36,14 +36,14 @@ def text_hash(text: str) -> int:
 class Pool:
     annotated: set[int] = field(default_factory=set)  # the texts' hashes
     passed_over: Counter[str] = field(default_factory=Counter)  # by reason
-    bad_rows: list[Row] = field(default_factory=list)
+    bad_rows: list[InputRow] = field(default_factory=list)
 
-    def draw(self, rows: Iterable[Row], sample: int | None) -> list[Row]:
+    def draw(self, rows: Iterable[InputRow], sample: int | None) -> list[InputRow]:
         """RETURNS the rows to choose from, in order. Only a `sample` of them is held in memory."""
         if sample is None:
             return list(self._distinct(rows))
         generator = random.Random(len(self.annotated))  # so that each round has another sample
-        n_rows, drawn = 0, list[tuple[float, int, Row]]()
+        n_rows, drawn = 0, list[tuple[float, int, InputRow]]()
         for n_rows, row in enumerate(self._distinct(rows), start=1):
             push = heapq.heappush if n_rows <= sample else heapq.heappushpop
             push(drawn, (generator.random(), n_rows, row))
@@ -55,7 +55,7 @@ class Pool:
         first = self.bad_rows[0]
         return f"{len(self.bad_rows):,} bad rows, such as {first.place}: {first.fault}"
 
-    def _distinct(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def _distinct(self, rows: Iterable[InputRow]) -> Iterator[InputRow]:
         seen = set()
         for row in rows:
             if row.fault is not None:

@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 from ..bulk.apply import Texts, as_source
 from ..bulk.inference import annotate, keeping_candidates
 from ..bulk.inputs import Collection
-from ..bulk.rows import Row, batches
+from ..bulk.rows import InputRow, batches
 from ..errors import ShactError, check_range
 from ..formats.base.export import WHY
 from ..formats.base.options import Empty, split_names
@@ -114,7 +114,9 @@ def choose_round(
     )
 
 
-def _profiles(nlp: Language, pipe: ShactSpans, rows: list[Row]) -> list[tuple[Row, Profile]]:
+def _profiles(
+    nlp: Language, pipe: ShactSpans, rows: list[InputRow]
+) -> list[tuple[InputRow, Profile]]:
     read = []
     with keeping_candidates(pipe, True):
         for batch in batches(tqdm(rows, unit="doc", delay=2, leave=False), _ZONE_CHARS):

@@ -19,7 +19,7 @@ from ..pipeline.component import ShactSpans
 from ..pipeline.load import span_components
 from ..spans.keys import companion_keys
 from ..spans.provenance import is_predicted
-from .rows import Row, batches
+from .rows import InputRow, batches
 
 TRIAL_TEXT = "A fault of the pipeline shows here, and is not taken for a bad row."
 _GROUP_CHARS = 200_000  # between two looks at the heap
@@ -27,7 +27,7 @@ _SLACK_BYTES = 192 << 20
 _NO_MEMORY = re.compile(r"allocat|bad_alloc|out of memory", re.IGNORECASE)
 
 
-def annotate(nlp: Language, rows: Iterable[Row]) -> Iterator[tuple[Row, Doc]]:
+def annotate(nlp: Language, rows: Iterable[InputRow]) -> Iterator[tuple[InputRow, Doc]]:
     """Yield the rows that have no fault, in order. One that the pipeline fails on gets a fault."""
     for group in batches((row for row in rows if row.fault is None), _GROUP_CHARS):
         docs = _try(nlp, group)
@@ -52,7 +52,7 @@ def keeping_candidates(pipe: ShactSpans, wanted: bool) -> Iterator[None]:
         pipe.set_candidates = setting
 
 
-def _in_halves(nlp: Language, rows: list[Row]) -> list[Doc]:
+def _in_halves(nlp: Language, rows: list[InputRow]) -> list[Doc]:
     """rows: they have failed together. RETURNS the Docs of those that are not at fault."""
     if len(rows) == 1:
         _check_health(nlp)
@@ -63,7 +63,7 @@ def _in_halves(nlp: Language, rows: list[Row]) -> list[Doc]:
     return docs
 
 
-def _try(nlp: Language, rows: list[Row]) -> list[Doc] | None:
+def _try(nlp: Language, rows: list[InputRow]) -> list[Doc] | None:
     """The error is not kept, as its traceback would hold the memory that the next try needs."""
     try:
         return list(nlp.pipe([_own_copy(nlp, row.content) for row in rows]))
@@ -87,7 +87,7 @@ def _own_copy(nlp: Language, content: str | Doc) -> str | Doc:
     return doc
 
 
-def _blame(row: Row, error: Exception) -> None:
+def _blame(row: InputRow, error: Exception) -> None:
     """Whose fault it is decides only what the user is told. Every row is tried again."""
     row.fault = f"{type(error).__name__}: {error}"
     is_machine = isinstance(error, MemoryError | OSError | torch.cuda.OutOfMemoryError)

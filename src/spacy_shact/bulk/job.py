@@ -16,7 +16,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from ..atomic import replacing
-from .rows import FieldTypes, Row, batches, field_types
+from .rows import FieldTypes, InputRow, batches, field_types
 from .shard_writer import SUFFIXES
 
 _MAX_SHARD_CHARS = 2**21  # so that long documents make smaller shards
@@ -95,7 +95,7 @@ class Outcome:
     failure: str | None = None  # why the shard was not written
 
 
-def stage_shards(job: Job, rows: Iterable[Row]) -> tuple[list[Shard], str]:
+def stage_shards(job: Job, rows: Iterable[InputRow]) -> tuple[list[Shard], str]:
     """Write the input of each shard that is not done. RETURNS all shards, and their checksum."""
     job.staging.mkdir()
     shards, digest = [], hashlib.sha256()
@@ -109,7 +109,7 @@ def stage_shards(job: Job, rows: Iterable[Row]) -> tuple[list[Shard], str]:
     return shards, digest.hexdigest()
 
 
-def _to_bytes(rows: list[Row]) -> bytes:
+def _to_bytes(rows: list[InputRow]) -> bytes:
     docs = [row.content for row in rows if isinstance(row.content, Doc)]
     plain = [
         vars(row) | ({"content": None} if isinstance(row.content, Doc) else {}) for row in rows
@@ -117,8 +117,8 @@ def _to_bytes(rows: list[Row]) -> bytes:
     return json.dumps(plain).encode() + b"\n" + DocBin(docs=docs, store_user_data=True).to_bytes()
 
 
-def read_shard(path: Path, vocab: Vocab) -> Iterator[Row]:
+def read_shard(path: Path, vocab: Vocab) -> Iterator[InputRow]:
     plain, _, docbin = path.read_bytes().partition(b"\n")
     docs = DocBin().from_bytes(docbin).get_docs(vocab)
     for row in json.loads(plain):
-        yield Row(**row | ({"content": next(docs)} if row["content"] is None else {}))
+        yield InputRow(**row | ({"content": next(docs)} if row["content"] is None else {}))

@@ -38,6 +38,7 @@ def run_in_processes(
 
 def _start_process(n_threads: int) -> None:
     torch.set_num_threads(n_threads)
+    os.environ["OMP_NUM_THREADS"] = str(n_threads)  # which an exported pipeline follows
     exit_with_parent()
 
 

@@ -16,7 +16,7 @@ FieldTypes = dict[str, set[type]]
 
 
 @dataclass
-class Row:
+class InputRow:
     file: str  # within the input
     line: int | None  # or the document's number in its file, from 1; None for a text file
     id: Any = None
@@ -46,7 +46,9 @@ class Row:
         return error | ({"traceback": self.traceback} if self.traceback else {})
 
 
-def batches(rows: Iterable[Row], max_chars: int, max_rows: int = 0) -> Iterator[list[Row]]:
+def batches(
+    rows: Iterable[InputRow], max_chars: int, max_rows: int = 0
+) -> Iterator[list[InputRow]]:
     """A batch ends with the row that reaches either limit."""
     batch, n_chars = [], 0
     for row in rows:
@@ -59,7 +61,7 @@ def batches(rows: Iterable[Row], max_chars: int, max_rows: int = 0) -> Iterator[
         yield batch
 
 
-def field_types(rows: Iterable[Row], known: FieldTypes | None = None) -> FieldTypes:
+def field_types(rows: Iterable[InputRow], known: FieldTypes | None = None) -> FieldTypes:
     """RETURNS the types of each field's values, added to those that are known."""
     known = {} if known is None else known
     for name, value in (item for row in rows for item in row.fields.items()):
@@ -86,3 +88,6 @@ def as_text(value: Any) -> str:
     is_object = isinstance(value, dict | list)
     text = json.dumps(value, ensure_ascii=False) if is_object else str(value)
     return text.encode(errors="backslashreplace").decode()
+
+
+Row = InputRow

@@ -28,7 +28,7 @@ from ..spans.mentions import mention_key, mentions, relations
 from ..spans.provenance import mark_as_predicted
 from ..spans.tidy import tidy
 from .inference import TRIAL_TEXT
-from .rows import FieldTypes, Row, as_text
+from .rows import FieldTypes, InputRow, as_text
 from .tables import CSV_COLUMNS, Kinds, NestedDoc, document_row, write_csv, write_parquet
 
 SUFFIXES = {
@@ -62,7 +62,7 @@ class ResultWriter:
         return replacing(path) if SUFFIXES[self._format] else replacing_folder(path)
 
     def write(
-        self, path: Path, done: list[tuple[Row, Doc]], field_types: FieldTypes
+        self, path: Path, done: list[tuple[InputRow, Doc]], field_types: FieldTypes
     ) -> Counter[str]:
         """field_types: of the rows' fields. RETURNS what the format cannot hold, by reason."""
         if self._format == "spacy":
@@ -77,7 +77,7 @@ class ResultWriter:
             write_table(path, results, self._kinds, self._renamed(field_types))
         return Counter()
 
-    def finished_doc(self, row: Row, doc: Doc) -> Doc:
+    def finished_doc(self, row: InputRow, doc: Doc) -> Doc:
         """RETURNS the Doc, fit to be saved, with the row's id and fields as its user data."""
         for key in self._all_keys:
             if self._retokenizes:  # which leaves the groups on the wrong words
@@ -92,12 +92,12 @@ class ResultWriter:
             doc.user_data[name] = value
         return doc
 
-    def _for_tool(self, row: Row, doc: Doc) -> NestedDoc:
+    def _for_tool(self, row: InputRow, doc: Doc) -> NestedDoc:
         doc_id = row.id if isinstance(row.id, int | float) else as_text(row.id)
         tokens = [(token.idx, token.idx + len(token)) for token in doc]
         return replace(self._result(row, doc), id=doc_id, tokens=tokens)
 
-    def _result(self, row: Row, doc: Doc) -> NestedDoc:
+    def _result(self, row: InputRow, doc: Doc) -> NestedDoc:
         """Mentions come by start, longest first, and then in the order of the model's labels."""
         found = mentions(doc, spans_key=self._key)
         found.sort(key=lambda m: (m.start_char, -m.end_char, self._ranks.get(m.label, -1)))

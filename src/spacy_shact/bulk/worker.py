@@ -10,7 +10,7 @@ from ..fingerprint import fingerprint
 from ..pipeline.load import find_pipe, load_pipeline
 from .inference import annotate, keeping_candidates
 from .job import Job, Outcome, Shard, ShardReport, read_shard
-from .rows import Row
+from .rows import InputRow
 from .shard_writer import ResultWriter
 
 
@@ -35,7 +35,7 @@ class Worker:
             return Outcome(shard.number, one_line(error))
         return Outcome(shard.number)
 
-    def _results_stand(self, shard: Shard, rows: list[Row]) -> bool:
+    def _results_stand(self, shard: Shard, rows: list[InputRow]) -> bool:
         """Try the rows that a written shard lacks. RETURNS whether they all fail again."""
         if (report := self._job.read_report(shard.number)) is None:
             return False
@@ -51,7 +51,7 @@ class Worker:
             )
         return False
 
-    def _write(self, shard: Shard, rows: list[Row]) -> None:
+    def _write(self, shard: Shard, rows: list[InputRow]) -> None:
         """The results come last, as they mark the shard's report as true."""
         results, path = list(annotate(self._nlp, rows)), self._job.result_file(shard.number)
         with self._writer.replacing(path) as draft:
@@ -67,7 +67,7 @@ def load(job: Job, gpu_id: int) -> Language:
     )[0]
 
 
-def _errors(rows: list[Row]) -> list[dict]:
+def _errors(rows: list[InputRow]) -> list[dict]:
     return [row.as_error() for row in rows if row.fault is not None]
 
 

@@ -16,7 +16,9 @@ _ANY = "Arg1:<ENTITY>, Arg2:<ENTITY>"
 
 
 @dataclass
-class _Schema:
+class _UsedNames:
+    """What annotation.conf and visual.conf must list."""
+
     entities: set[str] = field(default_factory=set)
     relations: set[str] = field(default_factory=set)
     attributes: dict[str, set[str]] = field(default_factory=dict)  # with their values
@@ -33,24 +35,24 @@ def write(texts: Iterable[ExportDoc], folder: Path) -> Counter[str]:
     folder.mkdir(parents=True, exist_ok=True)
     left_out: Counter[str] = Counter()
     names: Counter[str] = Counter()
-    schema, marks = _Schema(), ["# By these, spacy-shact tells which files nobody has edited."]
+    used, marks = _UsedNames(), ["# By these, spacy-shact tells which files nobody has edited."]
     for given in texts:
         text, name = given.held_by("brat", _HOLDS, left_out), _file_name(given.id, names)
         (folder / f"{name}.txt").write_bytes(text.text.encode())
-        _write_lines(folder / f"{name}.ann", _annotations(text, schema))
+        _write_lines(folder / f"{name}.ann", _annotations(text, used))
         marks.append(f"{name}\t{text.mark}")
     _write_lines(folder / MARKS, marks)
-    _write_lines(folder / "annotation.conf", _configuration(schema))
-    if schema.shown:
-        labels = (f"{name} | {label}" for name, label in sorted(schema.shown.items()))
+    _write_lines(folder / "annotation.conf", _configuration(used))
+    if used.shown:
+        labels = (f"{name} | {label}" for name, label in sorted(used.shown.items()))
         _write_lines(folder / "visual.conf", ["[labels]", *labels, "[drawing]"])
     return left_out
 
 
-def _annotations(text: ExportDoc, schema: _Schema) -> Iterator[str]:
+def _annotations(text: ExportDoc, used: _UsedNames) -> Iterator[str]:
     n_attributes = 0
     for i, span in enumerate(text.mentions, start=1):
-        schema.entities.add(label := schema.name(span.label))
+        used.entities.add(label := used.name(span.label))
         # No fragment may hold a line break.
         parts = [m for start, end in span.fragments for m in _LINE.finditer(text.text, start, end)]
         offsets = ";".join(f"{part.start()} {part.end()}" for part in parts)
@@ -61,21 +63,21 @@ def _annotations(text: ExportDoc, schema: _Schema) -> Iterator[str]:
             target = ("" if has_database else NO_DATABASE) + _escape(kb_id, r"\s")
             yield f"N{i}\tReference T{i} {target}\t{quote}"
         for key, value in span.details.attributes.items():
-            values = [schema.name(value)] if isinstance(value, str) else []
-            schema.attributes.setdefault(name := schema.name(key), set()).update(values)
+            values = [used.name(value)] if isinstance(value, str) else []
+            used.attributes.setdefault(name := used.name(key), set()).update(values)
             n_attributes += 1
             yield " ".join([f"A{n_attributes}\t{name} T{i}", *values])
     for i, (head, tail, relation) in enumerate(text.relations(), start=1):
-        schema.relations.add(label := schema.name(relation.label))
+        used.relations.add(label := used.name(relation.label))
         yield f"R{i}\t{label} Arg1:T{head + 1} Arg2:T{tail + 1}"
 
 
-def _configuration(schema: _Schema) -> Iterator[str]:
-    yield from ["[entities]", *sorted(schema.entities), "[relations]"]
+def _configuration(used: _UsedNames) -> Iterator[str]:
+    yield from ["[entities]", *sorted(used.entities), "[relations]"]
     yield f"<OVERLAP>\t{_ANY}, <OVL-TYPE>:<ANY>"
-    yield from (f"{name}\t{_ANY}" for name in sorted(schema.relations))
+    yield from (f"{name}\t{_ANY}" for name in sorted(used.relations))
     yield from ["[events]", "[attributes]"]
-    for name, values in sorted(schema.attributes.items()):
+    for name, values in sorted(used.attributes.items()):
         choices = f", Value:{'|'.join(sorted(values))}" if values else ""
         yield f"{name}\tArg:<ENTITY>{choices}"
 

@@ -70,7 +70,7 @@ class _Text:
 
 
 @dataclass
-class _Layer:
+class _LayerColumns:
     name: str
     features: list[str]
     is_relation: bool
@@ -82,7 +82,7 @@ def recognises(source: InputFile) -> bool:
 
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
-    text, header, quoted = _Text(), list[_Layer](), list[str]()
+    text, header, quoted = _Text(), list[_LayerColumns](), list[str]()
     spans: dict[tuple[str, str], LayerSpan] = {}  # by layer, and number or else row
     relations: list[tuple[object, object, str, str]] = []
     for number, line in source.lines():
@@ -125,7 +125,7 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
     yield document
 
 
-def _layer(line: str, place: str, options: Options) -> _Layer:
+def _layer(line: str, place: str, options: Options) -> _LayerColumns:
     name, *features = line.strip().partition("=")[2].rstrip("|").split("|")
     is_relation = line.startswith("#T_RL")
     base = features[-1].removeprefix("BT_") if is_relation and features else name
@@ -134,7 +134,7 @@ def _layer(line: str, place: str, options: Options) -> _Layer:
     is_read = not line.startswith("#T_CH") and is_span_layer(base)
     if not is_span_layer(base):
         options.log.not_read("layer", [name.rpartition(".")[2]], place)
-    return _Layer(name, features or ["value"], is_relation, is_read)
+    return _LayerColumns(name, features or ["value"], is_relation, is_read)
 
 
 def _spans(cells: dict[str, str], row: str) -> dict[str, dict[str, list[str]]]:
@@ -147,7 +147,9 @@ def _spans(cells: dict[str, str], row: str) -> dict[str, dict[str, list[str]]]:
     return spans
 
 
-def _relations(layer: _Layer, cells: dict[str, str], row: str) -> Iterator[tuple[Any, Any, str]]:
+def _relations(
+    layer: _LayerColumns, cells: dict[str, str], row: str
+) -> Iterator[tuple[Any, Any, str]]:
     """Yield the names of the head and the tail, and the label. 0 is a span without a number."""
     column, heads = cells.popitem()
     base, values = column.removeprefix("BT_"), [_values(cell) for cell in cells.values()]

@@ -40,7 +40,9 @@ _ADDRESS = re.compile(
 
 
 @dataclass
-class _Annotation:
+class _Submission:
+    """What one annotator made of one task."""
+
     record: Record
     data: dict[str, Any]  # the task's imported fields
     annotator: str
@@ -80,7 +82,7 @@ def read(records: list[Record], options: Options) -> list[Document]:
     return resolve_offsets(documents, options)
 
 
-def _read_task(task: Record, options: Options) -> Iterator[_Annotation]:
+def _read_task(task: Record, options: Options) -> Iterator[_Submission]:
     fields, log = task.fields, options.log
     tags = [key for key in options.source_keys if key != "predictions"]
     if "predictions" in options.source_keys:
@@ -99,13 +101,13 @@ def _read_task(task: Record, options: Options) -> Iterator[_Annotation]:
         user = item.get("completed_by", item.get("model_version", f"number {number}"))
         user = user.get("email", user.get("id")) if isinstance(user, dict) else user
         is_final = bool(item.get("ground_truth"))
-        annotation = _Annotation(task, fields["data"], str(user), is_final, is_suggestion)
+        annotation = _Submission(task, fields["data"], str(user), is_final, is_suggestion)
         _read_results(item["result"] or [], tags, annotation, options)
         yield annotation
 
 
 def _read_results(
-    results: list[Any], tags: list[str], annotation: _Annotation, options: Options
+    results: list[Any], tags: list[str], annotation: _Submission, options: Options
 ) -> None:
     """The results of one region share its id: its labels, and its choices and text areas."""
     record, log = annotation.record, options.log
@@ -178,14 +180,14 @@ def _is_region(item: Any) -> bool:
     return isinstance(item, dict) and bool(item.keys() & {"labels", "taxonomy", "startOffset"})
 
 
-def _read_row(row: Record, keys: list[str], options: Options) -> Iterator[_Annotation]:
+def _read_row(row: Record, keys: list[str], options: Options) -> Iterator[_Submission]:
     fields = row.fields
     if fields.get("annotation_id") in (None, "") or fields.get("was_cancelled") is True:
         options.log.skip("text that nobody annotated", row.place)
         return
     data = {key: value for key, value in fields.items() if key not in _OF_A_ROW}
     annotator = fields.get("annotator") or fields["annotation_id"]
-    annotation = _Annotation(row, data, str(annotator))
+    annotation = _Submission(row, data, str(annotator))
     for key in keys:  # a row leaves the key out where the annotator found nothing
         for item in read_spans(row, [key]) or []:
             if _is_region(item):
@@ -201,7 +203,7 @@ def _read_row(row: Record, keys: list[str], options: Options) -> Iterator[_Annot
     yield annotation
 
 
-def _shown_fields(annotations: list[_Annotation], options: Options) -> dict[str | None, str]:
+def _shown_fields(annotations: list[_Submission], options: Options) -> dict[str | None, str]:
     """RETURNS for each tag the field that it showed. An export names the tag, not the field."""
     votes: dict[str | None, Counter[str]] = {}
     texts: Counter[str] = Counter()
@@ -234,12 +236,12 @@ def _shown_fields(annotations: list[_Annotation], options: Options) -> dict[str 
     return shown
 
 
-def _are_copies(keys: list[str], annotations: list[_Annotation]) -> bool:
+def _are_copies(keys: list[str], annotations: list[_Submission]) -> bool:
     return all(a.data.get(key) == a.data.get(keys[0]) for a in annotations for key in keys)
 
 
 def _documents(
-    annotation: _Annotation, shown: dict[str | None, str], options: Options
+    annotation: _Submission, shown: dict[str | None, str], options: Options
 ) -> Iterator[Document]:
     """A task that shows two texts gives two documents."""
     record, data = annotation.record, annotation.data
