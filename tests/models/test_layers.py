@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_shact.models.base import cpu_features
-from spacy_shact.models.base.fast_cpu_layers import Dropout, Linear
+from spacy_shact.models.base.fast_cpu_layers import Dropout, Linear, use_fast_layers
 from spacy_shact.models.base.ragged import Ragged
 from spacy_shact.models.encoders.attention import WindowAttention
 
@@ -12,7 +12,7 @@ from spacy_shact.models.encoders.attention import WindowAttention
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize("n_rows", [1, 64, 70])
 def test_onednn_gives_the_same_products_and_gradients(n_rows, monkeypatch):
-    layer, states = Linear(8, 5), torch.randn(n_rows, 8, requires_grad=True)
+    layer, states = Linear(torch.nn.Linear(8, 5)), torch.randn(n_rows, 8, requires_grad=True)
     results = []
     for choice in (False, True):
         monkeypatch.setattr(cpu_features, "prefers_onednn", lambda choice=choice: choice)
@@ -40,6 +40,17 @@ def test_kernels_follow_the_instructions_and_onednns_cap(has, cap, expected, mon
         cpu_features.has_fast_bf16.__wrapped__(),
         cpu_features.prefers_onednn.__wrapped__(),
     ) == expected
+
+
+@pytest.mark.parametrize(("device", "kinds"), [("cpu", [Linear, Dropout]), ("meta", None)])
+def test_layers_are_replaced_on_a_cpu_only_and_keep_their_weights(device, kinds):
+    plain = [torch.nn.Linear(3, 2, device=device), torch.nn.Dropout(0.2)]
+    network = torch.nn.Sequential(*plain).eval()
+    use_fast_layers(network)
+    assert list(map(type, plain)) == [torch.nn.Linear, torch.nn.Dropout]
+    assert list(map(type, network)) == (kinds or list(map(type, plain)))
+    assert network.get_parameter("0.weight") is plain[0].weight
+    assert network[1].p == 0.2 and not network[1].training
 
 
 def test_dropout_keeps_the_mean_and_draws_a_new_mask_each_time():

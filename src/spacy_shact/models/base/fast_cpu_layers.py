@@ -27,6 +27,13 @@ def _goes_to_onednn(rows: Tensor) -> bool:
 
 
 class Linear(nn.Linear):
+    """Gives oneDNN the products for which it is faster than torch's default."""
+
+    def __init__(self, plain: nn.Linear) -> None:
+        nn.Module.__init__(self)  # not its parent's, which would draw new weights
+        self.in_features, self.out_features = plain.in_features, plain.out_features
+        self.weight, self.bias = plain.weight, plain.bias
+
     def forward(self, states: Tensor) -> Tensor:
         if states.ndim != 2 or not states.is_cpu or not _goes_to_onednn(states):
             return linear(states, self.weight, self.bias)
@@ -61,7 +68,12 @@ def _mask_pool(rate: float, dtype: torch.dtype) -> Tensor:
 
 
 def use_fast_layers(network: nn.Module) -> None:
-    """Swap the class of each plain layer, the pretrained encoder's too."""
-    stand_ins: dict[type, type] = {nn.Linear: Linear, nn.Dropout: Dropout}
-    for module in network.modules():
-        module.__class__ = stand_ins.get(type(module), type(module))
+    """On a CPU, replace each plain layer, the encoder's too. Weights keep their names."""
+    if not next(network.parameters()).is_cpu:
+        return
+    for parent in list(network.modules()):
+        for name, layer in list(parent.named_children()):
+            if type(layer) is nn.Linear:
+                parent.register_module(name, Linear(layer).train(layer.training))
+            elif type(layer) is nn.Dropout:
+                parent.register_module(name, Dropout(layer.p).train(layer.training))
