@@ -3,7 +3,9 @@
 All index arithmetic is here, on the host, so no shape in the network depends on a value.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy
 from numpy import ndarray
@@ -38,6 +40,59 @@ class Route:
     survivors: Survivors
     marked: ndarray  # (n_marked,): rows of the survivors
     markers: Markers | None  # None if no span is marked
+
+
+@dataclass(frozen=True)
+class Routing:
+    """The default classifier's rule, under torch and in an exported pipeline.
+
+    first score:  0 ..... prune_below ............ 0.5 ± margin ............ 1
+                   pruned              corrected    marked too    corrected
+    """
+
+    prune_below: float
+    margin: float | None  # None if no span is ever marked
+
+    def plan(
+        self,
+        layout: Layout,
+        spans: ndarray,
+        scores: ndarray,
+        keep: ndarray | bool = False,
+        n_marked: int | None = None,
+    ) -> Route | None:
+        """spans (n_spans, 2); scores (n_spans,): each one's highest, from the first look.
+
+        keep, n_marked: for training. Those spans survive in any case, and that many survivors are
+            marked, the nearest to 0.5 first.
+        RETURNS None if no span survives.
+        """
+        survives = (scores >= self.prune_below) | keep
+        return plan_route(layout, spans, scores, survives, self.margin, n_marked)
+
+
+def follow_route(
+    route: Route | None,
+    features: Any,
+    logits: Any,
+    mark: Callable[[Markers], Any],
+    correct: Callable[[Survivors, Any], Any],
+    upload: Callable[[ndarray], Any] = numpy.asarray,
+) -> tuple[ndarray, Any]:
+    """Take the second look, on arrays or on tensors. `upload` makes one of those from an array.
+
+    features (n_spans, width), logits (n_spans, n_labels): from the first look.
+    mark: gives what the markers find, (n_marked, width).
+    correct: gives the verdict, from those findings as (n_survivors, width), zero if not marked.
+    RETURNS the survivors' rows, and the verdict (n_survivors, n_labels).
+    """
+    if route is None:
+        return numpy.arange(0), logits[:0]
+    found = features if route.markers is None else mark(route.markers)
+    place = numpy.full(len(route.survivors.rows), -1)  # of each survivor in `found`
+    place[route.marked] = numpy.arange(len(route.marked))
+    marks = found[upload(place.clip(min=0))] * upload(place[:, None] >= 0)
+    return route.survivors.rows, correct(route.survivors, marks)
 
 
 def plan_route(
