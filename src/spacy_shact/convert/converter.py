@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ShactError
-from ..formats.base.document import Document, Provenance, check_size
+from ..formats.base.document import Document, Authorship, check_size
 from ..formats.base.input_file import BrokenFile
 from ..formats.base.offset_units import trim
 from ..formats.base.options import Empty, Options
@@ -131,7 +131,7 @@ def _pair_copies(documents: list[Document], place: str) -> None:
     key = hash(tuple(document.text for document in documents))
     for i, document in enumerate(documents):
         if document.provenance is None and document.doc is None:
-            document.provenance = Provenance((key, i, document.text), place)
+            document.provenance = Authorship((key, i, document.text), place)
 
 
 def _check(document: Document, options: Options) -> bool:

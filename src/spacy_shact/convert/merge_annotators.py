@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from ..formats.base.document import Document, Provenance, RawMention
+from ..formats.base.document import Document, Authorship, RawMention
 from ..formats.base.skip_log import SkipLog
 from .agreement import Agreement
 
@@ -22,6 +22,7 @@ class _Version:
     is_final: bool
     mentions: dict[RawMention, None]  # a set that keeps its order
     passes: list[Document]
+    corrected: list[Document] = field(default_factory=list)  # the passes that it replaces
 
 
 @dataclass
@@ -51,8 +52,8 @@ class Merger:
         if first.provenance is None:
             yield first
             return
-        questions = [d for d in group if _provenance(d).rejected is not None]
-        answers = [d for d in group if _provenance(d).rejected is None]
+        questions = [d for d in group if _authorship(d).rejected is not None]
+        answers = [d for d in group if _authorship(d).rejected is None]
         # doccano and brat give every annotator every text, so a blank one was just passed over.
         done = [d for d in answers if d.is_confirmed]
         suggested = [d for d in answers if d.mentions and not (done or questions)]
@@ -78,6 +79,7 @@ class Merger:
             [*(d for team in teams for d in team[0].passes), *questions],
             *(version.passes for team in teams for version in team[1:]),
         ]
+        document.corrected = [d for version in versions for d in version.corrected]
         if questions:
             document.mentions = self._add_answers(document, questions)
             document.is_partial = not versions
@@ -96,7 +98,7 @@ class Merger:
         """An annotator's passes over a text are one version, unless a later one corrects it."""
         versions: dict[tuple[str, str], _Version] = {}
         for i, document in enumerate(documents):
-            work, mentions = _provenance(document), dict.fromkeys(document.mentions)
+            work, mentions = _authorship(document), dict.fromkeys(document.mentions)
             # In a project, each annotation is a whole answer, even the same person's second.
             key = (work.annotator, str(i) if work.project or work.is_final else "")
             team = self._team(document)
@@ -109,7 +111,7 @@ class Merger:
             is_new = not mentions.keys() <= old.mentions.keys()
             if is_new and len(documents) < 100 and _corrects(old.mentions, mentions):
                 self.log.skip("version that its annotator corrected", old.place, f"at {new.place}")
-                versions[key] = new
+                versions[key], new.corrected = new, old.corrected + old.passes
             else:
                 old.mentions |= mentions
                 old.passes.append(document)
@@ -138,7 +140,7 @@ class Merger:
 
     def _add_answers(self, document: Document, questions: list[Document]) -> list[RawMention]:
         accepted = dict.fromkeys([*document.mentions, *(m for d in questions for m in d.mentions)])
-        rejected = {m for d in questions for m in _provenance(d).rejected or []}
+        rejected = {m for d in questions for m in _authorship(d).rejected or []}
         kept = [mention for mention in accepted if mention not in rejected]
         for mention in accepted:
             if mention in rejected:
@@ -165,13 +167,13 @@ class Merger:
                     self.log.note(reason, document.place)
 
 
-def _provenance(document: Document) -> Provenance:
+def _authorship(document: Document) -> Authorship:
     assert document.provenance is not None
     return document.provenance
 
 
 def _job(document: Document) -> str:
-    work = _provenance(document)
+    work = _authorship(document)
     return work.project or work.annotator
 
 

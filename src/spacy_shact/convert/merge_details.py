@@ -16,7 +16,7 @@ _NOUNS = {"ids": "concept id", "attributes": "attribute", "relations": "relation
 
 
 @dataclass
-class Tables:
+class DetailTables:
     ids: dict[RawMention, str] = field(default_factory=dict)
     attributes: dict[tuple[RawMention, str], str | bool] = field(default_factory=dict)
     relations: dict[tuple[RawMention, RawMention, str], None] = field(default_factory=dict)
@@ -62,36 +62,51 @@ def choose_details(documents: Sequence[Document], leave_out: Collection[str], lo
         document.kinds = own - set(leave_out)
 
 
-def gather_details(document: Document, log: SkipLog) -> Tables:
-    """Each kind comes from the version whose spans were kept, or else the first that has it."""
-    versions = document.versions or [[document]]
+def gather_details(document: Document, log: SkipLog) -> DetailTables:
+    """Each kind comes from the version whose spans were kept, or else the first that has it.
+
+    Whatever another version says besides is named in the log.
+    """
+    chosen, *others = document.versions or [[document]]
     kept = set(document.mentions)
-    found = [_tables(v, kept, log if v is versions[0] else SkipLog()) for v in versions]
-    result = Tables()
+    found = [_tables(chosen, kept, log), *(_tables(other, kept, SkipLog()) for other in others)]
+    corrected = _tables(document.corrected, kept, SkipLog())
+    result = DetailTables()
     for kind in KINDS:
-        tables: list[dict[Any, Any]] = [getattr(version, kind) for version in found]
-        is_settled = any(
-            d.provenance and d.provenance.is_final and kind in d.kinds for d in versions[0]
-        )
-        chosen = tables[0] if is_settled else next(filter(None, tables), {})
-        if any(table and table != chosen for table in tables):
-            log.skip(
-                f"version of a text with other {kind} than the one that is kept", document.place
-            )
-        setattr(result, kind, chosen)
+        own = [d for d in chosen if kind in d.kinds]  # from exports that can hold this kind
+        is_reviewed = any(d.provenance and d.provenance.is_final for d in own)
+        sources = found[:1] if is_reviewed else found if own else [*found, corrected]
+        table = next(filter(None, (getattr(tables, kind) for tables in sources)), {})
+        setattr(result, kind, table)
+        given = {entry for tables in [*found, corrected] for entry in getattr(tables, kind).items()}
+        for entry in sorted(_describe(*x, document.text) for x in given - table.items()):
+            log.skip(f"{_NOUNS[kind]} that the version which is kept lacks", document.place, entry)
     return result
 
 
-def _tables(passes: Iterable[Document], kept: set[RawMention], log: SkipLog) -> Tables:
+def _describe(key: Any, value: object, text: str) -> str:
+    parts = [*(key if isinstance(key, tuple) else [key]), value]
+    return " ".join(p.describe(text) if isinstance(p, RawMention) else str(p) for p in parts if p)
+
+
+def _tables(passes: Iterable[Document], kept: set[RawMention], log: SkipLog) -> DetailTables:
     """passes: of one version. A later one overrides an earlier one."""
-    tables = Tables()
-    mentions = [mention for document in passes for mention in document.mentions]
-    owners: dict[Details, RawMention] = {m.details: m for m in mentions if m in kept}
-    for mention in (mention for mention in mentions if mention in kept):
+    tables = DetailTables()
+    mentions = [mention for document in passes for mention in document.mentions if mention in kept]
+    owners: dict[Details, RawMention] = {mention.details: mention for mention in mentions}
+
+    def put(kind: str, key: Any, value: object, place: str) -> None:
+        table = getattr(tables, kind)
+        if (earlier := table.get(key, value)) != value:
+            log.skip(f"{_NOUNS[kind]} that a later one replaces", place, f"{earlier} by {value}")
+        table[key] = value
+
+    for mention in mentions:
         details = mention.details
         if details.kb_id:
-            tables.ids[mention] = details.kb_id
-        tables.attributes |= {(mention, name): value for name, value in details.attributes.items()}
+            put("ids", mention, details.kb_id, mention.place)
+        for name, value in details.attributes.items():
+            put("attributes", (mention, name), value, mention.place)
         for label, tail, place, _ in details.links if owners[details] is mention else []:
             if tail not in owners:
                 log.skip("relation to a span that is left out", place, label)

@@ -27,7 +27,7 @@ class LayerSpan:
 
 
 @dataclass
-class Provenance:
+class Authorship:
     """How one annotator's version of a text came about."""
 
     key: Hashable  # the versions with one key are one document
@@ -35,6 +35,9 @@ class Provenance:
     project: str | None = None  # shared by annotators who are known to have had the same labels
     is_final: bool = False  # reviewed, curated or marked as the ground truth
     rejected: list[RawMention] | None = None  # not None for a yes/no question
+
+
+Provenance = Authorship
 
 
 @dataclass
@@ -47,7 +50,7 @@ class Document:
     has_spaces: bool = True  # False if the file has only words, which `text` joins
     sentence_starts: list[int] = field(default_factory=list)
     origin: str = ""  # the export that it is a part of: a file, or a folder
-    provenance: Provenance | None = None
+    provenance: Authorship | None = None
     # Whether a text without mentions is known to have none, and was not just passed over.
     is_confirmed: bool = True
     mark: Any = None  # if it went out as a suggestion
@@ -62,6 +65,7 @@ class Document:
     kinds: set[str] = field(default_factory=set)  # of details, that it was annotated for
     # Of a merged text: the passes of each of its versions, the one that is kept first.
     versions: list[list["Document"]] = field(default_factory=list)
+    corrected: list["Document"] = field(default_factory=list)  # the passes that later ones replace
     has_gold: bool = True
     tool: str = ""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..base.document import DISPUTED, Document, Provenance, locate
+from ..base.document import DISPUTED, Document, Authorship, locate
 from ..base.input_file import BrokenFile
 from ..base.offset_units import resolve_ends, resolve_offsets
 from ..base.options import Options
@@ -44,7 +44,7 @@ def text_document(record: Record, items: list[Any], options: Options) -> Documen
     mentions = related_mentions(record, items, options.log, text)
     document = Document(text, mentions, record.place, record.id(), was_in_tool=False)
     document.mark = fields.get(MARK) or record.meta.get(MARK)
-    document.provenance = Provenance(text, record.source.place, is_final=DISPUTED in fields)
+    document.provenance = Authorship(text, record.source.place, is_final=DISPUTED in fields)
     if isinstance(tokens := fields.get("tokens"), list):
         words = [token.get("text") if isinstance(token, dict) else token for token in tokens]
         if words and all(isinstance(word, str) for word in words):
