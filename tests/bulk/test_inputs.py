@@ -5,9 +5,11 @@ from datetime import date
 
 import pyarrow.parquet
 import pytest
+import spacy
 
 from spacy_shact.bulk.inputs import Collection, read_texts
 from spacy_shact.errors import ShactError
+from spacy_shact.formats.base.input_file import InputFile
 
 RECORDS = [{"id": "a", "text": "Zoë left ."}, {"id": "b", "text": "It rained ."}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
@@ -94,3 +96,30 @@ def test_kept_fields(tmp_path):
     for options, flag in [({"keep": ["yaer"]}, "--keep"), ({"id_key": "yaer"}, "--id-key")]:
         with pytest.raises(ShactError, match=rf"'yaer'.*\['text', 'day', 'meta'\] with {flag}"):
             read(tmp_path, **options)
+
+
+def test_pages_are_read_as_they_are(tmp_path):
+    pages = {"README.md": "# Ada", "a.HTML": "<p>Ada\r\nleft</p>", "b.xml": "<TEI>Ada</TEI>"}
+    for name, text in pages.items():
+        (tmp_path / name).write_bytes(text.encode())
+    assert read(tmp_path) == list(pages.items())
+    (tmp_path / "c.jsonl").write_text(LINES, "utf-8")  # which a README describes
+    assert [id for id, _ in read(tmp_path)] == ["a.HTML", "b.xml", "a", "b"]
+
+
+def test_texts_in_memory():
+    texts = ["One", {"text": "Two", "id": "b"}, spacy.blank("xx")("Three"), {"text": float("nan")}]
+    assert read(texts) == [
+        (0, "One"),
+        ("b", "Two"),
+        (2, "Three"),
+        (3, "'text' is None, and not text"),
+    ]
+
+
+def test_jsonl_is_not_held_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(InputFile, "data", None)
+    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(b'{"text": \n' + LINES.encode()))
+    assert [text[:22] for _, text in read(tmp_path)] == [
+        *("this is not valid JSON", "Zoë left .", "It rained ."),
+    ]

@@ -56,3 +56,12 @@ def test_details_follow_renamed_labels_and_another_key(tmp_path):
     (doc,), _ = read(tmp_path, {"a.spacy": DocBin(docs=docs).to_bytes()}, labels="*=Name")
     assert details_of(doc) == ({"Ada": "Q1"}, {"Ada": {"sure": True}}, [("Ada", "left", "Leeds")])
     assert spans_of([doc]) == [("Ada", "Name"), ("Leeds", "Name")]
+
+
+def test_a_docbin_without_the_strings_of_its_norms_can_be_saved_again(tmp_path):
+    doc = annotated(NLP.vocab, "[Bank of [Leeds]LOC ]ORG")
+    doc[0].norm_ = "a norm that no language has"
+    docbin = DocBin(docs=[doc])
+    docbin.strings -= {token.norm_ for token in doc} - {"of"}
+    docs, _ = read(tmp_path, {"a.spacy": docbin.to_bytes()})
+    assert spans_of(DocBin(docs=docs).get_docs(NLP.vocab)) == SPANS

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from .reading import read, spans_of
+from .reading import convert, details_of, logged, read, spans_of
 
 TEXT = "Ada left New York today"
 SPANS = [("Ada", "PER"), ("New York", "LOC")]
@@ -136,3 +136,59 @@ def test_a_tag_on_conllus_row_for_a_range(tmp_path, tags, found):
 def test_conllu_plus_with_names_in_lower_case(tmp_path):
     files = {"a.conllup": "# global.columns = id form ner\n1\tAda\tB-PER\n2\tleft\tO"}
     assert spans_of(read(tmp_path, files)[0]) == [("Ada", "PER")]
+
+
+WORDS, TAGS = TEXT.split(), ["U-PER", "O", "B-LOC", "L-LOC", "O"]
+LEFT = [("Ada", "left", "New York")]
+
+
+def test_relations_beside_tags_count_spans_unless_they_cannot():
+    record = {"tokens": WORDS, "tags": TAGS, "relations": [{"head": 0, "tail": 1, "type": "left"}]}
+    assert details_of(convert([record]).docs[0])[2] == LEFT
+    by_words = {**record, "relations": [{"head": 0, "tail": 2, "type": "left"}]}
+    conversion = convert([record, by_words])
+    assert not any(details_of(doc)[2] for doc in conversion.docs)
+    assert len(logged(conversion.log.skipped, "no span")) == 2
+
+
+def test_a_stray_tag_costs_only_its_sentence():
+    records = [{"tokens": WORDS, "tags": TAGS}] * 9 + [{"tokens": ["Bob"], "tags": ["BPER"]}]
+    conversion = convert(records)
+    (entry,) = logged(conversion.log.skipped, "broken")
+    assert spans_of(conversion.docs) == SPANS * 9 and entry.startswith("records:10: 'BPER'")
+
+
+def test_ubiai():
+    spans = objects("start", "end", "entityLabel", "text")
+    spans = [span | {"token_start": i} for span, i in zip(spans, [0, 2], strict=True)]
+    relations = [{"head": 0, "child": 2, "relationLabel": "left"}]
+    blank = {"document": "No", "tokens": [], "relations": []}
+    conversion = convert([{"document": TEXT, "tokens": spans, "relations": relations}, blank])
+    assert spans_of(conversion.docs) == SPANS and details_of(conversion.docs[0])[2] == LEFT
+    assert len(conversion.docs) == 2 and conversion.log.is_complete
+
+
+def test_docred():
+    entities = [
+        [{"name": "Ada", "pos": [0, 1], "sent_id": 1, "type": "PER"}],
+        [{"name": "New York", "pos": [2, 4], "sent_id": 1, "type": "LOC"}],
+    ]
+    record = {"title": "Ada", "sents": [["So", "."], WORDS], "vertexSet": entities}
+    conversion = convert([{**record, "labels": [{"r": "left", "h": 0, "t": 1}]}])
+    (doc,) = conversion.docs
+    assert spans_of([doc]) == SPANS and len([*doc.sents]) == 2 and doc.user_data["id"] == "Ada"
+    assert logged(conversion.log.skipped, "between entities") and not conversion.log.unread
+
+
+def test_tacred_is_refused_by_name():
+    with pytest.raises(ValueError, match="TACRED.*one pair"):
+        convert([{"token": WORDS, "subj_start": 0, "subj_end": 0, "obj_start": 2, "obj_end": 3}])
+
+
+@pytest.mark.parametrize(
+    ("given", "id"),
+    [("Wikidata:NULL", None), ("MESH:-1", None), ("KB:nil|KB:2", "KB:2"), (["D1", "D2"], "D1|D2")],
+)
+def test_an_id_that_says_there_is_no_concept(given, id):
+    spans = [{"start": 0, "end": 3, "label": "PER", "kb_id": given}]
+    assert details_of(convert([{"text": TEXT, "spans": spans}]).docs[0])[0].get("Ada") == id

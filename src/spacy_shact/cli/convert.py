@@ -7,8 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..atomic import replacing
-from ..convert.corpus_file import EarlierCorpus, write_corpus
-from ..convert.disputed import is_unreviewed, write_disputed
+from ..convert.output_files import EarlierCorpus, is_unreviewed, write_corpus, write_disputed
 from ..convert.read import to_docs
 from ..convert.train_dev_split import SPLITTING, SplitOptions
 from ..errors import ShactError

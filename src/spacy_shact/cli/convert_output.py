@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from spacy.tokens import Doc
 from wasabi import table
 
-from ..convert.agreement import Agreement
+from ..convert.agreement import AnnotatorAgreement
 from ..convert.read import Conversion
 from ..spans.details import read_attributes, read_relations
 from ..spans.groups import read_chains
@@ -78,7 +78,7 @@ def _count(docs: list[Doc], key: str) -> dict[str, Counter[str]]:
     }
 
 
-def _describe_agreement(agreement: Agreement) -> str:
+def _describe_agreement(agreement: AnnotatorAgreement) -> str:
     counts = agreement.n_spans
     rows = [
         ["All labels", f"{counts.total():,}", f"{agreement.f1():.1%}"],

@@ -9,7 +9,7 @@ from ..formats.base.export import ExportDoc, ExportSpan
 
 
 @dataclass
-class Agreement:
+class AnnotatorAgreement:
     """F1 between annotators, over all pairs who annotated the same text."""
 
     n_texts: int = 0

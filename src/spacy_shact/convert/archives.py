@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from ..formats.base import limits
 from ..formats.base.input_file import (
     BrokenFile,
     InputFile,
@@ -22,6 +21,7 @@ from ..formats.base.options import Options
 from ..formats.standoff import brat
 from ..formats.tools import inception
 
+MAX_ARCHIVE_DEPTH = 2  # INCEpTION's export is a zip of zips
 _NOT_DATA = re.compile(
     r"(readme|licen[sc]e|thumbs\.db|desktop\.ini).*|.*\.(conf|pdf|dtd|key)"
     r"|(typesystem\.xml|dataset_infos?\.json)",
@@ -72,9 +72,7 @@ class Unpacker:
             return self._file(place, name, content, find, in_folder)
 
         names = sorted(files)
-        if project := next(
-            (find(name) for name in names if inception.describes_project(name)), None
-        ):
+        if project := next(map(find, filter(inception.describes_project, names)), None):
             wants_all = self.wants_texts or self.options.unfinished
             chosen = inception.annotators_files(
                 project, names, self.options.log, wants_all=wants_all
@@ -92,16 +90,18 @@ class Unpacker:
 
     def _data_files(self, names: list[PurePosixPath], files: Files) -> list[PurePosixPath]:
         """Of each of brat's pairs only one file. Its reader finds the other."""
-        asked = {None: [".ann", ".a1"], "brat": [".ann"], "bionlp": [".a1"]}
-        suffixes = asked.get(self.options.format, [])
-        present = {name.suffix.lower() for name in names}
-        suffix = next((s for s in suffixes if s in present or self.options.format), None)
+        if self.options.format:
+            suffix = {"brat": ".ann", "bionlp": ".a1"}.get(self.options.format)
+        else:
+            present = {name.suffix.lower() for name in names}
+            suffix = next((s for s in (".ann", ".a1") if s in present), None)
         stems = {name.with_suffix("") for name in names if name.suffix.lower() == suffix}
         kept, skip = [], self.options.log.skip
         for name in names:
             kind = name.suffix.lower()
             if name.with_suffix("") in stems and kind in (".txt", *brat.SUFFIXES):
-                kept += [name] * (kind == suffix)
+                if kind == suffix:
+                    kept.append(name)
             elif _NOT_DATA.fullmatch(name.name) or (kind == ".md" and not self.wants_texts):
                 if kind != ".conf" and name.name.lower() != "typesystem.xml":
                     skip("file that is not annotation", files[name][0])
@@ -113,11 +113,12 @@ class Unpacker:
 
     def _expand(self, source: InputFile, depth: int) -> Iterator[InputFile]:
         is_zip = source.data.startswith((b"PK\x03\x04", b"PK\x05\x06")) or source.suffix == ".zip"
-        if not is_zip and source.data[257:263] not in (b"ustar\0", b"ustar "):
+        is_tar = source.data[257:263] in (b"ustar\0", b"ustar ")  # where its header says so
+        if not (is_zip or is_tar):
             yield source
             return
-        if depth >= limits.ARCHIVE_DEPTH:
-            cause = f"archives are read {limits.ARCHIVE_DEPTH} deep, and no deeper. Unpack it."
+        if depth >= MAX_ARCHIVE_DEPTH:
+            cause = f"archives are read {MAX_ARCHIVE_DEPTH} deep, and no deeper. Unpack it."
             raise BrokenFile(source.place, cause)
         try:  # in memory, so no member's name can lead outside
             members = list(self._unzip(source) if is_zip else self._untar(source))

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ShactError
-from ..formats.base.document import Document, Authorship, check_size
+from ..formats.base.document import Authorship, Document, check_size
 from ..formats.base.input_file import BrokenFile
 from ..formats.base.offset_units import trim
 from ..formats.base.options import Empty, Options
 from ..formats.base.suggestions import is_unchanged, is_untouched
 from ..formats.readers import read_source
 from ..formats.tools.inception import choose_layers
-from .agreement import Agreement
+from .agreement import AnnotatorAgreement
 from .archives import Unpacker
 from .label_map import LabelChoice
 from .merge_annotators import Merger
@@ -34,7 +34,7 @@ class Converter:
 
 
 def gold_documents(
-    versions: list[Document], options: Options, agreement: Agreement, place: str
+    versions: list[Document], options: Options, agreement: AnnotatorAgreement, place: str
 ) -> list[Document]:
     """versions: all that the readers gave. place: what they read, for a message."""
     log = options.log

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import ShactError
-from ..formats.base import limits
-from ..formats.base.document import Document, RawMention
+from ..formats.base.document import Document
 from ..formats.base.input_file import BrokenFile
+from ..formats.base.mention import RawMention
 from ..formats.base.options import split_names
 from ..formats.base.skip_log import SkipLog
 
+MAX_LABELS, MAX_LABEL_LENGTH = 20_000, 200
 _BROKEN = re.compile(
     "|".join(
         [
@@ -76,17 +77,15 @@ class LabelChoice:
 
 def _check(places: Mapping[str, str], listed: Mapping[str, str], log: SkipLog) -> None:
     """places: where each label is first used. A label that the user lists is taken as it is."""
-    if (n_labels := len({listed.get(label, label) for label in places})) > limits.LABELS:
+    if (n_labels := len({listed.get(label, label) for label in places})) > MAX_LABELS:
         raise ShactError(
-            f"The input has {n_labels:,} labels, and the limit is {limits.LABELS:,}. Check that "
+            f"The input has {n_labels:,} labels, and the limit is {MAX_LABELS:,}. Check that "
             "they are labels, and choose some with --labels."
         )
     spellings: dict[str, str] = {}
     for label, place in places.items():
-        if len(label) > limits.LABEL_LENGTH:
-            cause = (
-                f"a label has {len(label):,} characters, and the limit is {limits.LABEL_LENGTH}."
-            )
+        if len(label) > MAX_LABEL_LENGTH:
+            cause = f"a label has {len(label):,} characters, and the limit is {MAX_LABEL_LENGTH}."
             raise BrokenFile(place, cause)
         if re.search("[\ud800-\udfff]", label):
             raise BrokenFile(place, f"the label {label!r} has half of an emoji. Remove it.")

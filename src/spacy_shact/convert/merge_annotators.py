@@ -9,9 +9,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from ..formats.base.document import Document, Authorship, RawMention
+from ..formats.base.document import Authorship, Document
+from ..formats.base.mention import RawMention
 from ..formats.base.skip_log import SkipLog
-from .agreement import Agreement
+from .agreement import AnnotatorAgreement
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Merger:
 
     documents: Sequence[Document]
     log: SkipLog
-    agreement: Agreement = field(default_factory=Agreement)
+    agreement: AnnotatorAgreement = field(default_factory=AnnotatorAgreement)
 
     def __post_init__(self) -> None:
         self.agreement.tools.update(document.tool for document in self.documents)
@@ -62,12 +63,7 @@ class Merger:
             self.log.skip(reason, first.place)
             return
         versions = self._versions(done or suggested[:1])
-        by_team: dict[str, list[_Version]] = {}
-        for version in sorted(versions, key=lambda version: not version.is_final):
-            by_team.setdefault(version.team, []).append(version)
-        teams = list(by_team.values())
-        if _contest_a_span([team[0] for team in teams]):
-            teams = [sorted(versions, key=lambda version: not version.is_final)]
+        teams = _by_team(versions)
         mentions = [m for team in teams for m in self._choose(team, first)]
         if len(group) == 1 and not questions:
             mentions = first.mentions  # with its repeats, which are counted later
@@ -83,9 +79,9 @@ class Merger:
         if questions:
             document.mentions = self._add_answers(document, questions)
             document.is_partial = not versions
-            if not versions and not document.mentions:
-                return
-            if not versions:
+            if document.is_partial:
+                if not document.mentions:
+                    return
                 reason = "text with only yes/no answers, so it may have spans that nobody marked"
                 self.log.note(reason, first.place)
         self._covered.append((document, {self._team(d) for d in answers}))
@@ -197,6 +193,16 @@ def _find_teams(documents: Iterable[Document]) -> dict[str, str]:
     busy = {root(job) for job in first_user.values()}
     usual = root(next(iter(first_user.values()), ""))
     return {job: root(job) if root(job) in busy else usual for job in list(parents)}
+
+
+def _by_team(versions: list[_Version]) -> list[list[_Version]]:
+    """RETURNS each team's versions, with the one to keep first: a reviewed one, if there is any."""
+    versions = sorted(versions, key=lambda version: not version.is_final)
+    teams: dict[str, list[_Version]] = {}
+    for version in versions:
+        teams.setdefault(version.team, []).append(version)
+    is_one_job = _contest_a_span([team[0] for team in teams.values()])
+    return [versions] if is_one_job else list(teams.values())
 
 
 def _contest_a_span(versions: list[_Version]) -> bool:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import ShactError
-from ..formats.base import limits
 from ..formats.base.document import Document
 from ..formats.base.mention import Details, RawMention
 from ..formats.base.skip_log import SkipLog
 
+MAX_ATTRIBUTE_VALUES = 50  # an attribute with more is taken for free text
 KINDS = ("ids", "attributes", "relations")
 _NOUNS = {"ids": "concept id", "attributes": "attribute", "relations": "relation"}
 
@@ -41,8 +41,8 @@ def choose_details(documents: Sequence[Document], leave_out: Collection[str], lo
     def is_kept(kind: str, name: str, place: str) -> bool:
         if kind in leave_out or name in leave_out:
             log.skip(f"{_NOUNS[kind]} that --leave-out names", place, name)
-        elif kind == "attributes" and len(values[name]) > limits.ATTRIBUTE_VALUES:
-            log.skip(f"attribute with more than {limits.ATTRIBUTE_VALUES} values", place, name)
+        elif kind == "attributes" and len(values[name]) > MAX_ATTRIBUTE_VALUES:
+            log.skip(f"attribute with more than {MAX_ATTRIBUTE_VALUES} values", place, name)
         else:
             return True
         return False

@@ -21,7 +21,7 @@ from ..formats.records.frames import rows_in_memory
 from ..formats.records.stream import as_records, numbered
 from ..formats.spacy_files.docbin import read_docs
 from ..spans.keys import ENTS
-from .agreement import Agreement
+from .agreement import AnnotatorAgreement
 from .converter import gold_documents, read_files
 from .to_doc import make_docs
 
@@ -35,7 +35,7 @@ class Conversion:
     docs: list[Doc]
     spans_key: str  # of their gold
     log: SkipLog
-    agreement: Agreement
+    agreement: AnnotatorAgreement
 
     def warn(self, verbose: bool = False) -> None:
         """Tell the caller of a public function what was skipped."""
@@ -57,16 +57,17 @@ def to_docs(
     ignored: resolved paths of files that lie in an input folder and are no input.
     keeps_key: the gold of Docs and .spacy files stays in its own span group, if it has one.
     """
-    options, agreement = Options(**vars(flags)), Agreement()
+    options, agreement = Options(**vars(flags)), AnnotatorAgreement()
     nlp = nlp or blank_pipeline(flags.lang)
     paths, docs, rows = _by_kind(data, nlp, options)
     documents = read_files(paths, options, ignored)
-    documents += read_docs([doc.copy() for doc in docs], "Docs", "Docs", options) if docs else []
+    if docs:
+        documents += read_docs([doc.copy() for doc in docs], "Docs", "Docs", options)
     documents += read_records(as_records(numbered(rows)), options)
     own_keys = {document.spans_key for document in documents} - {None, ENTS}
     if keeps_key and len(own_keys) == 1:
         options.spans_key = str(own_keys.pop())
-    place = ", ".join([*map(str, paths), *["Docs"] * bool(docs), *["records"] * bool(rows)])
+    place = ", ".join(map(str, paths)) or ("Docs" if docs else "records")
     documents = gold_documents(documents, options, agreement, place)
     return Conversion(make_docs(documents, nlp, options), options.spans_key, options.log, agreement)
 

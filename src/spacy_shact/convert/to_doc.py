@@ -11,7 +11,8 @@ from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 
-from ..formats.base.document import Document, Extent, RawMention, locate
+from ..formats.base.document import Document, locate
+from ..formats.base.mention import Extent, RawMention
 from ..formats.base.options import Options
 from ..formats.base.skip_log import SkipLog
 from ..spans.keys import companion_keys
@@ -141,10 +142,11 @@ def _tokenise(document: Document, nlp: Language, log: SkipLog) -> Doc:
 def _find_tokens(text: str, nlp: Language) -> list[Extent]:
     if isinstance(nlp.tokenizer, Tokenizer):
         # Its time is quadratic in a run of punctuation or of blanks, so such a run stays whole.
-        parts = [0, *(edge for run in _LONG_RUN.finditer(text) for edge in run.span()), len(text)]
+        edges = [0, *(edge for run in _LONG_RUN.finditer(text) for edge in run.span()), len(text)]
+        between_runs = zip(edges[::2], edges[1::2], strict=True)
         return [
             (start + token.idx, start + token.idx + len(token))
-            for start, end in zip(parts[::2], parts[1::2], strict=True)
+            for start, end in between_runs
             for token in nlp.tokenizer(text[start:end])
         ]
     return locate([token.text for token in nlp.tokenizer(text) if not token.is_space], text) or []

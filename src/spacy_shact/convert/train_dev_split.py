@@ -1,8 +1,9 @@
 """Splitting a corpus, so that no text and no group of documents is on two sides."""
 
+import math
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -71,10 +72,7 @@ class Split:
         if self.by == "order":
             sides = self._in_order(units)
         elif earlier.keys() - {0}:
-            was = {text_key(doc.text): side for side in sorted(earlier) for doc in earlier[side]}
-            known = sorted((was[t], unit) for t, unit in zip(texts, units, strict=True) if t in was)
-            kept = sides | {unit: side for side, unit in known}
-            sides = kept if set(kept.values()) == set(sides.values()) else sides
+            sides = _as_before(sides, zip(texts, units, strict=True), earlier)
 
         last_side: dict[str, int] = {}
         for text, unit in zip(texts, units, strict=True):
@@ -93,16 +91,29 @@ class Split:
         """Groups are dealt by name, the last side first: of ten, the tenth and then the ninth.
         Single texts are drawn by their place in the corpus."""
         units = sorted(set(given)) if self.group else list(dict.fromkeys(given))
-        sides, generator, rest = dict.fromkeys(units, 0), random.Random(0), units
-        for n_done, (side, share) in enumerate(
-            sorted(self.shares.items(), reverse=bool(self.group))
-        ):
-            n = min(max(round(share * len(units)), 1), len(rest) - len(self.shares) + n_done)
-            dealt = [-(-i * len(rest) // n) - 1 for i in range(1, n + 1)]
-            chosen = dealt if self.group else generator.sample(range(len(rest)), n)
-            sides.update((rest[i], side) for i in chosen)
-            rest = [unit for unit in rest if not sides[unit]]
+        sides, generator = dict.fromkeys(units, 0), random.Random(0)
+        waiting = sorted(self.shares, reverse=bool(self.group))
+        while waiting:
+            side, free = waiting.pop(0), [unit for unit in units if not sides[unit]]
+            n_spare = len(free) - len(waiting) - 1  # training and each later side need one
+            n = min(max(round(self.shares[side] * len(units)), 1), n_spare)
+            if self.group:  # the last of each of n equal stretches
+                chosen = [math.ceil(i * len(free) / n) - 1 for i in range(1, n + 1)]
+            else:
+                chosen = generator.sample(range(len(free)), n)
+            sides.update((free[i], side) for i in chosen)
         return sides
+
+
+def _as_before(
+    sides: dict[str, int], units: Iterable[tuple[str, str]], earlier: Mapping[int, Sequence[Doc]]
+) -> dict[str, int]:
+    """units: each text with its unit, which takes the last side that any of its texts was on."""
+    was = {text_key(doc.text): side for side in sorted(earlier) for doc in earlier[side]}
+    known = sorted((was[text], unit) for text, unit in units if text in was)
+    kept = sides | {unit: side for side, unit in known}
+    leaves_a_side_empty = set(kept.values()) != set(sides.values())
+    return sides if leaves_a_side_empty else kept
 
 
 def group_names(docs: Sequence[Doc], pattern: str, log: SkipLog) -> list[str]:

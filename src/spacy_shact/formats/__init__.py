@@ -1,1 +1,1 @@
-"""Annotation files in and out: one module for each tool or format, listed in `registry`."""
+"""Annotation files in and out: a module for each format, listed in `readers` and `writers`."""

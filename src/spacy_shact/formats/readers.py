@@ -172,12 +172,12 @@ def read_records(records: Iterable[Record], options: Options) -> Iterator[Docume
     signed = [(record, _record_format(record, options)) for record in records]
     usual = next((entry for _, entry in signed if entry is not _UNSIGNED), _UNSIGNED)
     for record, entry in signed:
-        # A text that nobody has annotated has no marks. In the first two tools' files, any spans
-        # that it has were imported.
+        # A text that nobody has annotated has no tool's marks. Where the tool gives back what was
+        # imported, any spans that such a text has are not its annotators' work.
         is_bare = entry is _UNSIGNED and not any(
             isinstance(value, list) for value in map(record.fields.get, SPAN_KEYS)
         )
-        joins = is_bare or (entry is _UNSIGNED and usual in _TOOLS[:2])
+        joins = is_bare or (entry is _UNSIGNED and usual.name in ("label-studio", "prodigy"))
         groups.setdefault(usual if joins else entry, []).append(record)
     for entry, group in groups.items():
         documents = list(entry.read(group, options))

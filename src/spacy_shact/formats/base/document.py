@@ -7,10 +7,12 @@ from typing import Any
 
 from spacy.tokens import Doc
 
-from . import limits
 from .input_file import BrokenFile
 from .mention import Details, Extent, Fragments, RawMention  # noqa: F401
 
+MAX_SPANS = 500_000  # in one document
+MAX_COVERAGE = 1_000  # how many times over a document's spans may cover its text
+MAX_GAP = 10_000  # characters between two passages, in a file that leaves them out
 # The field that says why a text went out for review. Tools give it back with the review.
 DISPUTED = "disputed_spans"
 
@@ -123,28 +125,28 @@ def join(parts: Sequence[Document], id: Any) -> Document:
 
 
 def check_size(text: str, mentions: Sequence[RawMention], place: str) -> None:
-    if len(mentions) > limits.SPANS:
+    if len(mentions) > MAX_SPANS:
         raise BrokenFile(
             place,
-            f"the document has {len(mentions):,} spans, and the limit is {limits.SPANS:,}. "
+            f"the document has {len(mentions):,} spans, and the limit is {MAX_SPANS:,}. "
             "Split it into smaller documents.",
         )
     size = len(text)
     covered = sum(e - s for m in mentions for s, e in m.fragments if 0 <= s < e <= 4 * size)
-    if covered > limits.COVERAGE * size:
+    if covered > MAX_COVERAGE * size:
         raise BrokenFile(
             place,
             f"the spans cover the text {covered // size:,} times over, and the limit is "
-            f"{limits.COVERAGE:,}. Check that their offsets are right.",
+            f"{MAX_COVERAGE:,}. Check that their offsets are right.",
         )
 
 
 def padding(n_characters: int, place: str) -> str:
     """The blanks between two passages, in formats that give only where each starts."""
-    if n_characters > limits.GAP:
+    if n_characters > MAX_GAP:
         raise BrokenFile(
             place,
             f"the offset is {n_characters:,} characters past the text before it, and the limit "
-            f"is {limits.GAP:,}. Check the offsets, or export the whole text.",
+            f"is {MAX_GAP:,}. Check the offsets, or export the whole text.",
         )
     return " " * n_characters

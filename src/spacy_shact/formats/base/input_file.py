@@ -15,8 +15,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
 from ...errors import ShactError
-from . import limits
 
+MAX_UNPACKED_BYTES = 1_000_000_000
 _GZIP = b"\x1f\x8b"
 _NOT_BLANK = re.compile(r"[^\r\n]+")
 
@@ -39,8 +39,12 @@ class UnpackedBytes:
 
     def add(self, n_bytes: int, place: str) -> None:
         self.n_bytes += n_bytes
-        if self.n_bytes > limits.UNPACKED_BYTES:
-            raise BrokenFile(place, limits.TOO_LARGE)
+        if self.n_bytes > MAX_UNPACKED_BYTES:
+            raise BrokenFile(
+                place,
+                f"it unpacks to more than {MAX_UNPACKED_BYTES:,} bytes, which is the limit. Unpack "
+                "it, and convert its files in several runs.",
+            )
 
 
 @dataclass

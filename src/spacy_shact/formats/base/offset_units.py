@@ -18,8 +18,9 @@ from typing import NamedTuple
 import numpy
 import regex
 
-from .document import Document, Extent, Fragments, RawMention, check_size
+from .document import Document, check_size
 from .input_file import BrokenFile
+from .mention import Extent, Fragments, RawMention
 from .options import Options
 from .skip_log import SkipLog
 
@@ -37,6 +38,13 @@ class Way(NamedTuple):
 
     def __str__(self) -> str:
         return " and ".join(filter(None, [UNITS[self.unit], self.line_ends, self.mark]))
+
+
+class _Trial(NamedTuple):
+    """One document's mentions under one way of counting."""
+
+    n_misfits: int
+    moved: list[Fragments]
 
 
 def count_units(text: str, unit: str) -> numpy.ndarray:
@@ -60,7 +68,7 @@ def resolve_offsets(
     trials = [_try_ways(document, ways, bool(options.offsets)) for document in documents]
     misfits: Counter[Way] = Counter()
     for trial in trials:
-        misfits.update({way: n for way, (n, _) in trial.items()})
+        misfits.update({way: tried.n_misfits for way, tried in trial.items()})
     ranked = sorted(ways, key=misfits.__getitem__)  # stable, so the usual way wins a tie
     for document, trial in zip(documents, trials, strict=True):
         if not trial:
@@ -68,16 +76,16 @@ def resolve_offsets(
             continue
         # A file can mix ways, such as a script's spans and a person's. But one odd span is
         # no proof of that, unless it is quoted or another way fits the whole document.
-        way = min(ranked, key=lambda way: trial[way][0])
-        if trial[way][0] and not _has_quotes(document.mentions):
+        way = min(ranked, key=lambda way: trial[way].n_misfits)
+        if trial[way].n_misfits and not _has_quotes(document.mentions):
             way = ranked[0]
         n_misfits, moved = trial[way]
-        rivals = [
+        rivals = [  # the other units that fit just as well, and give other spans
             other.unit
             for other in ranked
-            if other[1:] == way[1:]
-            and (misfits[other], trial[other][0]) == (misfits[way], n_misfits)
-            and trial[other][1] != moved
+            if other._replace(unit=way.unit) == way
+            and (misfits[other], trial[other].n_misfits) == (misfits[way], n_misfits)
+            and trial[other].moved != moved
         ]
         if rivals and not _has_quotes(document.mentions):
             _doubt(document, way, rivals, is_sure, options.log)
@@ -88,33 +96,37 @@ def resolve_offsets(
 
 
 def resolve_ends(documents: list[Document], options: Options) -> list[Document]:
-    """Make the ends exclusive, in a file that no tool has signed. Only quotes settle it alone."""
-    ends = options.ends or ("exclusive" if options.reads_only_texts else None)
-    if ends is None:
-        votes: Counter[tuple[bool, bool]] = Counter()  # by: is for inclusive, is quoted
-        n_spans, has_points = sum(len(d.mentions) for d in documents), False
+    """Make the ends exclusive, in a file that no tool has signed."""
+    is_open = not (options.ends or options.reads_only_texts)
+    if options.ends == "inclusive" or (is_open and _has_inclusive_ends(documents, options.log)):
         for document in documents:
-            check_size(document.text, document.mentions, document.place)
-            for m in document.mentions:
-                as_given = _fits(document.text, m.fragments, m.quote)
-                if as_given != _fits(document.text, m.with_last().fragments, m.quote):
-                    votes[not as_given, m.quote is not None] += 1
-                    has_points |= m.start == m.end
-        n_for, n_against = votes[True, False], votes[False, False] + votes[False, True]
-        if votes[True, True] > votes[False, True]:
-            ends = "inclusive"
-            options.log.note(
-                "file whose quotes show that its ends are inclusive", documents[0].place
-            )
-        elif n_for > n_against and (2 * n_for > n_spans or (has_points and n_for > 1)):
-            raise BrokenFile(
-                documents[0].place,
-                f"the ends look inclusive: {n_for:,} of {n_spans:,} spans stop one character "
-                "short of a word's end. Pass --ends inclusive, or else --ends exclusive.",
-            )
-    for document in documents if ends == "inclusive" else []:
-        document.mentions = [mention.with_last() for mention in document.mentions]
+            document.mentions = [mention.with_last() for mention in document.mentions]
     return documents
+
+
+def _has_inclusive_ends(documents: list[Document], log: SkipLog) -> bool:
+    """Only quotes settle that. If whole words alone speak for it, the user must."""
+    inclusive: list[RawMention] = []  # the spans that fit only this way
+    exclusive: list[RawMention] = []
+    for document in documents:
+        check_size(document.text, document.mentions, document.place)
+        for m in document.mentions:
+            as_given = _fits(document.text, m.fragments, m.quote)
+            if as_given != _fits(document.text, m.with_last().fragments, m.quote):
+                (exclusive if as_given else inclusive).append(m)
+    unquoted = [mention for mention in inclusive if mention.quote is None]
+    if len(inclusive) - len(unquoted) > sum(mention.quote is not None for mention in exclusive):
+        log.note("file whose quotes show that its ends are inclusive", documents[0].place)
+        return True
+    n_spans, n_short = sum(len(document.mentions) for document in documents), len(unquoted)
+    has_empty_spans = n_short > 1 and any(m.start == m.end for m in inclusive)
+    if n_short > len(exclusive) and (2 * n_short > n_spans or has_empty_spans):
+        raise BrokenFile(
+            documents[0].place,
+            f"the ends look inclusive: {n_short:,} of {n_spans:,} spans stop one character "
+            "short of a word's end. Pass --ends inclusive, or else --ends exclusive.",
+        )
+    return False
 
 
 def _doubt(document: Document, way: Way, rivals: list[str], is_sure: bool, log: SkipLog) -> None:
@@ -137,10 +149,8 @@ def _has_quotes(mentions: list[RawMention]) -> bool:
     return all(mention.quote is not None for mention in mentions)
 
 
-def _try_ways(
-    document: Document, ways: list[Way], is_given: bool
-) -> dict[Way, tuple[int, list[Fragments]]]:
-    """RETURNS for each way its number of misfits and its fragments, or {} if none can matter."""
+def _try_ways(document: Document, ways: list[Way], is_given: bool) -> dict[Way, _Trial]:
+    """ways: the usual one first. RETURNS {} if none can matter."""
     text, mentions = document.text, document.mentions
     check_size(text, mentions, document.place)
     is_plain = text.isascii() and "\r" not in text
@@ -149,21 +159,23 @@ def _try_ways(
         is_plain and (not has_quotes or all(_fits(text, m.fragments, m.quote) for m in mentions))
     ):
         return {}
-    trials: dict[Way, tuple[int, list[Fragments]]] = {}
-    by_positions: dict[bytes, tuple[int, list[Fragments]]] = {}
+    trials: dict[Way, _Trial] = {}
+    by_positions: dict[bytes, _Trial] = {}
     for way in ways:
-        is_far_fetched = is_given or way.mark or way.line_ends == _LF_AS_TWO or way.unit == "bytes"
-        if way != ways[0] and (
+        if usual := trials.get(ways[0]):
             # Nothing in the text hints at these, so only quotes can show them.
-            (is_far_fetched and not has_quotes) or (has_quotes and not trials[ways[0]][0])
-        ):
-            trials[way] = (len(mentions), trials[ways[0]][1])
-            continue
+            needs_quotes = (
+                is_given or way.mark or way.line_ends == _LF_AS_TWO or way.unit == "bytes"
+            )
+            is_ruled_out = not usual.n_misfits if has_quotes else needs_quotes
+            if is_ruled_out:
+                trials[way] = _Trial(len(mentions), usual.moved)
+                continue
         positions = _positions(text, way)
         if (key := positions.tobytes()) not in by_positions:
             moved = _move(mentions, positions)
             n_fits = sum(_fits(text, f, m.quote) for f, m in zip(moved, mentions, strict=True))
-            by_positions[key] = (len(mentions) - n_fits, moved)
+            by_positions[key] = _Trial(len(mentions) - n_fits, moved)
         trials[way] = by_positions[key]
     return trials
 

@@ -10,10 +10,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..base import limits
 from ..base.input_file import BrokenFile, InputFile
 from .record import Record, Unreadable, each  # noqa: F401
 
+MAX_PYTHON_CHARS = 20_000_000  # of a file that is a Python list
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 _START = re.compile(r'\s*+(\[\s*+)?\{\s*+"|\s*+\[\s*+(\[\s*+)?"([^"\\]|\\.)*+"\s*+,\s*+\{')
 _PYTHON = re.compile(r"""\s*+(?:#.*+\s*+)*+(?:\w++\s*+=\s*+)?(?=\[\s*+(\(\s*+['"]|[\[{]\s*+'))""")
@@ -119,8 +119,8 @@ _DECODER = json.JSONDecoder(parse_int=_integer)
 def _python_list(source: InputFile) -> Any:
     """spaCy v2's TRAIN_DATA. It is parsed, and never run."""
     text, cure = source.text, "Save its data with json.dump()."
-    if len(text) > limits.PYTHON_CHARS:
-        limit = f"{limits.PYTHON_CHARS:,} characters"
+    if len(text) > MAX_PYTHON_CHARS:
+        limit = f"{MAX_PYTHON_CHARS:,} characters"
         raise BrokenFile(source.place, f"this is a Python list of more than {limit}. {cure}")
     value = python_literal(_PYTHON.sub("", text[:_HEAD_CHARS], count=1) + text[_HEAD_CHARS:])
     if value is None:
@@ -139,10 +139,10 @@ def python_literal(text: str) -> Any:
 def write_records(path: Path, records: Iterable[dict[str, Any]], *, as_array: bool = False) -> None:
     # Half an emoji in an id comes out as the JSON escape that it came in as.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-        file.write("[\n" * as_array)
+        file.write("[\n" if as_array else "")
         for i, record in enumerate(records):
             line = json.dumps(record, ensure_ascii=False)
             # Importers that use str.splitlines() would cut a record at these.
             line = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line)
-            file.write("," * (as_array and i > 0) + line + "\n")
-        file.write("]\n" * as_array)
+            file.write(f",{line}\n" if as_array and i else f"{line}\n")
+        file.write("]\n" if as_array else "")

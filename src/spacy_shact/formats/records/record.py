@@ -62,8 +62,8 @@ class Record(Fields):
 
     def id(self, *given: Any) -> Any:
         """RETURNS the first usable id among `given` and the record's own, or else its place."""
-        for id in filter(_is_id, given):
-            return id
+        if usable := list(filter(_is_id, given)):
+            return usable[0]
         own = (
             key for key in ("id", "meta.id", *DOCUMENT_KEYS) if _is_id(look_up(self.fields, key))
         )
