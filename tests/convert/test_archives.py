@@ -7,7 +7,8 @@ import tarfile
 import pytest
 from spacy.tokens import DocBin
 
-from spacy_shact.formats.base import limits
+from spacy_shact.convert import label_map
+from spacy_shact.formats.base import document, input_file
 from spacy_shact.spans.nesting import nesting_depths
 
 from ..formats.reading import NLP, read, read_folder, save, spans_of, zipped
@@ -56,14 +57,15 @@ def test_gzipped_files(tmp_path):
     ids=range(11),
 )
 def test_what_is_damaged_or_past_a_limit_is_refused(tmp_path, monkeypatch, content, message):
-    for name, value in {"UNPACKED_BYTES": 10_000, "LABELS": 10, "SPANS": 2000}.items():
-        monkeypatch.setattr(limits, name, value)
+    monkeypatch.setattr(input_file, "MAX_UNPACKED_BYTES", 10_000)
+    monkeypatch.setattr(label_map, "MAX_LABELS", 10)
+    monkeypatch.setattr(document, "MAX_SPANS", 2000)
     with pytest.raises(ValueError, match=message):
         read(tmp_path, {"a.json": content})
 
 
 def test_a_spacy_file_is_packed_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(input_file, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(ValueError, match="unpacks to more"):
         read(tmp_path, {"a.spacy": DocBin(docs=[NLP("a " * 100)]).to_bytes()})
 

@@ -127,5 +127,5 @@ def test_a_models_output_is_gold_only_if_the_user_says_so(nlp, form, source_key)
 
 def test_a_corrected_doc_is_gold(nlp):
     doc = nlp("Ada Byron left Leeds .")
-    del doc.spans["shact"][0]
+    doc.spans["shact"].append(doc.char_span(10, 14, "VERB"))
     assert sorted(spans_of(convert([doc]).docs)) == sorted(spans_of([doc]))

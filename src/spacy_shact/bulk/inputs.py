@@ -172,7 +172,7 @@ class Collection:
             return [self._filled(new_row(fields.get("id")), value, fields)]
         if isinstance(record := item.record(source), Unreadable):
             row = new_row(None)
-            row.fault = record.cause
+            row.fault = record.cause if file else f"{value!r:.40} is no text, Doc or record"
             return [row]
         fields = record.fields
         if self.text_key not in fields:

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from ..formats.base.document import DISPUTED, Document, RawMention
-from ..formats.base.export import ExportDoc, ExportSpan
+from ..formats.base.document import DISPUTED, Document
+from ..formats.base.export import ExportDoc
+from ..formats.base.mention import RawMention
 
 
 @dataclass
@@ -47,7 +48,7 @@ class AnnotatorAgreement:
             if len(names) < len(versions)
         )
         found = [
-            ExportSpan(m.label, m.fragments) for m in sorted(marked_by, key=lambda m: m.fragments)
+            RawMention(m.label, m.fragments) for m in sorted(marked_by, key=lambda m: m.fragments)
         ]
         meta = {DISPUTED: differences}
         self.disputed.append(ExportDoc(document.id, document.text, found, document.tokens, meta))

@@ -11,7 +11,6 @@ from ..formats.base.document import Authorship, Document, check_size
 from ..formats.base.input_file import BrokenFile
 from ..formats.base.offset_units import trim
 from ..formats.base.options import Empty, Options
-from ..formats.base.suggestions import is_unchanged, is_untouched
 from ..formats.readers import read_source
 from ..formats.tools.inception import choose_layers
 from .agreement import AnnotatorAgreement
@@ -19,18 +18,7 @@ from .archives import Unpacker
 from .label_map import LabelChoice
 from .merge_annotators import Merger
 from .merge_details import choose_details
-from .unfinished import finished
-
-
-class Converter:
-    def __init__(self, nlp, **flags):  # type: ignore[no-untyped-def]
-        self.nlp, self.flags = nlp, flags
-
-    def read(self, paths):  # type: ignore[no-untyped-def]
-        from ..formats.base.options import ReadOptions
-        from .read import to_docs
-
-        return to_docs(paths, ReadOptions(**self.flags), nlp=self.nlp).docs
+from .unfinished import finished, settle
 
 
 def gold_documents(
@@ -38,7 +26,7 @@ def gold_documents(
 ) -> list[Document]:
     """versions: all that the readers gave. place: what they read, for a message."""
     log = options.log
-    documents = _settled([d for d in versions if _check(d, options)], options)
+    documents = settle([d for d in versions if _check(d, options)], options)
     merger = Merger(documents, log, agreement)
     LabelChoice.parse(options.labels).apply(documents, log)
     choose_details(documents, options.leave_out, log)
@@ -76,8 +64,8 @@ def finished_documents(
 
     It takes no flag to say what their spans mean, so only the texts and sentences are sure.
     """
-    options = Options(encoding=encoding, text_key=text_key, reads_only_texts=True)
-    documents = _settled(read_documents(paths, options, ignored), options)
+    options = Options(encoding=encoding, text_key=text_key, empty=empty, reads_only_texts=True)
+    documents = settle(read_documents(paths, options, ignored), options)
     documents = Merger([d for d in documents if d.has_gold], options.log).merge()
     return finished(documents, empty, options.log)
 
@@ -108,22 +96,6 @@ def read_files(
             documents += found
     choose_layers(documents, options)
     return documents
-
-
-def _settled(documents: list[Document], options: Options) -> list[Document]:
-    """Drop the suggestions that nobody has touched, and confirm what shows a person's work."""
-    kept = []
-    for document in documents:
-        if is_untouched(document) and not options.unfinished:
-            reason = "suggestion that nobody has changed (--unfinished reads it)"
-            options.log.skip(reason, document.place)
-            continue
-        is_edited = document.mentions or (document.mark and not document.was_in_tool)
-        is_review = document.provenance and document.provenance.is_final
-        if is_edited and (options.unfinished or is_review or not is_unchanged(document)):
-            document.is_confirmed = True
-        kept.append(document)
-    return kept
 
 
 def _pair_copies(documents: list[Document], place: str) -> None:

@@ -1,5 +1,6 @@
 """Every format, and which of them a file is. A new one is one module and one line here."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -65,13 +66,10 @@ _BY_TEXT = [
 ]
 _TOOLS = [
     RecordFormat(
-        "label-studio",
-        label_studio.signature,
-        label_studio.read,
-        getattr(label_studio, "BOOKKEEPING", ()),
+        "label-studio", label_studio.signature, label_studio.read, label_studio.BOOKKEEPING
     ),
-    RecordFormat("prodigy", prodigy.signature, prodigy.read, getattr(prodigy, "BOOKKEEPING", ())),
-    RecordFormat("doccano", doccano.signature, doccano.read, getattr(doccano, "BOOKKEEPING", ())),
+    RecordFormat("prodigy", prodigy.signature, prodigy.read, prodigy.BOOKKEEPING),
+    RecordFormat("doccano", doccano.signature, doccano.read, doccano.BOOKKEEPING),
 ]
 _LAYOUTS = [
     RecordFormat("bioc", bioc.signature, bioc.read_json),
@@ -85,6 +83,7 @@ _LAYOUTS = [
 ]
 _UNSIGNED = RecordFormat("", lambda fields: None, text_and_offsets.read)
 _RECORD_FORMATS = {entry.name: entry for entry in _TOOLS + _LAYOUTS}
+_APPLYS_COLUMNS = {"mention", "label", "score", "start", "end", "fragments", "parent"}
 # What `apply`, `suggest` and --disputed write beside the annotations, and tools give back.
 _OUR_FIELDS = [
     *(f"{place}{name}" for place in ("", "meta.", "data.") for name in (MARK, WHY, DISPUTED)),
@@ -97,6 +96,9 @@ def read_source(source: InputFile, options: Options) -> Iterator[Document]:
     if (records := find_records(source, options)) is not None:
         return read_records(records, options)
     entry = _file_format(source, asked, _BY_NAME_OR_BYTES) or _file_format(source, asked, _BY_TEXT)
+    if entry is None and set(re.findall(r"\w+", "".join(source.head[:1]))) >= _APPLYS_COLUMNS:
+        cause = "this is apply's table of mentions: a model's results, with no texts."
+        raise BrokenFile(source.place, f"{cause} To correct them, apply with a tool's --format.")
     if entry is None and asked in (None, "columns", *_RECORD_FORMATS):
         if csv_reader.recognises(source):
             return _read_table(source, options)
@@ -188,6 +190,10 @@ def read_records(records: Iterable[Record], options: Options) -> Iterator[Docume
 
 def _record_format(record: Record, options: Options) -> RecordFormat:
     fields, asked = record.fields, options.format
+    # Whatever else `apply --keep` has put beside its spans, they must be read with their mark.
+    is_applys = bool(fields.get(MARK)) and asked not in (tool.name for tool in _TOOLS)
+    if is_applys and not any(tool.signature(fields) for tool in _TOOLS):
+        return _UNSIGNED
     if asked == "tokens" and dygie.signature(fields):
         asked = "dygie"
     if asked:

@@ -86,10 +86,6 @@ class Options(ReadOptions):
     reads_only_texts: bool = False  # so that no flag is needed to settle what the spans mean
     log: SkipLog = field(default_factory=SkipLog)
 
-    @property
-    def file_format(self) -> str | None:
-        return self.format
-
 
 def split_names(value: str | Iterable[object] | None) -> list[str]:
     names = value.split(",") if isinstance(value, str) else value or []

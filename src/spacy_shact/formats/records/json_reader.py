@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.input_file import BrokenFile, InputFile
-from .record import Record, Unreadable, each  # noqa: F401
+from .record import Unreadable
 
 MAX_PYTHON_CHARS = 20_000_000  # of a file that is a Python list
 SUFFIXES = (".json", ".jsonl", ".ndjson")

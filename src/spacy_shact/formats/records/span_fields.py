@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 from typing import Any
 
-from ..base.input_file import BrokenFile, InputFile
+from ..base.input_file import BrokenFile
 from ..base.mention import Extent, RawMention, is_id_name
 from ..base.options import Options
 from .record import Fields, Record
@@ -103,12 +102,8 @@ def read_spans(record: Record, keys: Sequence[str]) -> list[Any] | None:
     return [item for items in lists for item in items] if lists else None
 
 
-def parse_span(item: Any, record: Record | str, text: str = "") -> list[RawMention]:
+def parse_span(item: Any, record: Record, text: str = "") -> list[RawMention]:
     """RETURNS one mention per label. text: the document's, if the offsets count characters."""
-    if isinstance(record, str):
-        place, record = record, Record({}, InputFile("", PurePosixPath()), "")
-    else:
-        place = record.place
     span = Fields(item if isinstance(item, dict) else dict(zip(_BY_POSITION, item, strict=False)))
     parts = [Fields(p) if isinstance(p, dict) else p for p in span.take(*_PARTS_KEYS) or []]
     fragments = tuple(_extent(part, item, record) for part in parts or [span])
@@ -125,7 +120,7 @@ def parse_span(item: Any, record: Record | str, text: str = "") -> list[RawMenti
     if isinstance(kb_id, float) and kb_id.is_integer():  # as a DataFrame holds a number
         kb_id = int(kb_id)
     attributes = _attributes(span.fields.get("attributes"))
-    mentions = [RawMention(label.strip(), fragments, place, quote) for label in labels]
+    mentions = [RawMention(label.strip(), fragments, record.place, quote) for label in labels]
     for mention in mentions:
         mention.details.set_id(kb_id)
         for name, value in attributes:

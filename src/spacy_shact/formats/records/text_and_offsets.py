@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..base.document import DISPUTED, Document, Authorship, locate
+from ..base.document import DISPUTED, Authorship, Document, locate
 from ..base.input_file import BrokenFile
 from ..base.offset_units import resolve_ends, resolve_offsets
 from ..base.options import Options
@@ -37,8 +37,10 @@ def text_document(record: Record, items: list[Any], options: Options) -> Documen
     fields = record.fields
     if (text := record.text(options)) is None:
         if fields.get(MARK):
-            cause = "this is apply's output: a model's results, without their texts."
-            raise BrokenFile(record.place, f"{cause} Annotate texts, or see `suggest`.")
+            cause = "this is apply's output: a model's results, with no texts."
+            raise BrokenFile(
+                record.place, f"{cause} Run apply with --keep text to correct its rows."
+            )
         cause = f"the record has no {options.text_key or 'text'!r} and no list of 'tokens'"
         raise record.not_understood(cause, "Name the one with the text with --text-key")
     mentions = related_mentions(record, items, options.log, text)

@@ -1,1 +1,0 @@
-from .mention import *  # noqa: F403
