@@ -57,7 +57,7 @@ def test_a_documents_id(key):
 
 def test_extensions_and_other_groups_of_a_doc():
     doc = annotated(NLP.vocab, "[Ada]PER left [Leeds]LOC")
-    doc.spans["verbs"], doc.ents = [Span(doc, 1, 2, "V")], doc.spans["shact"][:1]
+    doc.spans["verbs"], doc.ents = [Span(doc, 1, 2, "V")], [doc.spans["shact"][0]]
     doc.user_data |= {("._.", "negated", 0, 3): True, ("._.", "court", None, None): "High"}
     doc.user_data[("._.", "rel", None, None)] = {(0, 2): {"left": 0.7}}  # a model's scores
     assert list(unread([doc])) == [

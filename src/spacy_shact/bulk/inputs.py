@@ -18,7 +18,7 @@ from ..formats.records.frames import rows_in_memory
 from ..formats.records.record import Unreadable, look_up
 from ..formats.standoff import brat
 from ..formats.tools import inception
-from .rows import Row, as_json
+from .rows import InputRow, as_json
 
 _FIRST_RECORDS = 100
 # A folder's file of any other kind that cannot be read is taken to be no part of the collection.
@@ -77,7 +77,7 @@ class Collection:
                     "again, or start afresh with another output."
                 )
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[InputRow]:
         """Yield every document in order, and for each that cannot be read a row with a fault."""
         yield from self._path_rows() if isinstance(self.path, Path) else self._memory_rows()
         # A text file's id is its path, whatever the key.
@@ -86,13 +86,13 @@ class Collection:
             cure = f"Choose from {self._keys} with" if self._keys else "Leave out"
             raise ShactError(f"No document has the field {name!r}. {cure} {flag}.")
 
-    def _memory_rows(self) -> Iterator[Row]:
+    def _memory_rows(self) -> Iterator[InputRow]:
         given = [self.path] if isinstance(self.path, Doc) else self.path
         source = InputFile("texts", PurePosixPath("texts"))
         items = stream.numbered(rows_in_memory(given, names_classes=False))
         return self._item_rows(items, source, None)
 
-    def _path_rows(self) -> Iterator[Row]:
+    def _path_rows(self) -> Iterator[InputRow]:
         files = _data_files(self.files, self.path)
         # Among pages it is one of them. Anywhere else it describes the data.
         has_only_pages = all(_suffix(file) in raw_texts.MARKUP_SUFFIXES for file in files)
@@ -108,7 +108,7 @@ class Collection:
         if len(self.not_read) == len(files):
             raise ShactError(f"Found nothing to read in '{self.path}', the output aside. {_KINDS}")
 
-    def _file_rows(self, file: Path, name: str) -> Iterator[Row]:
+    def _file_rows(self, file: Path, name: str) -> Iterator[InputRow]:
         read = self._streamed if _suffix(file) in stream.SUFFIXES else self._whole
         rows = read(file, name)
         try:
@@ -116,7 +116,7 @@ class Collection:
         except ShactError as error:
             if _suffix(file) in raw_texts.TEXT_SUFFIXES and _suffix(file) != ".xml":
                 cause = one_line(error).removeprefix(str(file)).lstrip(":0123456789 ")
-                yield Row(name, None, name, fault=cause)
+                yield InputRow(name, None, name, fault=cause)
             elif _suffix(file) in _SURELY_INPUT:
                 raise
             elif file == self.path:
@@ -126,24 +126,24 @@ class Collection:
         else:
             yield from chain(first, rows)
 
-    def _whole(self, file: Path, name: str) -> Iterator[Row]:
+    def _whole(self, file: Path, name: str) -> Iterator[InputRow]:
         """Any format of `convert`."""
         texts = raw_texts.read_texts(file, encoding=self.encoding, text_key=self._asked_key)
         folder = name.removesuffix(file.name)
         for number, text in enumerate(texts, start=1):
-            row = Row(name, None if text.place == str(file) else number, text.id)
+            row = InputRow(name, None if text.place == str(file) else number, text.id)
             if str(text.id).startswith(file.name.removesuffix(".gz")):  # an id made from its place
                 row.id = f"{folder}{text.id}"
             yield self._filled(row, text.text if text.doc is None else text.doc, text.fields)
 
-    def _streamed(self, file: Path, name: str) -> Iterator[Row]:
+    def _streamed(self, file: Path, name: str) -> Iterator[InputRow]:
         source = InputFile(str(file), PurePosixPath(name), file, self.encoding)
         columns = [self.text_key, self.id_key or "id", *self.keep]
         return self._item_rows(stream.read_items(source, self._options(), columns), source, name)
 
     def _item_rows(
         self, items: Iterable[stream.Item], source: InputFile, file: str | None
-    ) -> Iterator[Row]:
+    ) -> Iterator[InputRow]:
         """file: its name within the input, or None in memory."""
         items = iter(items)
         first = list(islice(items, _FIRST_RECORDS))
@@ -158,14 +158,14 @@ class Collection:
         for item in items:
             yield from self._rows_of(item, source, file)
 
-    def _rows_of(self, item: stream.Item, source: InputFile, file: str | None) -> list[Row]:
+    def _rows_of(self, item: stream.Item, source: InputFile, file: str | None) -> list[InputRow]:
         """RETURNS one, unless a record holds several texts."""
         value, index = item.value, item.number - 1
 
-        def new_row(id: Any) -> Row:
+        def new_row(id: Any) -> InputRow:
             if file is None:
-                return Row(f"texts[{index}]", None, index if id is None else id)
-            return Row(file, item.number, id)
+                return InputRow(f"texts[{index}]", None, index if id is None else id)
+            return InputRow(file, item.number, id)
 
         if file is None and isinstance(value, str | Doc):
             fields = value.user_data if isinstance(value, Doc) else {}
@@ -190,7 +190,7 @@ class Collection:
     def _options(self) -> Options:
         return Options(text_key=self._asked_key, reads_only_texts=True)
 
-    def _filled(self, row: Row, content: str | Doc, record: dict[str, Any]) -> Row:
+    def _filled(self, row: InputRow, content: str | Doc, record: dict[str, Any]) -> InputRow:
         """record: empty for a document of a format that has no fields."""
         if self.id_key and record:
             row.id = look_up(record, self.id_key)

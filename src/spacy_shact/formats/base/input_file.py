@@ -65,7 +65,7 @@ class InputFile:
 
     @property
     def suffix(self) -> str:
-        return self.name.suffix.lower()
+        return without_gz(self.name).suffix.lower()
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
