@@ -126,6 +126,7 @@ GOUT = [(name, "", "D1") for name in ("gout", "Gout; Acute", "podagra")]
         "D2,old gout,,TRUE,C2\n",
         "id,label,aliases\nD1,gout,\"['podagra', 'Gout; Acute']\"\n",
         "hgnc_id\tsymbol\tname\talias_name\tentrez_id\nD1\tpodagra\tgout\tGout; Acute|-\t7\n",
+        "A title\n#DISEASENAME,DISEASEID,ALTDISEASEIDS,ALTLABELS\ngout,D1,7,podagra|Gout; Acute\n",
         "id,disease,synonym\nD1,gout,podagra|Gout; Acute\n",
         "CUI|LAT|AUI|CODE|STR\nD1|ENG|A1|7|gout\nD1|ENG|A2|7|podagra\nD1|ENG|A3|8|Gout; Acute\n",
         "id,term,concept_id\n1,gout,D1\n2,podagra,D1\n3,Gout; Acute,D1\n",

@@ -24,9 +24,9 @@ _HEADINGS = {
     ],
     "term": [
         "(term|pattern|phrase|str|mention|surface form)s?",
-        f"(preferred|pref|canonical|primary|main|official) {_NAME}",
+        f"(preferred|pref|canonical|primary|main|official) ?{_NAME}",
         "(name|text|string|keyword|word|entity)s?",
-        ".+ (name|term|text|string)s?",
+        ".+ (term|text|string)s?|.+names?",
     ],
     "id": [
         f"(concept|kb|class) ?{_ID}",
@@ -36,7 +36,7 @@ _HEADINGS = {
     ],
     "label": [
         "labels?",
-        f"((entity|ent|ner|concept|semantic) )?{_CLASS}s?|categories|sty",
+        f"((entity|ent|ner|concept|semantic) ?)?{_CLASS}s?|categories|sty",
         ".+ (label|type|category|class)",
     ],
 }
@@ -52,12 +52,11 @@ _CURE = f"Name the columns, by heading or number, as in {FLAG} term=2,label=3,id
 
 def find_header(rows: Sequence[SheetRow], named: NamedColumns) -> SheetRow | None:
     """rows: the first. A title or comments may stand above the header, or it may be a comment."""
-    is_comment = [str(row.cells[0]).startswith("#") for row in rows]
-    plain = [row for row, comment in zip(rows, is_comment, strict=True) if not comment]
+    plain = [row for row in rows if not str(row.cells[0]).startswith("#")]
     first = next((row for row in plain if len(row.cells) > 1), plain[0] if plain else None)
-    comments = [row for row in rows if not plain or row.number < plain[0].number]
+    above = [row for row in rows if not first or row.number < first.number]
     wanted = {n.casefold() for names in named.by_role.values() for n in names if not n.isdecimal()}
-    for row in [*plain[:10], *reversed(comments)]:
+    for row in [*plain[:10], *reversed(above)]:
         headings = [str(cell) for cell in row.cells]
         headings[0] = headings[0].lstrip("# ")
         roles = {role for role in ROLES if _candidates(headings, role)}
@@ -73,13 +72,10 @@ def find_header(rows: Sequence[SheetRow], named: NamedColumns) -> SheetRow | Non
             for column in range(1, min(len(headings), len(USUAL_ORDER)))
             for other in plain
         )
-        if is_header and not is_repeated and (row in plain or _is_as_wide(row, plain)):
+        is_as_wide = len(headings) >= max(2, len(first.cells) if first else 0)
+        if is_header and not is_repeated and (row in plain or is_as_wide):
             return SheetRow(row.number, headings)
     return None
-
-
-def _is_as_wide(row: SheetRow, rows: Sequence[SheetRow]) -> bool:
-    return not rows or len(row.cells) >= len(rows[0].cells) > 1
 
 
 def choose_columns(
@@ -141,12 +137,13 @@ class _HeaderReader:
     def _ids(self) -> list[int]:
         # Beside "Disease Name", the id is "Disease ID".
         subjects = [
-            re.sub(f" {_NAME}s?$", "", _words(self.headings[c])) for c in self.columns["term"]
+            re.sub(f"(?<=.) ?{_NAME}s?$", "", _words(self.headings[c]))
+            for c in self.columns["term"]
         ]
         own = [
             c
             for c, heading in enumerate(self.headings)
-            if any(re.fullmatch(f"{subject} {_ID}", _words(heading)) for subject in subjects)
+            if any(re.fullmatch(f"{subject} ?{_ID}", _words(heading)) for subject in subjects)
         ]
         found = self._free("id") if self._has_concept_id() or not own else own
         # A column that only numbers the rows is the id if no other can be.

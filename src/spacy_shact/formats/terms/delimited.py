@@ -12,7 +12,7 @@ from .sheet import FLAG, NO_COLUMNS, USUAL_ORDER, NamedColumns, Sheet, SheetRow
 
 _COMMENT = re.compile(r"#+( |$)")
 # The commas of "Anemia, Hemolytic" and "1,2-propanediol" are not like this one.
-_BARE_COMMA = re.compile(r",(?! |(?<=\d,)\d)")
+_BARE_COMMA = re.compile(r",(?!\s|(?<=\d,)\d)")
 
 
 def read(source: InputFile, named: NamedColumns) -> Sheet:
