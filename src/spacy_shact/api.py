@@ -2,7 +2,8 @@
 
 from .active_learning.suggest import suggest
 from .autoconfig.train import train
+from .bulk.apply import apply
 from .convert.read import read
 from .viz.report import Report, evaluate
 
-__all__ = ["Report", "evaluate", "read", "suggest", "train"]
+__all__ = ["Report", "apply", "evaluate", "read", "suggest", "train"]

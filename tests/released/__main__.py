@@ -59,7 +59,9 @@ def run(line):
 
 def linked(doc):
     """With concept ids, an attribute and a relation, written as the guides say."""
-    spans = [Span(doc, s.start, s.end, s.label, IDS.get(s.text, "")) for s in doc.spans["shact"]]
+    spans = [
+        Span(doc, s.start, s.end, s.label, kb_id=IDS.get(s.text, "")) for s in doc.spans["shact"]
+    ]
     doc.spans["shact"] = spans
     ada, leeds = (
         [[s.label_, s.start_char, s.end_char] for s in spans if s.kb_id_ == kb_id]

@@ -13,8 +13,7 @@ from spacy_shact.pipeline.predict import Prediction
 from spacy_shact.spans.discontinuous import MentionKey, pairs
 from spacy_shact.spans.mentions import write_mentions
 from spacy_shact.text.words import Words
-from spacy_shact.tree.clustering import gap_tree
-from spacy_shact.tree.nodes import list_nodes
+from spacy_shact.tree.clustering import gap_tree, list_nodes
 from spacy_shact.viz.report import evaluate
 
 VOCAB = spacy.blank("en").vocab

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from spacy.util import SimpleFrozenDict, registry
 from thinc.api import Model
 
 from ..errors import ShactError, check_range
-from .base.settings import parse_block
 from .encoders.listener import Listener, listening_layer, own_layer
 from .encoders.loading import EncoderSettings
 from .hitrans.network import Hitrans
@@ -18,6 +17,7 @@ from .shact import builders
 from .shact.distances import Projection
 from .shact.network import Shact
 
+_Settings = TypeVar("_Settings")
 _NO_SETTINGS = SimpleFrozenDict()
 _HEAD_LR_SCALE = 7.0  # new heads learn at several times the rate that suits a pretrained encoder
 
@@ -56,7 +56,7 @@ def build_shact_v2(
     return SpanModel(
         partial(Shact, **parts),
         _source(encoder, tok2vec),
-        warmup=parse_block(Warmup, "model.warmup", warmup),
+        warmup=_parse_block(Warmup, "model.warmup", warmup),
         context=context,
         mixed_precision=mixed_precision,
         grows_heads=True,
@@ -101,7 +101,7 @@ def build_hitrans_v2(
     return SpanModel(
         partial(Hitrans, **sizes, attention=attention, top_down=top_down, levels=levels),
         _source(encoder),
-        warmup=parse_block(Warmup, "model.warmup", warmup),
+        warmup=_parse_block(Warmup, "model.warmup", warmup),
         context=context,
         mixed_precision=mixed_precision,
         grows_heads=language_model,
@@ -119,7 +119,7 @@ def _source(encoder: Any, tok2vec: Any = None) -> EncoderSettings | Listener:
             "The setting 'model.tok2vec' is no listener to a transformer. Set it to "
             "spacy-shact.Listener.v2, or leave it out and name a model under 'model.encoder'."
         )
-    return parse_block(EncoderSettings, "model.encoder", encoder)
+    return _parse_block(EncoderSettings, "model.encoder", encoder)
 
 
 # An architecture, in a block named `tok2vec`, because `nlp.replace_listeners` looks for that.
@@ -127,3 +127,13 @@ def _source(encoder: Any, tok2vec: Any = None) -> EncoderSettings | Listener:
 def build_listener_v2(*, upstream: str = "*", head_lr_scale: float = _HEAD_LR_SCALE) -> Listener:
     check_range("model.tok2vec.head_lr_scale", head_lr_scale, 0)
     return Listener(listening_layer(upstream), head_lr_scale)
+
+
+def _parse_block(kind: type[_Settings], name: str, block: Any) -> _Settings:
+    """kind: a dataclass with a default for each setting."""
+    defaults = vars(kind())
+    if not isinstance(block, dict):
+        raise ShactError(f"The setting '{name}' is {block!r}. Set it to a block: {defaults}.")
+    if unknown := sorted(set(block) - set(defaults)):
+        raise ShactError(f"'{name}' has no setting {unknown[0]!r}. Use one of {list(defaults)}.")
+    return kind(**block)

@@ -1,23 +1,21 @@
-"""The factories and their defaults, and the registration of all that runs without torch."""
+"""The factories and their defaults, and the registration of all that runs without torch.
+
+spaCy imports this module for every pipeline. So each factory imports its own code when it runs.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from spacy.language import Language
+from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.util import registry
 
-from ..batching.protocol import SpanFinder
-from ..batching.schema import Schema
 from ..constants import DEFAULT_ENCODER
 from ..errors import ShactError
 from ..spans.keys import DEFAULT_KEY
-from ..spans.tidy import make_shact_tidy
 from ..text import sentencizer, tokenizer
-from .component import ShactSpans
-from .decode import DEFAULT_THRESHOLD, Decoder, label_thresholds
-from .predict import Prediction, predict
-from .scorer import build_scorer_v1
 
 _DEFAULT_MODEL = {
     "@architectures": "spacy-shact.Shact.v2",
@@ -46,7 +44,11 @@ def make_shact_spans(
     precision: str,
     cross_paragraphs: bool | None,
     scorer: Callable | None,
-) -> ShactSpans:
+) -> TrainablePipe:
+    from ..batching.protocol import SpanFinder
+    from .component import ShactSpans
+    from .predict import predict_without_labels
+
     if not hasattr(model, "traits"):
         raise ShactError(
             f"'{name}' cannot use the model {getattr(model, 'name', model)!r}. Set "
@@ -69,14 +71,20 @@ def make_shact_spans(
         scorer=scorer,
     )
     if isinstance(model, SpanFinder):
-        model.attach(nlp, _run_plainly)
+        model.attach(nlp, predict_without_labels)
     return pipe
 
 
-def _run_plainly(model: SpanFinder, docs: list[Doc]) -> list[Prediction]:
-    """For Thinc's tools, which know no labels."""
-    labels = tuple(map(str, range(model.traits().n_known_labels)))
-    return predict(docs, model, Decoder(Schema(labels), label_thresholds({}, labels)))
+def make_shact_tidy(nlp: Language, name: str, spans_key: str) -> Callable[[Doc], Doc]:
+    from ..spans.tidy import tidy_in_pipeline
+
+    return partial(tidy_in_pipeline, spans_key=spans_key)
+
+
+def build_scorer_v1() -> Callable[..., dict[str, Any]]:
+    from .scorer import score_spans
+
+    return score_spans
 
 
 def register(prefix: str = "", default_model: dict[str, Any] = _DEFAULT_MODEL) -> None:
@@ -95,7 +103,7 @@ def register(prefix: str = "", default_model: dict[str, Any] = _DEFAULT_MODEL) -
             "set_candidates": True,
             "threshold": {},
             "temperature": 1.0,
-            "link_threshold": DEFAULT_THRESHOLD,
+            "link_threshold": 0.5,
             "set_ents": True,
             "overwrite": True,
             "precision": "fp32",

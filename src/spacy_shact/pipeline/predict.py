@@ -15,7 +15,7 @@ from spacy.training import minibatch_by_words
 
 from ..batching.arrays import Candidates, Trails
 from ..batching.collate import make_batch, segment_lengths, word_shifts
-from ..batching.preprocess import PreparedDoc, prepare
+from ..batching.preprocess import PreparedDoc, open_docs
 from ..batching.protocol import Predictor, Traits
 from ..batching.schema import Schema
 from ..batching.segments import inference_segments
@@ -26,7 +26,7 @@ from ..spans.details import Attributes, RelationKey
 from ..spans.discontinuous import Cuts, MentionKey
 from ..text.plain_text import PlainText
 from ..text.words import Words
-from .decode import Decoder
+from .decode import Decoder, label_thresholds
 from .terms.lexicon import Lexicon
 
 _PROBE_PIECES = 192
@@ -71,14 +71,20 @@ def predict(
     also_describe: for each Doc, more mentions that are to get attributes and relations.
     """
     traits = model.traits()
-    with prepare(docs, model, (), cross_paragraphs) as (prepared, shared_states):
-        run = _Run(model, traits, docs, shared_states, precision)
+    with open_docs(docs, model, cross_paragraphs=cross_paragraphs) as prepared:
+        run = _Run(model, traits, docs, precision)
         for doc, gold in zip(prepared, also_describe, strict=False):
             doc.gold = gold
         results: dict[PreparedDoc, Prediction] = {}
         for group in _groups(prepared, traits):
             results |= _predict_group(group, run, decoder, lexicon)
     return [results[doc] for doc in prepared]
+
+
+def predict_without_labels(model: Predictor, docs: list[Doc]) -> list[Prediction]:
+    """For Thinc's tools, which call a model by itself. Its labels are their numbers."""
+    labels = tuple(map(str, range(model.traits().n_known_labels)))
+    return predict(docs, model, Decoder(Schema(labels), label_thresholds({}, labels)))
 
 
 def find_candidates(
@@ -90,8 +96,8 @@ def find_candidates(
     cross_paragraphs: bool = False,
 ) -> list[tuple[Words, Candidates]]:
     """RETURNS the network's own scores, before the term list, the rules and the calibration."""
-    with prepare(docs, model, (), cross_paragraphs) as (prepared, shared_states):
-        run = _Run(model, model.traits(), docs, shared_states, precision)
+    with open_docs(docs, model, cross_paragraphs=cross_paragraphs) as prepared:
+        run = _Run(model, model.traits(), docs, precision)
         found: dict[PreparedDoc, Candidates] = {}
         for group in _groups(prepared, run.traits):
             found |= run.read(group, schema)[0]
@@ -134,7 +140,6 @@ class _Run:
     model: Predictor
     traits: Traits
     docs: list[Doc]
-    shared_states: Any
     precision: str
 
     def read(
@@ -159,10 +164,7 @@ class _Run:
 
     def batches(self, windows: list[Window]) -> Iterator[tuple[list[Window], Candidates]]:
         groups = list(group_windows(windows, self.traits))
-        batches = (
-            make_batch(group, self.traits, self.docs[0].vocab, self.shared_states)
-            for group in groups
-        )
+        batches = (make_batch(group, self.traits, self.docs[0].vocab) for group in groups)
         return zip(groups, self.model.find(batches, self.precision), strict=True)
 
     def probe(self, doc: PreparedDoc, start: int, end: int) -> tuple[numpy.ndarray, numpy.ndarray]:

@@ -18,10 +18,6 @@ from ..spans.matching import Match, match_attributes, match_ids, match_mentions,
 from ..text.letters import letters_before
 
 
-def build_scorer_v1() -> Callable[..., dict[str, Any]]:
-    return score_spans
-
-
 def _golds(
     examples: list[Example], spans_key: str, source: str, unjudged: Set[str]
 ) -> Iterator[Annotation | None]:

@@ -134,7 +134,7 @@ def _digest(doc: Doc, spans_key: str) -> str:
 
 
 def _entities_digest(doc: Doc) -> str:
-    return _hashed([(entity.start_char, entity.end_char, entity.label_) for entity in doc.ents])
+    return _hashed([(e.start_char, e.end_char, e.label_, e.kb_id_) for e in doc.ents])
 
 
 def _hashed(facts: list) -> str:

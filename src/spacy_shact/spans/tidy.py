@@ -1,11 +1,8 @@
 """Making a Doc sound again after other components have changed its tokens or our spans."""
 
-from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from spacy.language import Language
 from spacy.tokens import Doc, SpanGroup
 
 from ..text.words import Words
@@ -17,11 +14,7 @@ from .provenance import is_predicted, mark_as_predicted, read_provenance
 from .results import copy_ids_to_entities, read_results
 
 
-def make_shact_tidy(nlp: Language, name: str, spans_key: str) -> Callable[[Doc], Doc]:
-    return partial(_tidy_in_pipeline, spans_key=spans_key)
-
-
-def _tidy_in_pipeline(doc: Doc, *, spans_key: str) -> Doc:
+def tidy_in_pipeline(doc: Doc, *, spans_key: str) -> Doc:
     """What was added since our component ran is the work of rules, and no correction."""
     tidy(doc, spans_key=spans_key)
     if read_provenance(doc, spans_key).claims:
@@ -33,7 +26,7 @@ def tidy(doc: Doc, *, spans_key: str = "shact") -> Doc:
     """Move every span group of the Doc to its present tokens, and give the group under
     `spans_key` each span once, with a score. RETURNS the same Doc."""
     tokens = TokenOffsets(doc)
-    was_predicted = is_predicted(doc, spans_key)
+    was_predicted = is_predicted(doc, spans_key) and read_provenance(doc, spans_key).claims
     write_chains(spans_key, read_results(doc, spans_key).values(), tokens)
     if spans_key in doc.spans:
         copy_ids_to_entities(doc, spans_key)
