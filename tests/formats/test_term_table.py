@@ -38,6 +38,7 @@ CLEAN = 'term,label,id\ngout,Disease,007\n"Sting, Bee",Disease,D2\nzinc,Drug,\n'
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN + CLEAN,
+        "Drug names, 2024\n" + CLEAN,
         CLEAN.partition("\n")[2],
         'gout\tDisease\t007\n"Sting,\nBee"\tdisease.\tD2\nzinc\tDrug\n',
         "gout\tDisease\t007\nSting, Bee\tDisease\tD2\nzinc\tDrug\n",

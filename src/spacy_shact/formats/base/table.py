@@ -10,10 +10,10 @@ from functools import cached_property
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
-from . import limits
 from .input_file import BrokenFile
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
+MAX_COLUMNS = 1_000
 _BLANKS = " \t"
 _HEAD_ROWS, _HEAD_CHARS = 500, 1_000_000
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
@@ -58,9 +58,9 @@ class Table:
             text = line.rstrip("\r\n")
             is_preamble = is_preamble and text[:2] in ("# ", "#")
             if self.delimiter == SPACES:
-                cells = re.split(f"[{_BLANKS}]+", text.strip(_BLANKS), maxsplit=limits.COLUMNS)
+                cells = re.split(f"[{_BLANKS}]+", text.strip(_BLANKS), maxsplit=MAX_COLUMNS)
             elif '"' not in text or not self._is_quoted:
-                cells = text.split(self.delimiter, limits.COLUMNS)
+                cells = text.split(self.delimiter, MAX_COLUMNS)
             elif self.is_multiline and not is_preamble:
                 further = (line for _, line in lines)
                 cells = self._unquote_lines(chain([line], further), number, keep_spaces)

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from ..base import limits
 from ..base.bio_tags import is_bare, is_chunks, is_number, is_tag, outside_alias
 from ..base.input_file import BrokenFile
 from ..base.options import Options
-from ..base.table import TableRow, find_column
+from ..base.table import MAX_COLUMNS, TableRow, find_column
 
 _NUMBER = "[ _-]?(#|id|idx|index|no|nr|num|number)"
 _TAG = "tag|label|ner|ne|entity|entities|iob|iob2|bio|layer"
@@ -101,8 +100,8 @@ def detect_columns(rows: list[TableRow], path: str, options: Options) -> TokenCo
         raise BrokenFile(place, "the file has a header but no tokens below it.")
     widths = Counter(len(row.cells) for row in body)
     width = len(headings) or max(widths, key=lambda n: (widths[n], n > 1, -n))
-    if width > limits.COLUMNS:
-        raise BrokenFile(place, f"{_NO_TAGS} A table has at most {limits.COLUMNS:,} columns.")
+    if width > MAX_COLUMNS:
+        raise BrokenFile(place, f"{_NO_TAGS} A table has at most {MAX_COLUMNS:,} columns.")
     columns = [
         Column(c, header.cell(c) if header else "", [row.cell(c) for row in body])
         for c in range(width)

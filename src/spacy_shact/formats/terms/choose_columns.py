@@ -56,26 +56,31 @@ def find_header(rows: Sequence[SheetRow], named: NamedColumns) -> SheetRow | Non
     first = next((row for row in plain if len(row.cells) > 1), plain[0] if plain else None)
     above = [row for row in rows if not first or row.number < first.number]
     wanted = {n.casefold() for names in named.by_role.values() for n in names if not n.isdecimal()}
-    for row in [*plain[:10], *reversed(above)]:
-        headings = [str(cell) for cell in row.cells]
-        headings[0] = headings[0].lstrip("# ")
-        roles = {role for role in ROLES if _candidates(headings, role)}
+
+    def evidence(row: SheetRow) -> int:
+        """RETURNS how many roles it names, or 0 if it is no header."""
+        headings = _headings(row)
         if wanted & {heading.casefold() for heading in headings}:
-            return SheetRow(row.number, headings)
-        if len(headings) == 1:
-            is_header = row is first and "term" in roles and " " not in _words(headings[0])
-        else:
-            is_header = len(roles) > 1 or (row is first and bool(roles))
+            return len(ROLES) + 1
+        roles = [role for role in ROLES if _candidates(headings, role)]
+        if len(headings) == 1:  # "Term", but not "brand name"
+            return row is first and "term" in roles and " " not in _words(headings[0])
         # "blood type,Test" is no header if other rows have the label "Test" too.
         is_repeated = any(
             other.cell(column) == headings[column] and other.cells != row.cells
             for column in range(1, min(len(headings), len(USUAL_ORDER)))
             for other in plain
         )
-        is_as_wide = len(headings) >= max(2, len(first.cells) if first else 0)
-        if is_header and not is_repeated and (row in plain or is_as_wide):
-            return SheetRow(row.number, headings)
-    return None
+        is_prose = row in above and first is not None and len(headings) < len(first.cells)
+        is_by_chance = len(roles) == 1 and row is not first
+        return 0 if is_repeated or is_prose or is_by_chance else len(roles)
+
+    best = max([*plain[:10], *reversed(above)], key=evidence, default=None)
+    return SheetRow(best.number, _headings(best)) if best and evidence(best) else None
+
+
+def _headings(row: SheetRow) -> list[str]:
+    return [str(row.cells[0]).lstrip("# "), *map(str, row.cells[1:])]
 
 
 def choose_columns(

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 
-from ..base import limits
 from ..base.input_file import BrokenFile, InputFile
-from ..base.table import Table, TableRow, check_width, open_table
+from ..base.table import MAX_COLUMNS, Table, TableRow, check_width, open_table
 from .choose_columns import choose_columns, find_header
 from .sheet import FLAG, NO_COLUMNS, USUAL_ORDER, NamedColumns, Sheet, SheetRow
 
@@ -36,7 +35,7 @@ def read(source: InputFile, named: NamedColumns) -> Sheet:
     sheet = Sheet(place, headings, sample, [], choose_columns(headings, sample, named, place))
     for row in titles:
         sheet.leave_out("title above the table", row.line)
-    width = len(headings) or (limits.COLUMNS if named.by_role else len(USUAL_ORDER))
+    width = len(headings) or (MAX_COLUMNS if named.by_role else len(USUAL_ORDER))
     sheet.rows = _checked(islice(_body(table.rows(), header), len(titles), None), sheet, width)
     return sheet
 
