@@ -1,3 +1,6 @@
+from copy import deepcopy
+
+import pytest
 import spacy
 
 from spacy_shact.pipeline.calibration import fit_calibration
@@ -53,3 +56,13 @@ def test_fine_tuning_for_a_new_label_keeps_the_operating_point_of_the_old_ones(n
     nlp.get_pipe("shact_spans").adapt(examples_of(nlp, texts))
     nlp.update(examples_of(nlp, texts), sgd=nlp.resume_training())
     assert calibrated(nlp, texts * 50) == before
+
+
+def test_the_fit_runs_the_network_once_and_a_failed_one_leaves_the_pipe_as_it_was(nlp, monkeypatch):
+    pipe, calls = nlp.get_pipe("shact_spans"), []
+    find, before = type(pipe).find_candidates, deepcopy(pipe.cfg)
+    monkeypatch.setattr(type(pipe), "find_candidates", lambda *x: calls.append(x) or find(*x))
+    monkeypatch.setattr(calibrate, "fit_calibration", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        calibrated(nlp, NESTED)
+    assert len(calls) == 1 and pipe.cfg == before

@@ -1,14 +1,22 @@
-"""The abbreviations that a text defines, as in "fish-eye disease (FED)".
+"""The abbreviations that a text defines: "fish-eye disease (FED)" or "FED (fish-eye disease)".
 
 The rule is that of Schwartz and Hearst (2003): the letters of the short form stand in the long
 one in order, and its first letter starts a word.
 """
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
-_IN_BRACKETS = re.compile(r"[(\[]\s*([^\W_][^\s()\[\];,]{1,11}(?: [^\s()\[\];,]{1,4})?)\s*[)\];,]")
+_SHORT_IN_BRACKETS = re.compile(
+    r"[(\[]\s*([^\W_][^\s()\[\];,]{1,11}(?: [^\s()\[\];,]{1,4})?)\s*[)\];,]"
+)
+_LONG_IN_BRACKETS = re.compile(
+    r"(?<![\w-])([^\W_][\w-]{1,11})\s?[(\[]\s?([^\W_][^()\[\];,]{3,200}?)\s?[)\];,]"
+)
 _WORD = re.compile(r"\S+")
+_LETTERS = re.compile(r"\w+")
+_WORD_END = re.compile(r"s?(?!\w)")  # after a plural, if there is one
 _REACH = 200  # characters
 
 Definition = tuple[int, int]  # the start and end of a long form, in characters
@@ -17,23 +25,24 @@ Definition = tuple[int, int]  # the start and end of a long form, in characters
 def find_definitions(text: str) -> dict[str, Definition]:
     """RETURNS the first definition of each short form."""
     found: dict[str, Definition] = {}
-    for match in _IN_BRACKETS.finditer(text):
-        short = match[1]
+    for match in _SHORT_IN_BRACKETS.finditer(text):
+        short, bracket = match[1], match.start()
         is_new = short not in found and short != short.lower()
-        if is_new and (extent := _long_form(text, match.start(), short)):
+        if is_new and (extent := _long_form(short, text, max(bracket - _REACH, 0), bracket)):
+            found[short] = extent
+    for match in _LONG_IN_BRACKETS.finditer(text):
+        # Any word may stand before brackets. So it needs two capitals, and all that is in them.
+        short, extent = match[1], match.span(2)
+        is_new = short not in found and sum(map(str.isupper, short)) > 1
+        if is_new and _long_form(short, text, *extent) == extent:
             found[short] = extent
     return found
 
 
-def short_form_pattern(shorts: Iterable[str]) -> re.Pattern[str]:
-    """Matches a short form, which is group 1, or its plural."""
-    choices = "|".join(map(re.escape, sorted(shorts, key=len, reverse=True)))
-    return re.compile(rf"(?<!\w)({choices or '(?!)'})s?(?!\w)")
-
-
-def _long_form(text: str, bracket: int, short: str) -> Definition | None:
+def _long_form(short: str, text: str, low: int, high: int) -> Definition | None:
+    """RETURNS the shortest end of `text[low:high]` that `short` can stand for."""
     letters = [char.lower() for char in short if char.isalnum()]
-    words = list(_WORD.finditer(text, max(bracket - _REACH, 0), bracket))
+    words = list(_WORD.finditer(text, low, high))
     words = words[-min(len(letters) + 5, 2 * len(letters)) :]
     if not words:
         return None
@@ -46,3 +55,38 @@ def _long_form(text: str, bracket: int, short: str) -> Definition | None:
             is_longer = end - start > len(short) + 2 and short not in text[start:end].split()
             return (start, end) if is_longer else None
     return None
+
+
+class ShortForms:
+    """Finds the uses of short forms, in a time that does not grow with their number."""
+
+    def __init__(self, shorts: Iterable[str]) -> None:
+        self._shorts = set(shorts)
+        self._lengths = defaultdict(set)  # by the first character
+        for short in self._shorts:
+            self._lengths[short[0]].add(len(short))
+
+    def find(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """Yield the longest short form at each place, with its start and end. Plurals count."""
+        reached = 0
+        for word in _LETTERS.finditer(text) if self._shorts else ():
+            if (start := word.start()) < reached:
+                continue
+            for length in sorted(self._lengths.get(text[start], ()), reverse=True):
+                short = text[start : start + length]
+                if short in self._shorts and (ending := _WORD_END.match(text, start + len(short))):
+                    yield short, start, (reached := ending.end())
+                    break
+
+    def spell_out(self, name: str, long_forms: Mapping[str, str]) -> str:
+        """A long form that the name holds already is not repeated."""
+        for short, start, end in reversed(list(self.find(name))):
+            long = long_forms[short]
+            name = name[:start] + ("" if long in name else long) + name[end:]
+        return name
+
+
+def short_form_pattern(shorts: Iterable[str]) -> re.Pattern[str]:
+    """Matches a short form, which is group 1, or its plural."""
+    choices = "|".join(map(re.escape, sorted(shorts, key=len, reverse=True)))
+    return re.compile(rf"(?<!\w)({choices or '(?!)'})s?(?!\w)")

@@ -1,31 +1,47 @@
-"""`spacy-shact.calibrate.v1`: fit the scores and the threshold to the dev set."""
+"""`spacy-shact.calibrate.v1`: fit the rules, the scores and the threshold to the dev set."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
+from typing import NamedTuple
 
 from spacy.language import Language
 from spacy.training import Example
 from spacy.util import minibatch, registry
 
-from ..pipeline.calibration import Outcome, fit_calibration
+from ..batching.arrays import Candidates
+from ..batching.schema import Schema
+from ..constants import SCORE_FLOOR
+from ..pipeline.calibration import Curve, Outcome, fit_calibration
 from ..pipeline.component import ShactSpans
-from ..pipeline.decode import without_overlaps
-from ..pipeline.predict import Prediction
-from ..pipeline.whole_doc.rules import RULES, rescore
+from ..pipeline.decode import Decoder, Rule
+from ..pipeline.predict import decode
+from ..pipeline.whole_doc import RULES
 from ..spans.annotation import Annotation
 from ..spans.gold import gold_of
 from ..text.plain_text import PlainText
+from ..text.words import Words
 from .callbacks import examples_of, learners
-from .term_strength import choose_strength
 
 _ENOUGH_MENTIONS = 2000  # more would only slow down each save
 _THRESHOLDS = (0.2, 0.35, 0.5)
 _BY_CHANCE = 1.5  # mentions' worth of F1, which leaving a rule out must gain
+_TERMS = "terms"  # the term list, which is tried like a rule
 
-Sample = list[tuple[Prediction, Annotation]]
+
+class DevDoc(NamedTuple):
+    words: Words
+    candidates: Candidates  # with the network's own scores
+    gold: Annotation  # in those words
+
+
+class DevFit(NamedTuple):
+    followed: list[str]  # the rules that do no harm
+    curve: Curve
+    threshold: float
 
 
 @registry.callbacks("spacy-shact.calibrate.v1")
@@ -42,38 +58,54 @@ def calibrate(nlp: Language) -> Language:
 
 def calibrate_pipe(nlp: Language, pipe: ShactSpans, examples: list[Example]) -> None:
     """The result depends on the weights and the gold, not on any earlier calibration."""
-    is_flat = not pipe.cfg["gold_overlaps"]
-    names = [name for name in RULES if pipe.cfg[name] != "unmarked"]
-    if (lexicon := pipe.lexicon).terms:
-        unaided, rules = predict_unaided(nlp, pipe, examples), [RULES[name] for name in names]
-        lexicon.evidence.strength = choose_strength(lexicon, unaided, pipe.labels, is_flat, rules)
-    if pipe.unjudged_labels(examples):
-        return  # fine-tuning: a dev set that lacks the old labels must not move their threshold
-    sample = _predict_sample(nlp, pipe, examples)
-    n_gold = sum(len(set(gold.mentions)) + len(gold.unaligned) for _, gold in sample)
-    outcomes_with = partial(_outcomes, sample, [PlainText(x.words) for x, _ in sample], pipe)
-    followed, outcomes = names, outcomes_with(names)
-    for name in names:
+    # In fine-tuning, a dev set that lacks the old labels can judge only the term list.
+    unjudged, lexicon = frozenset(pipe.unjudged_labels(examples)), pipe.lexicon
+    if unjudged and not lexicon.terms:
+        return
+    rules: dict[str, Rule] = {}
+    if lexicon.terms:
+        rules[_TERMS] = partial(lexicon.raise_scores, labels=pipe.labels, strength=1.0)
+    rules |= {name: rule for name, rule in RULES.items() if pipe.cfg[name] != "unmarked"}
+    dev = _read_dev(nlp, pipe, examples, unjudged)
+    fit = fit_to_dev(dev, rules, pipe.schema, is_flat=not pipe.cfg["gold_overlaps"])
+    if lexicon.terms:
+        lexicon.evidence.strength = float(_TERMS in fit.followed)
+    if not unjudged:
+        for name in rules.keys() & RULES:
+            pipe.cfg[name] = "followed" if name in fit.followed else "vetoed"
+        pipe.calibrate(fit.curve, fit.threshold)
+
+
+def fit_to_dev(
+    dev: Sequence[DevDoc], rules: Mapping[str, Rule], schema: Schema, is_flat: bool
+) -> DevFit:
+    """Leave out each rule that does harm, and calibrate the scores that the others give.
+
+    rules: in the order in which they apply. No argument is changed.
+    """
+    # A mention that loses to an overlap does so at every threshold, so the lowest shows them all.
+    decoder = Decoder(schema, dict.fromkeys(schema.labels, SCORE_FLOOR), is_flat)
+    plains = [PlainText(doc.words) for doc in dev]
+    n_gold = sum(len(doc.gold.mentions) + len(doc.gold.unaligned) for doc in dev)
+
+    def outcomes_with(names: list[str]) -> list[Outcome]:
+        outcomes = []
+        for (words, candidates, gold), plain in zip(dev, plains, strict=True):
+            candidates, expected = deepcopy(candidates), set(gold.mentions)
+            for name in names:
+                rules[name](plain, candidates)
+            found = decode(words, candidates, decoder).accepted
+            outcomes += [(score, m in expected) for m, score in found.items() if gold.judges(m)]
+        return outcomes
+
+    followed = list(rules)
+    outcomes = outcomes_with(followed)
+    for name in rules:
         others = [other for other in followed if other != name]
         without = outcomes_with(others)
         if _f(without, n_gold) > _f(outcomes, n_gold) + _BY_CHANCE / max(n_gold, 1):
             followed, outcomes = others, without
-    pipe.cfg |= {name: "followed" if name in followed else "vetoed" for name in names}
-    pipe.calibrate(*fit_calibration(outcomes, n_gold, is_flat))
-
-
-def _outcomes(
-    sample: Sample, plains: list[PlainText], pipe: ShactSpans, names: list[str]
-) -> list[Outcome]:
-    """names: of the rules to follow."""
-    outcomes = []
-    for (found, gold), plain in zip(sample, plains, strict=True):
-        scores = rescore(found, plain, pipe.labels, map(RULES.__getitem__, names))
-        # A mention that loses to an overlap does so at every threshold.
-        kept = scores if pipe.cfg["gold_overlaps"] else without_overlaps(scores, set())
-        expected = set(gold.mentions)
-        outcomes += [(scores[m], m in expected) for m in kept if gold.judges(m)]
-    return outcomes
+    return DevFit(followed, *fit_calibration(outcomes, n_gold, is_flat))
 
 
 def _f(outcomes: list[Outcome], n_gold: int) -> float:
@@ -82,34 +114,21 @@ def _f(outcomes: list[Outcome], n_gold: int) -> float:
     return fmean(2 * sum(own) / max(len(own) + n_gold, 1) for own in passed)
 
 
-def predict_unaided(nlp: Language, pipe: ShactSpans, examples: list[Example]) -> Sample:
-    """As `_predict_sample`, and without the term list."""
-    evidence = pipe.lexicon.evidence
-    strength, evidence.strength = evidence.strength, 0.0
-    try:
-        sample = _predict_sample(nlp, pipe, examples)
-    finally:
-        evidence.strength = strength
-    unjudged = frozenset(pipe.unjudged_labels(examples))
-    return [(found, replace(gold, unjudged=unjudged)) for found, gold in sample]
-
-
-def _predict_sample(nlp: Language, pipe: ShactSpans, examples: list[Example]) -> Sample:
-    """RETURNS predictions with no rule, calibration or temperature, each with its gold in the
-    same words."""
+def _read_dev(
+    nlp: Language, pipe: ShactSpans, examples: list[Example], unjudged: frozenset[str]
+) -> list[DevDoc]:
+    """Run the network once, on an even sample of the annotated examples."""
     golds = (gold_of(example.reference, pipe.spans_key, pipe.gold_source) for example in examples)
     sample = [(x.predicted, gold) for x, gold in zip(examples, golds, strict=True) if gold]
     n_mentions = sum(len(gold.mentions) for _, gold in sample)
     sample = sample[:: math.ceil(n_mentions / _ENOUGH_MENTIONS) or 1]
 
-    later = nlp.component_names[[p for _, p in nlp.components].index(pipe) :]
-    batches = minibatch(nlp.pipe((doc.copy() for doc, _ in sample), disable=later), nlp.batch_size)
-    temperature, pipe.temperature, settled = pipe.temperature, 1, dict(pipe.cfg)
-    pipe.calibrate(None)
-    pipe.cfg |= dict.fromkeys(RULES, "vetoed")
-    try:
-        results = [found for batch in batches for found in pipe.predict(batch)]
-    finally:
-        pipe.temperature = temperature
-        pipe.cfg |= settled
-    return [(x, gold.in_words(x.words)) for x, (_, gold) in zip(results, sample, strict=True)]
+    from_ours_on = nlp.component_names[[p for _, p in nlp.components].index(pipe) :]
+    docs = nlp.pipe((doc.copy() for doc, _ in sample), disable=from_ours_on)
+    found = [
+        one for batch in minibatch(docs, nlp.batch_size) for one in pipe.find_candidates(batch)
+    ]
+    return [
+        DevDoc(words, candidates, replace(gold.in_words(words), unjudged=unjudged))
+        for (words, candidates), (_, gold) in zip(found, sample, strict=True)
+    ]

@@ -40,6 +40,17 @@ def learned(texts, terms=(), lexicon=None):
     return lexicon
 
 
+def links(lexicon, text, threshold=0.5):
+    """RETURNS each mention's id and score."""
+    plain, gold = in_words(text)
+    found = lexicon.link(plain, gold.mentions, threshold)
+    return [found.get(mention, (None, None)) for mention in gold.mentions]
+
+
+def ids(lexicon, text):
+    return [kb_id for kb_id, _ in links(lexicon, text)]
+
+
 def in_words(text):
     doc = marked(text)
     words = Words.of(doc)

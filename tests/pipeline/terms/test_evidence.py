@@ -22,7 +22,7 @@ def raised(lexicon, text, scores):
     texts = [plain.between(*span) for span in spans]
     before = numpy.array([[scores.get(text, 0.0), 0.0] for text in texts])
     found = Candidates(spans, before.copy(), ~before.any(axis=1), None)
-    lexicon.hints(plain, LABELS).apply(found, slice(0, len(plain.words)))
+    lexicon.raise_scores(plain, found, LABELS)
     assert (found.scores >= before).all() and not found.scores[found.pruned].any()
     cells = numpy.argwhere(found.scores > before)
     return {(texts[row], LABELS[n]): found.scores[row, n] for row, n in cells}
@@ -45,9 +45,9 @@ def test_matching_finds_what_trying_every_span_does(terms, text):
 
 
 def test_kinds_of_match():
-    terms = term_list("WAS", "Apple", "Bee Stings", "sting", "St. Ives", "FED")
+    terms = term_list("WAS", "Apple", "Bee Stings", "sting", "St. Ives", "FED", "ibm")
     plain, _ = in_words(
-        "WAS was an apple, Apple, bee-sting, bee. Sting in St. Ives: fish-eye disease (FED)"
+        "WAS was an apple, Apple, bee-sting, bee. Sting in St. Ives: fish-eye disease (FED) IBM"
     )
     assert [(plain.between(m.start, m.end), m.kind) for m in find_matches(terms, plain)] == [
         ("WAS", "acronym"),
@@ -57,6 +57,7 @@ def test_kinds_of_match():
         ("sting", "inner"),
         ("Sting", "word"),
         ("St. Ives", "phrase"),
+        ("IBM", "acronym"),
     ]
 
 

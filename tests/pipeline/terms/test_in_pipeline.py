@@ -50,6 +50,15 @@ def test_ids_and_scores_survive_saving(linking, saved, tmp_path):
         spacy.load(tmp_path)
 
 
+def test_an_id_has_a_score_and_a_setting_moves_its_threshold(linking, tmp_path):
+    ada, leeds = (mention.kb_score for mention in mentions(linking(TEXT)))
+    assert 0.5 < leeds < ada < 1
+    linking.to_disk(tmp_path)
+    config = {"components": {"shact_spans": {"link_threshold": (ada + leeds) / 2}}}
+    found = mentions(spacy.load(tmp_path, config=config)(TEXT))
+    assert [(m.kb_id, m.kb_score) for m in found] == [("Q1", pytest.approx(ada)), (None, None)]
+
+
 def test_a_loop_of_ones_own_learns_ids_too(linking):
     linking.update(examples(linking, ["[Ada Byron]PER=Q4 left [Leeds]LOC ."]))
     assert ids(linking("Ada Byron left Leeds ."))["Ada Byron"] == "Q4"
@@ -77,7 +86,7 @@ def test_the_dev_set_turns_off_a_list_that_does_harm(nlp, monkeypatch):
     calibrate_pipe(nlp, pipe, examples(nlp, good))
     assert pipe.lexicon.evidence.strength == 1
     calibrate_pipe(nlp, pipe, examples(nlp, [*good, text] * 3))
-    assert pipe.lexicon.evidence.strength < 1
+    assert pipe.lexicon.evidence.strength == 0
 
 
 def test_spacys_linker_after_us(linking):
@@ -99,7 +108,8 @@ def test_a_list_goes_through_training_and_fine_tuning(encoder, tmp_path):
         gold, dev = [marked(text) for text in GOLD], [marked("[Rome]LOC fell .")]
         nlp = spacy_shact.train(gold, dev, overrides=overrides, verbose=False, **options)
         plain, found = in_words("[Ada]PER left [Leeds]LOC .")
-        return nlp, list(nlp.get_pipe("shact_spans").lexicon.link(plain, found.mentions).values())
+        links = nlp.get_pipe("shact_spans").lexicon.link(plain, found.mentions)
+        return nlp, [kb_id for kb_id, _ in links.values()]
 
     (path := tmp_path / "terms.csv").write_text("term,label,id\nLeeds,town,Q2\n")
     nlp, found = trained(encoder=encoder, terms=path)

@@ -1,13 +1,11 @@
 """All that a pipeline knows by name, as the component holds and saves it."""
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy
 import srsly
 from spacy.tokens import Doc
 
@@ -15,15 +13,21 @@ from ...batching.arrays import Candidates
 from ...batching.protocol import DamagedWeights
 from ...spans.annotation import Annotation
 from ...spans.discontinuous import MentionKey
+from ...text.abbreviations import ShortForms
 from ...text.names import name_key
 from ...text.plain_text import PlainText
 from ...text.words import Words
-from .evidence import Evidence, Worth
-from .hints import Hints
-from .linker import LabelPair, Linker
-from .matches import Match, find_matches
+from .evidence import Evidence, Tally
+from .gold_names import GoldNames, hash_of
+from .linker import GoldDoc, Linker, Name
+from .matches import find_matches
+from .near import NearNames
+from .occurrences import Occurrences
 from .term_list import Term, TermList
-from .uses import Uses
+
+# In the user data of a reference that was cut from a longer Doc: a number that its parts share.
+PART_OF = "shact_part_of"
+_ENOUGH_TERMS = 10  # that occur in the gold, to show which labels a list without any is about
 
 Gold = tuple[Doc, Annotation]  # a reference, and its gold in letters
 
@@ -34,35 +38,18 @@ class Lexicon:
     def __init__(self) -> None:
         self.terms = TermList()
         self.evidence = Evidence()
-        self._names: dict[Term, int] = {}  # the gold's mentions with ids, and how often each is
-        self._kin: set[LabelPair] = set()
-        self._worths: dict[tuple, Worth | None] = {}
+        self.linker = Linker(self.terms, NearNames(self.terms))
 
     def __bool__(self) -> bool:
-        return bool(self.terms or self._names)
-
-    @cached_property
-    def has_ids(self) -> bool:
-        return bool(self._names) or any(self.terms.ids)
-
-    @cached_property
-    def _linker(self) -> Linker:
-        return Linker(self._names, self.terms, self._kin)
-
-    @cached_property
-    def _senses(self) -> set[tuple[str, str]]:
-        return {_sense(term) for term in self._names}
-
-    def _changed(self) -> None:
-        self._worths = {}
-        for name in ("has_ids", "_linker"):
-            self.__dict__.pop(name, None)
+        return bool(self.terms or self.linker.gold)
 
     def set_terms(self, terms: TermList | None) -> None:
         """Replace the list, if there is a new one. `learn` then finds what it is worth."""
         if terms is not None and terms.columns != self.terms.columns:
+            old = self.linker
+            compatible = {pair for pair in old.compatible if pair[1]}
             self.terms, self.evidence = terms, Evidence()
-            self._changed()
+            self.linker = Linker(terms, NearNames(terms), old.gold, compatible=compatible)
 
     def learn(
         self, references: list[Doc], read: list[Annotation | None], is_whole_corpus: bool
@@ -70,77 +57,88 @@ class Lexicon:
         """read: the gold of each reference. A teacher's counts only where there is no other."""
         golds = [(doc, gold) for doc, gold in zip(references, read, strict=True) if gold]
         own = [(doc, gold) for doc, gold in golds if not gold.is_taught]
-        if is_whole_corpus:
+        if not is_whole_corpus:
+            self._add_new_names(own)
+        elif self.terms or any(gold.kb_ids for _, gold in golds):
             self._learn_corpus(own or golds)
-        else:
-            self._learn_batch(own)
 
     def _learn_corpus(self, golds: list[Gold]) -> None:
-        """Its ids replace the earlier ones of the same names only."""
-        if not self.terms and not any(gold.kb_ids for _, gold in golds):
-            return
-        uses, mentions = Uses(), Counter[Term]()
         # An epoch may have the gold several times.
-        distinct = {(doc.text, *gold.mentions): (doc, gold) for doc, gold in golds}
-        for plain, gold in in_words(distinct.values()):
-            mentions.update(_named(plain, gold))
+        distinct = {(doc.text, *gold.mentions): (doc, gold) for doc, gold in golds}.values()
+        documents, occurrences = defaultdict(list), Occurrences()
+        for (doc, _), (plain, gold) in zip(distinct, in_words(distinct), strict=True):
+            documents[doc.user_data.get(PART_OF, doc)].append((plain, gold))
             if self.terms:
-                uses.add(plain, find_matches(self.terms, plain), gold)
-        self.evidence.learn(uses)
-        new = Counter({term: count for term, count in mentions.items() if term.id})
-        renamed = set(map(_sense, new))
-        self._names = {t: n for t, n in self._names.items() if _sense(t) not in renamed}
-        self._add(new)
-        self._kin |= self._linker.find_kin(mentions.keys())
+                occurrences.add(plain, find_matches(self.terms, plain), gold)
+        self.evidence.learn(occurrences)
+        self._learn_ids(list(map(_names_and_ids, documents.values())))
 
-    def _learn_batch(self, golds: list[Gold]) -> None:
-        """Only the names that a stream, or a user's own loop, is the first to show."""
+    def _learn_ids(self, docs: list[GoldDoc]) -> None:
+        mentions = {Term(name.written, name.label, kb_id) for doc in docs for name, kb_id in doc}
+        # A mention says that it has no id only where ids were given: in its Doc, and to its label.
+        labels = {term.label for term in mentions if term.id}
+        docs = [
+            Counter({(name, kb_id): n for (name, kb_id), n in doc.items() if name.label in labels})
+            for doc in docs
+            if any(kb_id for _, kb_id in doc)
+        ]
+        added = self.linker.add_names(docs)
+        self.linker.find_compatible_labels(mentions)
+        self._judge_unlabelled_terms()
+        self.linker.fit(docs, added)
+
+    def _judge_unlabelled_terms(self) -> None:
+        """They give their ids to the labels that their matches have in the gold."""
+        n_terms, _, labels = self.evidence.summary("")
+        self.linker.compatible |= {(label, "") for label in labels}
+        self.linker.knows_unlabelled = n_terms >= _ENOUGH_TERMS
+
+    def _add_new_names(self, golds: list[Gold]) -> None:
+        """Those that a stream, or a user's own loop, is the first to show."""
         read = in_words(pair for pair in golds if pair[1].kb_ids)
-        named = (term for plain, gold in read for term in _named(plain, gold) if term.id)
-        if new := Counter(term for term in named if _sense(term) not in self._senses):
-            self._add(new)
+        named = Counter(pair for part in read for pair in _names_and_ids([part]))
+        is_new = self.linker.gold.lacks
+        if new := {
+            (x, id_): n for (x, id_), n in named.items() if id_ and is_new(x.written, x.label)
+        }:
+            self.linker.add_names([Counter(new)])
 
-    def _add(self, names: Counter[Term]) -> None:
-        self._names |= names
-        self._senses.update(map(_sense, names))
-        self._changed()
-
-    def hints(
-        self, plain: PlainText, labels: tuple[str, ...], strength: float | None = None
-    ) -> Hints:
+    def raise_scores(
+        self,
+        plain: PlainText,
+        found: Candidates,
+        labels: tuple[str, ...],
+        strength: float | None = None,
+    ) -> None:
+        """Where the term list matches. strength: in place of the one that training chose."""
         strength = self.evidence.strength if strength is None else strength
-        matches = find_matches(self.terms, plain) if self.terms and strength else []
-        return Hints(matches, lambda match: self._worth(match, labels), strength)
-
-    def _worth(self, match: Match, labels: tuple[str, ...]) -> Worth | None:
-        if match.key in self.evidence.refuted:
-            return None
-        if (key := (match.kind, match.labels, len(labels))) not in self._worths:
-            each = [self.evidence.worth(match.kind, listed, labels) for listed in match.labels]
-            best = numpy.max(each, axis=0)
-            self._worths[key] = Worth(*best) if best.any() else None
-        return self._worths[key]
-
-    def raise_scores(self, plain: PlainText, found: Candidates, labels: tuple[str, ...]) -> None:
-        self.hints(plain, labels).apply(found, slice(0, len(plain.words)))
+        if self.terms and strength:
+            self.evidence.raise_scores(find_matches(self.terms, plain), found, labels, strength)
 
     def link(
         self, plain: PlainText, mentions: Iterable[MentionKey], threshold: float = 0.5
     ) -> dict[MentionKey, tuple[str, float]]:
-        """RETURNS each id with the chance that it is right."""
-        ids = self._linker.link(plain, mentions) if self.has_ids else {}
-        return {mention: (kb_id, 1.0) for mention, kb_id in ids.items()}
+        """mentions: all of one Doc. RETURNS the ids that are likelier right than the threshold,
+        each with its chance."""
+        if not (self.terms.has_ids or self.linker.gold):
+            return {}
+        (names,) = _names([(plain, list(mentions))])
+        links = self.linker.link(names.values())
+        sure = {name: link for name, link in links.items() if link[0] and link[1] > threshold}
+        return {mention: sure[name] for mention, name in names.items() if name in sure}
 
     def to_bytes(self) -> bytes:
-        evidence = self.evidence
+        evidence, linker = self.evidence, self.linker
         saved = {
             "terms": self.terms.columns,
+            "synonyms": linker.near.synonyms,
             "tallies": list(evidence.tallies.items()),
             "densities": evidence.densities,
-            "refuted": sorted(evidence.refuted),
             "strength": evidence.strength,
-            "names": [[*term, count] for term, count in self._names.items()],
-            "kin": sorted(self._kin),
+            "refuted": sorted(evidence.refuted),
+            "hashed_names": sorted(linker.gold.table.rows.items()),
+            "compatible_labels": sorted(linker.compatible),
+            "link_weights": linker.weights,
         }
         return zlib.compress(srsly.msgpack_dumps(saved), level=3)
 
@@ -152,17 +150,33 @@ class Lexicon:
             saved: Any = srsly.msgpack_loads(zlib.decompress(data))
         except zlib.error as error:
             raise DamagedWeights("its file of terms and ids cannot be read") from error
-        self.terms = TermList(saved["terms"])
-        self.evidence = Evidence(
-            {tuple(cell): tally for cell, tally in saved["tallies"]},
-            saved["densities"],
-            set(saved["refuted"]),
-            saved["strength"],
+        tallies = {tuple(cell): Tally(*tally) for cell, tally in saved["tallies"]}
+        self.evidence = Evidence(tallies, saved["densities"], strength=saved["strength"])
+        if "names" in saved:
+            return self._migrate_format_3(saved)
+        self.terms, self.evidence.refuted = TermList(saved["terms"]), set(saved["refuted"])
+        self.linker = Linker(
+            self.terms,
+            NearNames(self.terms, saved["synonyms"]),
+            GoldNames(saved["hashed_names"]),
+            saved["link_weights"],
+            set(map(tuple, saved["compatible_labels"])),
         )
-        self._names = {Term(*term): count for *term, count in saved["names"]}
-        self._kin = set(map(tuple, saved["kin"]))
-        self.__dict__.pop("_senses", None)
-        self._changed()
+        self._judge_unlabelled_terms()
+
+    def _migrate_format_3(self, saved: dict[str, Any]) -> None:
+        """It has other keys, no weights, and the gold's names as text, without their Docs."""
+        _, *columns = saved["terms"]
+        self.terms = TermList.of(map(Term, *columns))
+        self.evidence.refuted = {hash_of(name_key(key)) for key in saved["refuted"]}
+        compatible = set(map(tuple, saved["kin"]))
+        self.linker = Linker(self.terms, NearNames(self.terms), compatible=compatible)
+        by_key: dict[str, GoldDoc] = defaultdict(Counter)
+        for text, label, kb_id, count in saved["names"]:
+            by_key[name_key(text)][Name(text, label, text), kb_id] = count
+        docs = list(by_key.values())
+        self._judge_unlabelled_terms()
+        self.linker.fit(docs, self.linker.add_names(docs))
 
 
 def in_words(golds: Iterable[Gold]) -> Iterator[tuple[PlainText, Annotation]]:
@@ -171,11 +185,39 @@ def in_words(golds: Iterable[Gold]) -> Iterator[tuple[PlainText, Annotation]]:
         yield PlainText(words), gold.in_words(words)
 
 
-def _named(plain: PlainText, gold: Annotation) -> Iterator[Term]:
-    for mention in gold.mentions:
-        if name_key(text := plain.of(mention.cuts)):
-            yield Term(text, mention.label, gold.kb_ids.get(mention, ""))
+def _names_and_ids(parts: list[tuple[PlainText, Annotation]]) -> GoldDoc:
+    """parts: of one Doc. Each name counts once."""
+    names = _names([(plain, gold.mentions) for plain, gold in parts])
+    named = (
+        (name, gold.kb_ids.get(mention, ""))
+        for own, (_, gold) in zip(names, parts, strict=True)
+        for mention, name in own.items()
+    )
+    return Counter(dict.fromkeys(named, 1))
 
 
-def _sense(term: Term) -> tuple[str, str]:
-    return name_key(term.text), term.label
+def _names(parts: list[tuple[PlainText, list[MentionKey]]]) -> Iterator[dict[MentionKey, Name]]:
+    """parts: of one Doc, with their mentions. Mere punctuation is no name."""
+    long_forms: dict[str, str] = {}
+    for plain, mentions in parts:
+        for short, long in _long_forms(plain, mentions):
+            long_forms.setdefault(short, long)
+    short_forms = ShortForms(long_forms)
+    for plain, mentions in parts:
+        texts = {mention: plain.of(mention.cuts) for mention in mentions}
+        yield {
+            mention: Name(short_forms.spell_out(text, long_forms), mention.label, text)
+            for mention, text in texts.items()
+            if name_key(text)
+        }
+
+
+def _long_forms(plain: PlainText, mentions: list[MentionKey]) -> Iterator[tuple[str, str]]:
+    """A mention before the brackets knows where a long form starts better than its letters do."""
+    starts = defaultdict(list)
+    for mention in mentions:
+        if mention.is_continuous:
+            starts[plain.end_char(mention.end)].append(plain.start_char(mention.start))
+    for short, (start, end) in plain.definitions.items():
+        first = max((own for own in starts[end] if own <= start), default=start)
+        yield short, plain.text[first:end]

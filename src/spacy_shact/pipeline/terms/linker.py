@@ -1,126 +1,225 @@
 """From mentions to concept ids, by the names that the gold and the term list give them."""
 
+import math
+import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
-from functools import cached_property
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
 
-from ...spans.discontinuous import MentionKey
-from ...text.abbreviations import short_form_pattern
-from ...text.names import name_key
-from ...text.plain_text import PlainText
-from .id_spelling import IdSpelling
-from .near import NearNames
+from ...text.names import is_index, name_key, unordered_key
+from .gold_names import GoldNames, checksum
+from .link_scores import PRIOR, Features, Weights, best_id, fit_weights
+from .matches import fits_spelling
+from .near import NearNames, Overlap
 from .term_list import Term, TermList
 
-FLOOR = 0.55  # of a near match's similarity
-# Of near matches, one is preferred whose concept the gold has, or the Doc names exactly.
-_IN_GOLD, _IN_DOC = 0.1, 0.2
-# Two labels name the same kind of thing if this share of one's gold is known under the other.
+# Two labels name the same kind of thing if this share of one's names is known under the other.
 _SAME_KIND = 0.1
 _LONGEST = 300  # characters of a mention that can have a near match
 _N_CACHED = 2**14
+_MOST_EXAMPLES = 4000  # more would only slow down the fit
+_COORDINATION = re.compile(r"\b(and|or)\b|/")
 
-LabelPair = tuple[str, str]
+CandidateIds = dict[str, Features]
 
 
+class Name(NamedTuple):
+    """What is linked of a mention."""
+
+    text: str  # with its Doc's abbreviations spelled out
+    label: str
+    written: str  # as it stands
+
+
+GoldDoc = Counter[tuple[Name, str]]  # its names with their ids, which may be empty
+
+
+@dataclass
 class Linker:
-    def __init__(self, gold: Mapping[Term, int], terms: TermList, kin: Set[LabelPair]) -> None:
-        """gold: how often each name has each id. kin: see `find_kin`."""
-        self._terms, self._gold, self._kin = terms, gold, kin
-        self._named: dict[str, list[Term]] = defaultdict(list)
-        self._counts: Counter[str] = Counter()
-        for term, count in gold.items():
-            self._named[name_key(term.text)].append(term)
-            self._counts[term.id] += count
-        self._spell = IdSpelling(self._counts)
-        self._nearest: dict[str, list[tuple[str, float]]] = {}
+    terms: TermList
+    near: NearNames
+    gold: GoldNames = field(default_factory=GoldNames)
+    weights: Weights = field(default_factory=PRIOR.copy)
+    # Pairs of a mention's label and another, of the gold or the list, whose ids it may take.
+    compatible: set[tuple[str, str]] = field(default_factory=set)
+    # False until the gold has shown enough of the terms that have no label.
+    knows_unlabelled: bool = False
+    _near_cache: dict[tuple[str, str], CandidateIds] = field(default_factory=dict)
 
-    @cached_property
-    def _near(self) -> NearNames:
-        listed = (
-            key for key, kb_id in zip(self._terms.keys, self._terms.ids, strict=True) if kb_id
-        )
-        return NearNames(list(dict.fromkeys([*self._named, *listed])))
+    def link(self, names: Iterable[Name]) -> dict[Name, tuple[str, float]]:
+        """names: of one Doc. RETURNS each one's likeliest id, if any, and its chance."""
+        return {name: best_id(own, self.weights) for name, own in self._candidates(names).items()}
+
+    def _candidates(self, names: Iterable[Name]) -> dict[Name, CandidateIds]:
+        """The gold overrules the list, and an exact match any near one."""
+        exact = {name: self._exact(name.text, name.label) for name in dict.fromkeys(names)}
+        in_doc = {best_id(own, self.weights)[0] for own in exact.values()}
+        short_forms = defaultdict(set)
+        for name in exact:
+            if name.written != name.text:
+                short_forms[name.text].add(name.written)
+        return {
+            name: own or self._near_in_doc(name, short_forms[name.text], in_doc)
+            for name, own in exact.items()
+        }
+
+    def _is_compatible(self, label: str, other: str) -> bool:
+        return label.casefold() == other.casefold() or (label, other) in self.compatible
+
+    def _exact(self, text: str, label: str) -> CandidateIds:
+        found = self._in_gold(text, label) or self._in_list(text, label)
+        is_acronym = len(text) <= 6 and sum(map(str.isupper, text)) >= min(len(text), 2)
+        return {kb_id: own | {"acronym": is_acronym} for kb_id, own in found.items()}
+
+    def _in_gold(self, text: str, label: str) -> CandidateIds:
+        counts = self.gold.named(text)
+        names = [name for name in counts if self._is_compatible(label, name.label)]
+        names = [name for name in names if name.label == label] or names
+        votes: Counter[str] = Counter()
+        for name in names:
+            votes[name.id] += counts[name]
+        # "Brca1" is a mouse's gene, and "BRCA1" ours.
+        spelled_so = [name for name in names if name.text_sum == checksum(text)] or names
+        return {
+            name.id: _kind("gold name", label) | {"log of its count": math.log(votes[name.id])}
+            for name in spelled_so
+        }
 
     def _listed(self, key: str) -> Iterator[Term]:
-        terms = self._terms
+        terms = self.terms
         for row in terms.rows(key):
             if terms.ids[row]:
-                yield Term(terms.texts[row], terms.labels[row], self._spell(terms.ids[row]))
+                yield Term(terms.texts[row], terms.labels[row], self.gold.respell(terms.ids[row]))
 
-    def find_kin(self, mentions: Set[Term]) -> set[LabelPair]:
-        """RETURNS pairs of a gold label and another under which its concepts are known, in the
-        gold or the list: a `Modifier` may be a `Disease`, but no person gets a town's id."""
-        labels_of = defaultdict(set)
-        for term in self._gold:
-            labels_of[term.id].add(term.label)
-        sizes, shared = Counter(term.label for term in mentions), Counter[LabelPair]()
+    def _in_list(self, text: str, label: str) -> CandidateIds:
+        listed = list(self._listed(name_key(text)))
+        sure = [term for term in listed if self._is_compatible(label, term.label)]
+        terms = sure or [term for term in listed if not term.label and not self.knows_unlabelled]
+        terms = [term for term in terms if term.label == label] or terms
+        terms = [term for term in terms if term.text == text] or terms
+        well_spelled = {term.id for term in terms if fits_spelling(term.text, text)}
+        return {
+            term.id: {
+                **_kind("listed name", label),
+                "concept in the gold": bool(self.gold.labels_of(term.id)),
+                "listed acronym in another case": term.id not in well_spelled,
+                "list may not be of this label": not sure,
+            }
+            for term in terms
+        }
+
+    def _near_in_doc(self, name: Name, short_forms: Set[str], in_doc: Set[str]) -> CandidateIds:
+        if (found := self._near_cache.get(key := (name.text, name.label))) is None:
+            if len(self._near_cache) >= _N_CACHED:
+                self._near_cache = {}
+            found = self._near_cache[key] = self._near(*key)
+        of_short_forms = {kb_id for text in short_forms for kb_id in self._exact(text, name.label)}
+        return {
+            kb_id: {
+                **features,
+                "short form has this id": kb_id in of_short_forms,
+                "concept named in the Doc": kb_id in in_doc,
+            }
+            for kb_id, features in found.items()
+        }
+
+    def _near(self, text: str, label: str) -> CandidateIds:
+        """Each concept is judged by its nearest name."""
+        near = self._near_names(name_key(text), label) if len(text) <= _LONGEST else ()
+        nearest_last = sorted(near, key=lambda pair: pair[1].nearness)
+        return {
+            kb_id: {
+                **_kind("near name", label),
+                "share of the mention left over": 1 - overlap.mention_share,
+                "share of the name left over": 1 - overlap.name_share,
+                "no word left over": not overlap.left_over,
+                "same words": overlap.is_same_words and not overlap.left_over,
+                "index left over": any(map(is_index, overlap.left_over)),
+                "coordination": bool(_COORDINATION.search(text)),
+                "concept in the gold": bool(self.gold.labels_of(kb_id)),
+            }
+            for kb_id, overlap in dict(nearest_last).items()
+        }
+
+    def _near_names(self, key: str, label: str) -> Iterator[tuple[str, Overlap]]:
+        """Yield each one's id."""
+        if any(self._is_compatible(label, other) for other in self.terms.distinct_labels):
+            for other, overlap in self.near.listed(key):
+                listed = (t for t in self._listed(other) if self._is_compatible(label, t.label))
+                yield from ((term.id, overlap) for term in listed)
+        for words, stems, overlap in self.near.variants(key) if self.gold else ():
+            for name in self.gold.with_stems(stems):
+                if name.id and self._is_compatible(label, name.label):
+                    is_same = name.words_sum == checksum(unordered_key(words))
+                    yield name.id, overlap._replace(is_same_words=is_same)
+
+    def add_names(self, docs: Iterable[GoldDoc]) -> Counter[Term]:
+        """Add the names that have an id in any of the Docs, and RETURN them. They replace the
+        ids that the same names had before, and no others."""
+        names: Counter[Term] = Counter()
+        for doc in docs:
+            names.update(_written(doc))
+        linked = {(name_key(text), label) for text, label, kb_id in names if kb_id}
+        names = Counter({t: n for t, n in names.items() if (name_key(t.text), t.label) in linked})
+        for term in names:
+            self.gold.forget(term.text, term.label)
+        self.gold.add(names)
+        self._near_cache = {}
+        return names
+
+    def find_compatible_labels(self, mentions: Set[Term]) -> None:
+        """By the concepts that they share: a `Modifier` may be a `Disease`, but no person gets
+        a town's id. mentions: all of the gold's."""
+        sizes, shared = Counter(term.label for term in mentions), Counter[tuple[str, str]]()
         with_ids = {term.label for term in mentions if term.id}
         for text, label, kb_id in mentions:
             listed = self._listed(name_key(text))
             others = {term.label for term in listed if term.id == kb_id or label not in with_ids}
-            shared.update((label, other) for other in others | labels_of[kb_id])
-        return {pair for pair, n in shared.items() if n >= _SAME_KIND * sizes[pair[0]]}
+            shared.update((label, other) for other in others | set(self.gold.labels_of(kb_id)))
+        self.compatible |= {pair for pair, n in shared.items() if n >= _SAME_KIND * sizes[pair[0]]}
 
-    def _fitting(self, terms: Iterable[Term], label: str) -> list[Term]:
-        own = ("", label.casefold())
-        return [t for t in terms if t.label.casefold() in own or (label, t.label) in self._kin]
+    def fit(self, docs: list[GoldDoc], added: Counter[Term]) -> None:
+        """added: the names of these Docs that `add_names` took."""
+        examples = (
+            (candidates, kb_id)
+            for candidates, kb_id in self._held_out(docs, added)
+            # Annotators may have given no id just because a list would.
+            if any(kb_id or "listed name" not in features for features in candidates.values())
+        )
+        self.weights = fit_weights(list(islice(examples, _MOST_EXAMPLES)), self.weights)
+        self._near_cache = {}
 
-    def _exact(self, key: str, text: str, label: str) -> str | None:
-        """The gold overrules the list. Then the label decides, the spelling, and frequency."""
-        found = self._fitting(self._named.get(key, ()), label)
-        found = found or self._fitting(self._listed(key), label)
-        found = [term for term in found if term.label == label] or found
-        found = [term for term in found if term.text == text] or found
-        votes: Counter[str] = Counter()
-        for term in found:
-            votes[term.id] += self._gold.get(term, 0)
-        return max(votes, key=lambda kb_id: (votes[kb_id], self._counts[kb_id]), default=None)
+    def _held_out(
+        self, docs: list[GoldDoc], added: Counter[Term]
+    ) -> Iterator[tuple[CandidateIds, str]]:
+        """Yield the candidates that gold names get as new text, each with the right id.
 
-    def _inexact(self, key: str, text: str, label: str, in_doc: set[str | None]) -> str | None:
-        if (nearest := self._nearest.get(key)) is None:
-            if len(self._nearest) >= _N_CACHED:
-                self._nearest = {}
-            nearest = [pair for pair in self._near.nearest(key) if pair[1] >= FLOOR]
-            self._nearest[key] = nearest
-        best, best_score = None, 0.0
-        for other, score in nearest:
-            if kb_id := self._exact(other, text, label):
-                score += _IN_GOLD * (kb_id in self._counts) + _IN_DOC * (kb_id in in_doc)
-                if score > best_score:
-                    best, best_score = kb_id, score
-        return best
-
-    def link(self, plain: PlainText, mentions: Iterable[MentionKey]) -> dict[MentionKey, str]:
-        """mentions: all of one Doc, in its words."""
-        names = _spelled_out(plain, list(mentions))
-        keys = {(text, m.label): name_key(text) for m, text in names.items()}
-        ids = {name: self._exact(key, *name) for name, key in keys.items()}
-        in_doc = set(ids.values())
-        for name, key in keys.items():
-            if ids[name] is None and len(key) <= _LONGEST:
-                ids[name] = self._inexact(key, *name, in_doc)
-        return {m: kb_id for m, text in names.items() if (kb_id := ids[text, m.label])}
+        Each Doc is left out in turn, which shows how well an id holds from one Doc to the next.
+        Once for each name, its uses in all other Docs are left out too.
+        """
+        by_key: dict[str, Counter[Term]] = defaultdict(Counter)
+        for term, n in added.items():
+            by_key[name_key(term.text)][term] = n
+        for doc in random.Random(0).sample(docs, len(docs)):
+            own, self._near_cache = _written(doc) & added, {}
+            with self.gold.without(own):
+                found = self._candidates(name for name, _ in doc)
+                examples = {(name_key(n.text), n.label, kb_id): (n, kb_id) for n, kb_id in doc}
+                results = [(found[name], kb_id) for name, kb_id in examples.values()]
+                for name, kb_id in examples.values():
+                    if elsewhere := by_key.pop(name_key(name.text), Counter()) - own:
+                        self._near_cache = {}
+                        with self.gold.without(elsewhere):
+                            results.append((self._candidates([name])[name], kb_id))
+            yield from results
 
 
-def _spelled_out(plain: PlainText, mentions: list[MentionKey]) -> dict[MentionKey, str]:
-    """RETURNS each mention's text, with the Doc's long forms in place of its abbreviations."""
-    names = {mention: plain.of(mention.cuts) for mention in mentions}
-    if not names or not plain.definitions:
-        return names
-    # A mention before the brackets knows where the long form starts better than the letters do.
-    starts = defaultdict(list)
-    for mention in mentions:
-        if mention.is_continuous:
-            starts[plain.end_char(mention.end)].append(plain.start_char(mention.start))
-    long_forms = {
-        short: plain.text[max((s for s in starts[end] if s <= start), default=start) : end]
-        for short, (start, end) in plain.definitions.items()
-    }
-    pattern = short_form_pattern(long_forms)
+def _kind(kind: str, label: str) -> Features:
+    return {kind: 1, f"{kind}: {label}": 1}
 
-    def spell_out(name: str) -> str:
-        # A mention that holds the definition needs the long form only once.
-        return pattern.sub(lambda x: "" if long_forms[x[1]] in name else long_forms[x[1]], name)
 
-    return {mention: spell_out(name) for mention, name in names.items()}
+def _written(doc: Mapping[tuple[Name, str], int]) -> Counter[Term]:
+    return Counter({Term(name.written, name.label, kb_id): n for (name, kb_id), n in doc.items()})

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from ...text.names import name_key
@@ -31,6 +32,14 @@ class TermList:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @cached_property
+    def distinct_labels(self) -> set[str]:
+        return set(self.labels)
+
+    @cached_property
+    def has_ids(self) -> bool:
+        return any(self.ids)
 
     def rows(self, key: str) -> range:
         first = bisect_left(self.keys, key)
