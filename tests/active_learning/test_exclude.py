@@ -25,10 +25,10 @@ def test_what_an_annotator_has_dealt_with_needs_no_flags(tmp_path):
 def test_files_without_any_annotation_give_all_their_texts(tmp_path):
     assert excluded(tmp_path) == []
     (tmp_path / "a.json").write_text(json.dumps([{"data": {"text": "Task"}, "predictions": []}]))
-    srsly.write_jsonl(tmp_path / "b.jsonl", [{"text": "InputRow"}])
+    srsly.write_jsonl(tmp_path / "b.jsonl", [{"text": "Row"}])
     DocBin(docs=[spacy.blank("en")("Doc")]).to_disk(tmp_path / "c.spacy")
     (tmp_path / "d.txt").write_text("Some prose")
-    assert excluded(tmp_path) == ["Task", "InputRow", "Doc", "Some prose"]
+    assert excluded(tmp_path) == ["Task", "Row", "Doc", "Some prose"]
     srsly.write_jsonl(tmp_path / "e.jsonl", [{"text": "Ada", "spans": [[0, 3, "PER"]]}])
     with pytest.raises(ShactError):  # as `convert` does, for it cannot tell which are annotated
         excluded(tmp_path)
