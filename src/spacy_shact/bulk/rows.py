@@ -88,6 +88,3 @@ def as_text(value: Any) -> str:
     is_object = isinstance(value, dict | list)
     text = json.dumps(value, ensure_ascii=False) if is_object else str(value)
     return text.encode(errors="backslashreplace").decode()
-
-
-Row = InputRow

@@ -56,6 +56,3 @@ class ExportDoc:
             lost.update(f"field {key!r}" for key in self.meta if key not in (WHY, DISPUTED))
         left_out.update({f"{what}, which {tool} cannot hold": n for what, n in lost.items() if n})
         return replace(self, mentions=[replace(m, details=copies[m.details]) for m in kept])
-
-
-ExportSpan = RawMention

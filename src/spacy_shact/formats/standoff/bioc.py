@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from ..base.document import Document, Provenance, check_size, padding
+from ..base.document import Authorship, Document, check_size, padding
 from ..base.input_file import BrokenFile, InputFile
 from ..base.mention import Details, RawMention, relate
 from ..base.offset_units import count_units, matches_quote, resolve_offsets
@@ -104,7 +104,7 @@ def _read(given: Any, source: InputFile, options: Options) -> Iterator[Document]
         mentions += [mention.moved(length + gap) for mention in passage.mentions]
         length += gap + len(passage.text)
     text, name = "".join(texts), given.id or str(source.name)
-    work = Provenance((given.id, text), source.place)
+    work = Authorship((given.id, text), source.place)
     yield Document(text, mentions, place, name, provenance=work, is_confirmed=False)
 
 

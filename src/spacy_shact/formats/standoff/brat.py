@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
-from ..base.document import Document, Provenance
+from ..base.document import Authorship, Document
 from ..base.input_file import BrokenFile, InputFile
 from ..base.mention import RawMention, relate
 from ..base.offset_units import resolve_offsets
@@ -71,7 +71,7 @@ def _read(source: InputFile, suffixes: list[str], options: Options) -> list[Docu
     document.sentence_starts = [match.start() for match in re.finditer(r"\S[^\r\n]*", text.text)]
     # Each annotator has a folder with a copy of the texts.
     document.origin = str(Path(source.place).parent)
-    document.provenance = Provenance((source.name.stem, text.text), document.origin)
+    document.provenance = Authorship((source.name.stem, text.text), document.origin)
     document.is_confirmed = False
     if marks := source.find(source.name.with_name(MARKS)):
         document.mark = _marks_by_name(marks.text).get(

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..base.document import Document, Provenance
+from ..base.document import Authorship, Document
 from ..base.input_file import BrokenFile, InputFile
 from ..base.mention import Details, RawMention, relate
 from ..base.offset_units import resolve_offsets
@@ -52,5 +52,5 @@ def read(source: InputFile, options: Options) -> list[Document]:
     text = root.findtext("TEXT") or ""
     document = Document(text, mentions, source.place, str(source.name.with_suffix("")))
     document.origin = str(Path(source.place).parent)
-    document.provenance = Provenance((source.name.stem, text), source.place)
+    document.provenance = Authorship((source.name.stem, text), source.place)
     return resolve_offsets([document], options)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..base.document import Document, Provenance
+from ..base.document import Authorship, Document
 from ..base.export import ExportDoc
 from ..base.input_file import BrokenFile, InputFile
 from ..base.mention import RawMention
@@ -65,7 +65,7 @@ def read(source: InputFile, options: Options) -> list[Document]:
         # Spaces after the title count, unless they came after the offsets did.
         texts = [" ".join(parts), " ".join(part.rstrip() for part in parts)]
         document.text = max(texts, key=partial(_count_matches, document.mentions))
-        document.provenance = Provenance((document.id, document.text), source.place)
+        document.provenance = Authorship((document.id, document.text), source.place)
     return resolve_offsets(documents, options)
 
 

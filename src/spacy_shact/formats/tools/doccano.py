@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ..base.document import Document, Provenance
+from ..base.document import Authorship, Document
 from ..base.export import ExportDoc
 from ..base.mention import RawMention
 from ..base.offset_units import count_units, resolve_ends, resolve_offsets
@@ -107,7 +107,7 @@ def _read_record(record: Record, keys: list[str], options: Options) -> Iterator[
     for user, own_items in (versions or {None: {}}).items():
         for document in read_record(replace(record, fields=fields | own_items), keys, options):
             if versions:
-                document.provenance = Provenance(document.text, f"user {user}", record.source.place)
+                document.provenance = Authorship(document.text, f"user {user}", record.source.place)
             if not was_in_tool and fields.get("offsets") == "utf16":
                 document.mark = document.mark or ANY_SPANS
             yield replace(document, was_in_tool=was_in_tool)

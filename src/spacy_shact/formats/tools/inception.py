@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from ..base.document import Document, LayerSpan, Provenance
+from ..base.document import Authorship, Document, LayerSpan
 from ..base.input_file import BrokenFile, InputFile
 from ..base.mention import RawMention, is_id_name
 from ..base.options import Options
@@ -64,9 +64,9 @@ def layered_document(
     kinds = [i for i, part in enumerate(parts[:-2]) if part in ("annotation", "curation")]
     if kinds:
         is_curated = parts[kinds[-1]] == "curation"
-        id, work = parts[kinds[-1] + 1], Provenance(text, source.name.stem, "INCEpTION", is_curated)
+        id, work = parts[kinds[-1] + 1], Authorship(text, source.name.stem, "INCEpTION", is_curated)
     else:
-        id, work = title or str(source.name), Provenance(text, source.place, "INCEpTION")
+        id, work = title or str(source.name), Authorship(text, source.place, "INCEpTION")
     document = Document(text, [], source.place, id, provenance=work, layered=spans)
     document.origin, document.is_confirmed = "INCEpTION's export", source.is_finished
     return document

@@ -11,7 +11,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..base.document import DISPUTED, Document, Provenance
+from ..base.document import DISPUTED, Authorship, Document
 from ..base.export import ExportDoc
 from ..base.input_file import BrokenFile
 from ..base.mention import Details, RawMention, is_id_name, relate
@@ -265,7 +265,7 @@ def _documents(
                 document.mark = ANY_SPANS
         project = record.source.place
         is_final = annotation.is_final or DISPUTED in data
-        work = Provenance(text, f"annotator {annotation.annotator}", project, is_final)
+        work = Authorship(text, f"annotator {annotation.annotator}", project, is_final)
         _check_address(document, is_alone=False)
         yield replace(document, provenance=work)
 

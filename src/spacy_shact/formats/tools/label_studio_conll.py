@@ -4,7 +4,7 @@ and labels that may have spaces."""
 from collections.abc import Iterator
 
 from ..base.bio_tags import is_valid, not_a_tag, tagged_mentions
-from ..base.document import Document, Provenance
+from ..base.document import Authorship, Document
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
 from ..conll.sentences import Sentence, blocks, to_documents
@@ -40,5 +40,5 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
     for document in to_documents(tasks, source):
         # The export has a task that nobody annotated as all O, and each annotation as a task.
         document.is_confirmed = False
-        document.provenance = Provenance(document.text, document.place, project=source.place)
+        document.provenance = Authorship(document.text, document.place, project=source.place)
         yield document

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ..base.document import DISPUTED, Document, Provenance
+from ..base.document import DISPUTED, Authorship, Document
 from ..base.export import WHY, ExportDoc
 from ..base.offset_units import resolve_offsets
 from ..base.options import Options
@@ -102,7 +102,7 @@ def _read_record(
     if "answer" not in fields and (document.mark or _is_our_task(fields)):
         document.mark, document.is_confirmed = document.mark or ANY_SPANS, False
     annotator = fields.get("_annotator_id") or fields.get("_session_id") or record.source.place
-    document.provenance = Provenance(
+    document.provenance = Authorship(
         document.text, str(annotator), is_final=is_review or DISPUTED in record.meta
     )
     if (is_question or is_linking) and items:
