@@ -1,6 +1,7 @@
 """A model's output is never gold, and a person's correction always is."""
 
 import json
+import re
 import warnings
 
 import pyarrow.parquet
@@ -15,16 +16,16 @@ from spacy_shact.active_learning.output import FORMATS
 from spacy_shact.active_learning.pool import Exclusion
 from spacy_shact.bulk.rows import InputRow
 from spacy_shact.bulk.shard_writer import SUFFIXES, ResultWriter
+from spacy_shact.bulk.tables import Kinds
 from spacy_shact.errors import ShactError
 from spacy_shact.formats.base.suggestions import MARK
 from spacy_shact.spans.keys import companion_keys
 from spacy_shact.spans.mentions import Mention, Relation, write_mentions
 from spacy_shact.spans.provenance import mark_as_predicted
 
-from ..formats.reading import save
+from ..formats.reading import NLP, convert, save
 
 TEXT = "😀 Ada met Ada in Leeds"
-NLP = spacy.blank("en")
 
 
 def annotate(doc, first=1, label="PER", kb_id="Q1", rank="high", links=((0, 1),), is_empty=False):
@@ -66,15 +67,17 @@ def write(saved):
     nlp = spacy.load(saved())
     pipe = nlp.get_pipe("shact_spans")
 
+    writers = {name: ResultWriter(name, nlp, pipe) for name in FORMATS}
+    for writer in writers.values():
+        writer._kinds = Kinds(discontinuous=False, attributes=["rank"], relations=True)
+
     def write(name, docs, path):
-        writer = ResultWriter(name, nlp, pipe)
-        writer._kinds = type(writer._kinds)(False, ["rank"], True)
         has_no_text = name in ("jsonl", "parquet")
         rows = [
             InputRow("", i, i, fields={"text": d.text} if has_no_text else {})
             for i, d in enumerate(docs)
         ]
-        writer.write(path, list(zip(rows, docs, strict=True)), {"text": {str}})
+        writers[name].write(path, list(zip(rows, docs, strict=True)), {"text": {str}})
         return path
 
     return write
@@ -96,17 +99,13 @@ def correct(write, name, edit, folder):
         table = pyarrow.parquet.read_table(path).drop([MARK]).append_column(MARK, column)
         pyarrow.parquet.write_table(table, path)
     else:
-        head, _, rest = marks.read_bytes().partition(b"v2:")
-        end = len(rest) - len(rest.lstrip(b"0123456789abcdef+"))
-        marks.write_bytes(
-            head + b"v2:" + before.partition(b"v2:")[2][:21].partition(b"\t")[0] + rest[end:]
-        )
+        a_mark = re.compile(rb"v2:[0-9a-f+]+")
+        marks.write_bytes(a_mark.sub(a_mark.search(before)[0], marks.read_bytes(), count=1))
     return path
 
 
 def read(path, **options):
-    with warnings.catch_warnings(action="ignore"):
-        return spacy_shact.read(path, **options)
+    return convert(path, **options).docs
 
 
 def facts(doc, kind):
@@ -254,7 +253,7 @@ def test_a_task_that_label_studio_exports_unopened_is_no_gold(write, tmp_path):
 
 def test_the_mark_stays_as_it_is_for_files_that_are_out(write, tmp_path):
     (record,) = srsly.read_jsonl(write("jsonl", [predicted(TEXT)], tmp_path / "a.jsonl"))
-    assert record[MARK] == "PINNED"
+    assert record[MARK] == "v2:7ace1d9378ae+a5f8cffb"
 
 
 OLD = "1c18182f2958"  # as the last release marked these two spans
