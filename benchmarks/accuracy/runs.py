@@ -1,6 +1,5 @@
 """Training one recipe as a user would, with `spacy_shact.train`, and scoring it."""
 
-import sys
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -8,11 +7,11 @@ from typing import Any
 
 import spacy
 import srsly
+from spacy.cli.train import train as spacy_train
 from thinc.api import Config
 
-from spacy_shact.autoconfig.train import train
+from spacy_shact import train
 from spacy_shact.training.checkpoint import FILE_NAME
-from spacy_shact.training.launch import resume_run, start_run
 
 from ..meters import machine, peak_mib
 from ..places import RESULTS, ROOT, WORK, data_file
@@ -49,16 +48,14 @@ def result_of(run: Run, corpora: Path | None, gpu_id: int = -1) -> dict[str, Any
 
 
 def trained(run: Run, corpora: Path | None = None, gpu_id: int = -1) -> Path:
-    """RETURNS the run's pipeline, after training it, or going on with that, if need be."""
+    """RETURNS the run's pipeline, after training it, or resuming that, if need be."""
     prepare(run.corpus, corpora)
     folder = _folder(run)
     if not (folder / "training.json").exists():
         teacher = trained(run.teacher, corpora, gpu_id) if run.teacher else None
         started = time.process_time()
-        if is_resumed := (folder / FILE_NAME).exists():
-            resume_run(folder, gpu_id, sys.stdout, sys.stderr)
-        else:
-            _train(run, teacher, gpu_id)
+        is_resumed = (folder / FILE_NAME).exists()
+        _train(run, teacher, gpu_id)
         settings = Config().from_disk(folder / "model-best" / "config.cfg")["training"]
         costs = {"cpu_seconds": round(time.process_time() - started), "peak_mib": peak_mib()}
         log = {"updates": settings["max_steps"], "batch_words": settings["batcher"]["size"]}
@@ -79,9 +76,8 @@ def _train(run: Run, teacher: Path | None, gpu_id: int) -> None:
         **run.settings,
     }
     if run.preset.endswith(".cfg"):
-        _folder(run).mkdir(parents=True, exist_ok=True)
         overrides |= {"paths.train": str(data), "paths.dev": str(dev)}
-        start_run(ROOT / run.preset, _folder(run), overrides, gpu_id, sys.stdout, sys.stderr)
+        spacy_train(ROOT / run.preset, _folder(run), use_gpu=gpu_id, overrides=overrides)
         return
     train(
         data,

@@ -15,7 +15,8 @@ def fingerprint(*parts: object, ignore: Path | None = None) -> str:
     digest = hashlib.sha256()
     for part in parts:
         if not isinstance(part, Path):
-            digest.update(hashlib.sha256(repr(part).encode()).digest())
+            data = part if isinstance(part, bytes) else repr(part).encode()
+            digest.update(hashlib.sha256(data).digest())
             continue
         for file in _files(part, ignore):
             digest.update(file.relative_to(part).as_posix().encode(errors="surrogateescape"))

@@ -207,13 +207,13 @@ def test_accuracy_with_raw_texts_trains_a_teacher_once(encoder, corpus, tmp_path
         encoder=(large := save_encoder(tmp_path / "large", hidden_size=48)),
         train=corpus([f"[Ada]PER left [Leeds]LOC {word} ." for word in "abcd"]),
         raw=raw,
-        teacher_overrides={"training.max_steps": 40, **FAST},
+        overrides={"training.max_steps": 40, **FAST},
     )
     stamps = set()
     for _ in range(2):
         config = init(options, tmp_path / "config.cfg", timed=False).config
         stamps.add((Path(config["paths"]["teacher"]) / "meta.json").stat().st_mtime_ns)
-    teacher = Config().from_disk(Path(config["paths"]["teacher"]) / "config.cfg")
+    teacher = Config().from_disk(tmp_path / "config-taught" / "teacher.cfg")
     names = [c["components"]["shact_spans"]["model"]["encoder"]["name"] for c in (teacher, config)]
     assert names == [large, encoder] and len(stamps) == 1
     assert len(DocBin().from_disk(config["paths"]["taught"])) == len(TEXTS)

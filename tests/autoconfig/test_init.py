@@ -56,6 +56,15 @@ def test_without_a_dev_set_one_is_held_out(init, corpus, tmp_path):
     assert dev and trained_on("config.cfg") == texts_of(data) - dev
 
 
+def test_a_dev_text_inside_a_longer_one_and_a_dev_set_of_one_are_named(init, corpus):
+    passage = "[Byron]PER left [Rome]LOC in the spring , and never came back to it ."
+    data = corpus([f"[Ada]PER left . {passage}", *NESTED])
+    said = init("--train", data, "--dev", corpus([passage], "dev"))
+    assert "1 training documents have a dev text inside them" in said
+    assert "Warning: The dev set is one document" in said
+    assert "one document" not in init("--train", data, "--dev-share", 0.5, "--split-by", "order")
+
+
 def test_only_an_unedited_config_is_replaced_unasked(init, shact, corpus, tmp_path):
     init()
     init("--lang", "de")

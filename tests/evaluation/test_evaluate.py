@@ -7,8 +7,7 @@ import srsly
 from spacy.cli.evaluate import evaluate as spacy_evaluate
 from spacy.tokens import DocBin, Span
 
-from spacy_shact import ShactError
-from spacy_shact.viz.report import evaluate
+from spacy_shact import ShactError, evaluate
 
 from ..examples import NESTED, annotated
 
@@ -83,8 +82,8 @@ def test_python_gives_the_commands_figures_and_changes_nothing(shact, saved, tmp
     assert before == (pipe.to_bytes(exclude=["vocab"]), [doc.to_bytes() for doc in docs])
     assert list(nlp("Ada left .").spans) == ["shact"]
     for arguments, message in [
-        ((nlp, ["Ada left ."]), "annotated Docs"),
-        ((nlp, []), "no gold spans"),
+        ((nlp, [3]), "annotated Docs"),
+        ((nlp, []), "is empty"),
         ((docs, nlp), "The order is"),
     ]:
         with pytest.raises(ShactError, match=message):
@@ -167,3 +166,27 @@ def test_one_line_errors(shact, saved, tmp_path):
     ]:
         output = shact(*arguments, status=1)
         assert message in output and output.count("\n") == 1
+
+
+def test_the_gold_may_be_anything_that_read_takes(shact, saved, nlp, tmp_path):
+    rows = [{"text": "Ada left Leeds .", "label": [[0, 3, "PERSON"], [9, 14, "LOC"]]}]
+    assert evaluate(nlp, rows).scores["f"] == 0.5
+    assert evaluate(nlp, rows, labels={"PERSON": "PER", "LOC": "LOC"}).scores["f"] == 1
+    srsly.write_jsonl(path := tmp_path / "export.jsonl", rows)
+    said = shact(
+        "evaluate", saved(), path, "--labels", "PERSON=PER,*", "--json", tmp_path / "r.json"
+    )
+    assert "Skipped: nothing" in said and srsly.read_json(tmp_path / "r.json")["f"] == 1
+    with pytest.raises(TypeError, match="gold_token"):
+        evaluate(nlp, rows, gold_token=True)
+
+
+def test_a_models_own_output_is_not_its_gold(nlp):
+    gold, predicted = annotated(nlp.vocab, WRONG[0]), nlp("Ada left Leeds .")
+    with pytest.raises(ShactError, match="model's output"):
+        evaluate(nlp, [predicted])
+    mixed = evaluate(nlp, [gold, predicted])
+    assert mixed.scores["counts"] == evaluate(nlp, [gold]).scores["counts"]
+    assert "1 Docs that hold a model's output" in str(mixed)
+    predicted.spans["sc"] = [Span(predicted, 0, 1, "PER")]
+    assert evaluate(nlp, [predicted], gold_key="sc").scores["r"] == 1

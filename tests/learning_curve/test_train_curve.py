@@ -1,3 +1,4 @@
+import tempfile
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -7,7 +8,7 @@ import spacy
 import srsly
 from spacy.tokens import DocBin
 
-from spacy_shact import ShactError
+from spacy_shact import ShactError, train_curve
 from spacy_shact.learning_curve import cross_validate
 from spacy_shact.learning_curve.folds import make_folds
 from spacy_shact.learning_curve.trend import forecast, judge, last_gain
@@ -82,15 +83,15 @@ def save_corpus(path, n_docs):
 
 
 def test_the_curve_of_a_learner_that_memorises(shact, tmp_path, monkeypatch):
-    def memorise(docs, **options):
-        nlp = spacy.blank("en")
+    def memorise(options):
+        docs, nlp = options.train, spacy.blank("en")
         patterns = [{"label": s.label_, "pattern": s.text} for d in docs for s in d.spans["sc"]]
         nlp.add_pipe("span_ruler", config={"spans_key": "sc"}).add_patterns(patterns)
         return nlp
 
-    monkeypatch.setattr(cross_validate, "train", memorise)
+    monkeypatch.setattr(cross_validate, "_train", memorise)
     monkeypatch.setattr(cross_validate, "own_key", lambda *arguments: "sc")
-    monkeypatch.setattr(cross_validate.CrossValidation, "estimate_seconds", lambda self: 600)
+    monkeypatch.setattr(cross_validate.CrossValidation, "_estimate_seconds", lambda self: 600)
     data = save_corpus(tmp_path / "all.spacy", 150)
     outputs = "-o", tmp_path / "curve.svg", "--json", tmp_path / "curve.json"
     said = shact("train-curve", data, *outputs)
@@ -111,9 +112,20 @@ def test_the_curve_of_a_learner_that_memorises(shact, tmp_path, monkeypatch):
     assert "also an input" in shact("train-curve", data, "--json", data, status=1)
 
 
-def test_a_curve_of_real_models(shact, encoder, tmp_path):
-    data = save_corpus(tmp_path / "all.spacy", 12)
-    flags = "--folds", 2, "--sizes", 2, "--encoder", encoder, "--training.max_steps", 2
-    said = shact("train-curve", data, *flags, "--json", tmp_path / "curve.json")
-    curve = srsly.read_json(tmp_path / "curve.json")["curve"]
-    assert "4/4: fold 2, 6 Docs" in said and [point["gold"] for point in curve] == [24, 24]
+def test_a_curve_of_real_models_writes_no_text_to_disk(encoder, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    test, on_disk = cross_validate.spacy.load, []
+
+    def look_and_load(model):
+        on_disk.extend(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+        assert not list(tmp_path.rglob("*.spacy"))
+        return test(model)
+
+    monkeypatch.setattr(cross_validate.spacy, "load", look_and_load)
+    rows = [{"text": f"Quixley left on day {i} .", "label": [[0, 7, "PER"]]} for i in range(12)]
+    settings = {"training.max_steps": 2, "training.before_update.checkpoint_seconds": 0}
+    curve = train_curve(rows, folds=2, sizes=2, encoder=encoder, overrides=settings)
+    assert "4/4: fold 2, 6 Docs" in capsys.readouterr().out
+    assert [point["gold"] for point in curve.scores["curve"]] == [12, 12]
+    assert "95% interval" in str(curve) and curve.to_svg().startswith("<svg")
+    assert on_disk and not any(b"Quixley" in contents for contents in on_disk)

@@ -1,10 +1,9 @@
-from io import StringIO
-
 import pytest
 import safetensors.torch
 import spacy
+from spacy.cli.train import train
 
-from spacy_shact.training import checkpoint, launch
+from spacy_shact.training import checkpoint
 
 from ..examples import NESTED
 from .runs import CONSOLE, EVERY_STEP, killed_after, set_blocks, weights
@@ -39,17 +38,9 @@ def test_a_resumed_run_ends_exactly_as_an_unbroken_one(
     assert "no checkpoint" in shact("resume", out, status=1)
 
 
-def test_a_config_with_the_interval_in_its_logger_has_checkpoints(init, run, shact, tmp_path):
-    init()
+def test_a_pipeline_with_the_interval_in_its_logger_loads(saved):
     logger = {"@loggers": "spacy-shact.Logger.v1", "checkpoint_seconds": 0}
-    set_blocks(tmp_path / "config.cfg", logger=logger, before_update=None, before_to_disk=None)
-    with killed_after(checkpoint, "save", 4):
-        run(3)
-    assert "after update 4" in shact("resume", tmp_path / "out")
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
-        "model-best",
-        "model-last",
-    ]
+    assert spacy.load(saved(), config={"training": {"logger": logger}})("Ada left .").ents
 
 
 def test_a_kill_during_a_save_leaves_the_earlier_checkpoint(init, run, shact, tmp_path):
@@ -64,11 +55,10 @@ def test_a_run_resumes_on_its_own_gpu_and_with_its_code(init, shact, tmp_path, m
     init()
     asked = []
     monkeypatch.setattr(spacy, "require_gpu", asked.append)
+    monkeypatch.setattr(spacy.cli._util, "require_gpu", asked.append)
     settings = {**EVERY_STEP, "training.max_steps": 3, "system.gpu_allocator": None}
     with killed_after(checkpoint, "save", 2):
-        launch.start_run(
-            tmp_path / "config.cfg", tmp_path / "out", settings, 1, StringIO(), StringIO()
-        )
+        train(tmp_path / "config.cfg", tmp_path / "out", use_gpu=1, overrides=settings)
     (code := tmp_path / "code.py").write_text("print('my functions')")
     assert "my functions" in shact("resume", tmp_path / "out", "--code", code)
     assert asked == [1, 1]

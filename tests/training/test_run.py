@@ -6,7 +6,7 @@ import srsly
 from spacy.training import loop
 
 from spacy_shact.errors import ShactError
-from spacy_shact.training import checkpoint
+from spacy_shact.training import checkpoint, hooks
 from spacy_shact.training import run as supervision
 
 from .runs import CONSOLE, EVERY_STEP, killed_after, set_blocks, weights
@@ -66,10 +66,43 @@ def test_a_run_that_ends_before_its_first_evaluation_is_scored(
     assert weights(out / "model-best") == weights(out / "model-last")
 
 
-def test_a_dev_set_that_cannot_choose_cannot_stop_the_run(init, run, scores):
+def test_spacys_loop_keeps_its_true_scores(init, run, scores, monkeypatch):
     init()
-    scores += [0.9, 0.8, 0.7, 0.6, 0.5]
-    assert score_of(run(4, every=1, **{"training.patience": 2}) / "model-best") == 0.5
+    scores += [0.9, 0.8, 0.7]
+    seen, update_meta = [], loop.update_meta
+
+    def note(settings, nlp, info):
+        seen.append(info["checkpoints"])
+        update_meta(settings, nlp, info)
+
+    monkeypatch.setattr(loop, "update_meta", note)
+    assert score_of(run(2, every=1) / "model-best") == 0.7
+    assert seen[-1] == [(0.9, 0), (0.8, 1), (0.7, 2)]
+
+
+@pytest.mark.parametrize("function", hooks.SPACY_VARIABLES)
+def test_spacy_still_has_the_variables_that_the_callbacks_read(function):
+    code = function.__code__
+    assert hooks.SPACY_VARIABLES[function] <= {*code.co_varnames, *code.co_cellvars}
+
+
+def test_a_variable_that_spacy_has_renamed_stops_the_run(init, run, monkeypatch):
+    init()
+    monkeypatch.setitem(hooks.SPACY_VARIABLES, loop.train, {"nlp", "renamed"})
+    with pytest.raises(RuntimeError, match="renamed"):
+        run(1)
+
+
+def test_a_dev_text_past_spacys_length_limit_is_scored(init, run, monkeypatch):
+    init(dev=["[Byron]PER left [Rome]LOC ."])
+    start = supervision.Run.__init__
+
+    def start_with_low_limit(self, nlp, *arguments):
+        nlp.max_length = 5
+        start(self, nlp, *arguments)
+
+    monkeypatch.setattr(supervision.Run, "__init__", start_with_low_limit)
+    assert 0 <= score_of(run(1) / "model-best") <= 1
 
 
 def test_a_killed_run_has_no_untrained_model_best_and_keeps_its_checkpoint(init, run, tmp_path):
@@ -92,7 +125,7 @@ def test_a_live_run_keeps_others_out_of_its_folder(init, run, shact, tmp_path, m
         save(folder, *arguments)
         said.append(shact("resume", folder, status=1))
         with pytest.raises(ShactError, match="Another run"):
-            supervision.check_run_folder(folder, [])
+            run(1)
 
     monkeypatch.setattr(checkpoint, "save", save_and_intrude)
     run(1, **EVERY_STEP)

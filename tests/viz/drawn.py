@@ -5,7 +5,7 @@ import spacy
 import torch
 from spacy.tokens import Doc, Span
 
-from spacy_shact import Mention, Relation
+from spacy_shact import Mention, Relation, evaluate
 from spacy_shact.batching.schema import Schema
 from spacy_shact.pipeline.annotate import write_candidates, write_results
 from spacy_shact.pipeline.decode import Decoder
@@ -14,7 +14,6 @@ from spacy_shact.spans.discontinuous import MentionKey, pairs
 from spacy_shact.spans.mentions import write_mentions
 from spacy_shact.text.words import Words
 from spacy_shact.tree.clustering import gap_tree, list_nodes
-from spacy_shact.viz.report import evaluate
 
 VOCAB = spacy.blank("en").vocab
 

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import fill
 
+import srsly
+from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from thinc.api import Config
 
-from ..atomic import replacing
+from ..atomic import replacing, replacing_folder
 from ..errors import ShactError
 from ..fingerprint import fingerprint
 from ..outputs import Output, check_outputs
 from ..training.corpus import DATA_MARKER, is_data_folder
-from ..training.quoting import quoted_config
+from ..training.saving import quoted_config, save_pipeline
 
 _STAMP = "# Written by `spacy shact init`, which replaces this file unless it is edited: "
 
@@ -39,11 +41,13 @@ class ConfigFiles:
 
     config: Path
     folder: Path
-    _pending: dict[Path, list[Doc]] = field(default_factory=dict)
+    is_kept: bool = True  # if not, the folder is a temporary one, and no text is written to it
+    docs: dict[Path, list[Doc]] = field(default_factory=dict)  # by the paths that the config has
 
     @classmethod
-    def beside(cls, config: Path, *, is_taught: bool) -> "ConfigFiles":
-        return cls(config, config.parent / f"{config.stem}-{'taught' if is_taught else 'data'}")
+    def beside(cls, config: Path, *, is_taught: bool, is_kept: bool = True) -> "ConfigFiles":
+        folder = config.parent / f"{config.stem}-{'taught' if is_taught else 'data'}"
+        return cls(config, folder, is_kept)
 
     def check(self, inputs: Iterable[Path], *, force: bool, needs_folder: bool) -> None:
         def is_config(path: Path) -> bool:
@@ -61,28 +65,35 @@ class ConfigFiles:
             )
 
     def make_folder(self) -> Path:
-        mark_data_folder(self.folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / DATA_MARKER).touch()
         return self.folder
 
     def add(self, name: str, docs: list[Doc]) -> Path:
         """RETURNS where the Docs will be."""
-        path = self.folder / f"{name}.spacy"
-        self._pending[path] = docs
+        path = self.folder / f"{name}.spacy" if self.is_kept else Path(f"<{name}>")
+        self.docs[path] = docs
+        return path
+
+    def save(self, name: str, nlp: Language) -> Path:
+        with replacing_folder(path := self.make_folder() / name) as draft:
+            save_pipeline(nlp, draft)
         return path
 
     def write(self, text: str) -> None:
-        for path, docs in self._pending.items():
+        if not self.is_kept:
+            return
+        for path, docs in self.docs.items():
             self.make_folder()
             write_docs(path, docs)
         with replacing(self.config) as draft:
             draft.write_bytes(text.encode())
 
 
-def mark_data_folder(path: Path) -> None:
-    path.mkdir(parents=True, exist_ok=True)
-    (path / DATA_MARKER).touch()
-
-
-def write_docs(path: Path, docs: Iterable[Doc]) -> None:
+def write_docs(path: Path, docs: list[Doc]) -> None:
+    """Of their user data, which may hold any object, only the ids are written."""
+    docbin = DocBin(docs=docs)
+    ids = ({"id": str(doc.user_data["id"])} if "id" in doc.user_data else {} for doc in docs)
+    docbin.store_user_data, docbin.user_data = True, [*map(srsly.msgpack_dumps, ids)]
     with replacing(path) as draft:
-        DocBin(docs=docs).to_disk(draft)
+        docbin.to_disk(draft)

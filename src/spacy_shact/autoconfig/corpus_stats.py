@@ -50,13 +50,13 @@ class CorpusStats:
         )
 
 
-def needs_context(docs: list[Doc]) -> bool:
+def has_short_sentences(docs: list[Doc]) -> bool:
     """Whether most of the text is in documents of short sentences, which say little alone."""
-    n_words = n_sentences = 0
-    for doc in docs:
-        if (n_own := int(sentence_starts(doc, None).sum())) >= _LEAST_SENTENCES:
-            n_words, n_sentences = n_words + _n_words(doc), n_sentences + n_own
-    return sum(map(_n_words, docs)) / 2 < n_words < _SHORT_BELOW * n_sentences
+    sizes = [(_n_words(doc), int(sentence_starts(doc, None).sum())) for doc in docs]
+    documents = [size for size in sizes if size[1] >= _LEAST_SENTENCES]
+    n_words, n_sentences = sum(n for n, _ in documents), sum(n for _, n in documents)
+    are_most_of_the_text = n_words > sum(n for n, _ in sizes) / 2
+    return are_most_of_the_text and n_words / n_sentences < _SHORT_BELOW
 
 
 def _n_words(doc: Doc) -> int:

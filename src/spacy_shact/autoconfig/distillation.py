@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from ..errors import ShactError
 from ..pipeline.component import ShactSpans
+from ..pipeline.load import is_exported, span_components
 from ..spans.annotation import Annotation
 from ..spans.gold import choose_source, gold_of
 from ..spans.keys import DEFAULT_KEY, ENTS, choose_span_key, span_keys
@@ -33,17 +34,15 @@ class Distilled:
     is_trusted: bool  # whether the teacher should be as good as a student of the gold alone
 
 
-def unlabelled_texts(
-    raw: Iterable[str], annotated: list[Doc], place: Path
-) -> tuple[list[str], list[str]]:
-    """RETURNS the distinct texts that are not annotated, and a note on the others."""
+def unlabelled_texts(raw: Iterable[str], annotated: list[Doc]) -> tuple[list[str], list[str]]:
+    """RETURNS the distinct texts that are not annotated, and a note on any others."""
     known = {text_key(doc.text) for doc in annotated}
     given = list(dict.fromkeys(text for text in raw if text.strip()))
     texts = [text for text in given if text_key(text) not in known]
     if not texts:
-        raise ShactError(f"'{place}' has no text beside the annotated ones. Name others.")
+        raise ShactError("--raw has no text beside the annotated ones. Name others.")
     n_known = len(given) - len(texts)
-    return texts, [f"{n_known:,} raw texts are annotated already, and left out."] * bool(n_known)
+    return texts, [f"{n_known:,} raw texts are annotated already, and left out."] if n_known else []
 
 
 def distill(
@@ -52,7 +51,7 @@ def distill(
     gold: list[Doc],
     spans_key: str,
     teacher_key: str | None,
-    cache: Path,
+    cache: Path | None,
     student_width: int,
 ) -> Distilled:
     """Label the texts, as far as the teacher agrees with the gold."""
@@ -74,7 +73,7 @@ def distill(
     if labels and not given.keys() & labels:
         raise ShactError(
             f"The teacher gives the labels {sorted(given)}, and the gold has {sorted(labels)}. "
-            "Rename the gold's with `spacy shact convert --labels`, so that they meet."
+            "Rename the gold's with --labels of `train` or `convert`, so that they meet."
         )
     notes, kept, is_trusted = [], set(given), True
     if labels:
@@ -85,7 +84,7 @@ def distill(
             )
         scores = _judge(teacher, key, gold, spans_key, cache, kept & labels)
         total = sum(scores.values(), PRFScore())
-        pipes = [pipe for _, pipe in teacher.pipeline if isinstance(pipe, ShactSpans)]
+        pipes = [] if is_exported(teacher) else span_components(teacher)  # of a known width
         is_large = any(p.spans_key == key and encoder_width(p) >= student_width for p in pipes)
         is_trusted = is_large and total.fscore >= _TRUSTED_F
         notes.append(
@@ -99,7 +98,7 @@ def distill(
         )
         kept = {label for label, score in scores.items() if not _is_mostly_wrong(score)}
         if wrong := sorted(scores.keys() - kept):
-            notes.append(f"It is mostly wrong on {', '.join(wrong)}, which it so does not teach.")
+            notes.append(f"It is mostly wrong on {', '.join(wrong)}, so it does not teach those.")
     if not kept:
         return Distilled([], notes, is_trusted)
     for doc in docs:
@@ -128,7 +127,12 @@ def _choose_key(docs: list[Doc], wanted: str | None) -> str:
 
 
 def _judge(
-    teacher: Language, key: str, docs: list[Doc], spans_key: str, cache: Path, labels: set[str]
+    teacher: Language,
+    key: str,
+    docs: list[Doc],
+    spans_key: str,
+    cache: Path | None,
+    labels: set[str],
 ) -> dict[str, PRFScore]:
     """RETURNS the teacher's scores on a sample of the gold, by label."""
     source, sample, n_words = choose_source(docs), {}, 0

@@ -41,25 +41,29 @@ def choose_recipe(
     """can_choose: whether the dev set is large enough to choose among checkpoints.
     encoder_width: of a new model that learns from gold, which goes over a large corpus more often.
     """
-    run = _REFERENCE_RUN * math.sqrt(n_words / _REFERENCE_WORDS) * (_GPU_FACTOR if on_gpu else 1)
-    run *= _RELATIONS_FACTOR if has_relations else 1
-    run = max(run, _MIN_EPOCHS * n_words)
-    if encoder_width:
-        affordable = _SMALL_RUN if is_small(encoder_width) else _BASE_RUN
-        run = max(run, min(_THOROUGH_EPOCHS * n_words, affordable))
+    run_words = _words_to_read(n_words, on_gpu, encoder_width, has_relations)
     # Small batches learn most from each word. A GPU needs large ones to be busy.
-    batch = 200 if run < 250_000 else 400 if run < 2_000_000 else 800
+    batch = 200 if run_words < 250_000 else 400 if run_words < 2_000_000 else 800
     batch = min(batch * (4 if on_gpu else 1), max(n_words, 1))
-    n_evaluations = min(max(round(run / _WORDS_PER_EVALUATION), 1), _MAX_EVALUATIONS)
-    every = 10 * math.ceil(max(run / batch, _MIN_STEPS) / n_evaluations / 10)
-    n_steps = every * n_evaluations
-    if not can_choose:
-        n_evaluations = 1
-    while n_evaluations > 1 and (
-        n_steps % n_evaluations or n_evaluations * n_dev_words > _SCORED_SHARE * run
-    ):
-        n_evaluations -= 1
-    return Recipe(n_steps, batch, n_steps // n_evaluations)
+    n_evaluations = min(max(round(run_words / _WORDS_PER_EVALUATION), 1), _MAX_EVALUATIONS)
+    # Rounded up, so that a multiple of ten updates lies between two evaluations.
+    unit = 10 * n_evaluations
+    n_steps = unit * math.ceil(max(run_words / batch, _MIN_STEPS) / unit)
+
+    def is_affordable(n: int) -> bool:
+        return n_steps % n == 0 and n * n_dev_words <= _SCORED_SHARE * run_words
+
+    choices = range(2, n_evaluations + 1) if can_choose else []
+    return Recipe(n_steps, batch, n_steps // max(filter(is_affordable, choices), default=1))
+
+
+def _words_to_read(n_words: int, on_gpu: bool, encoder_width: int, has_relations: bool) -> float:
+    """Over all epochs of a run: the most that any of three rules asks for."""
+    by_size = _REFERENCE_RUN * math.sqrt(n_words / _REFERENCE_WORDS)
+    by_size *= (_GPU_FACTOR if on_gpu else 1) * (_RELATIONS_FACTOR if has_relations else 1)
+    affordable = _SMALL_RUN if is_small(encoder_width) else _BASE_RUN
+    thorough = min(_THOROUGH_EPOCHS * n_words, affordable) if encoder_width else 0
+    return max(by_size, thorough, _MIN_EPOCHS * n_words)
 
 
 def is_small(width: int) -> bool:

@@ -1,92 +1,47 @@
 """`init`: a training config from a preset and a corpus."""
 
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import IO, Any, get_args
+from textwrap import fill
+from typing import IO, Any
 
 import spacy
+from spacy.attrs import ENT_IOB, ENT_KB_ID, ENT_TYPE, LENGTH, SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc
 from thinc.api import Config
 
-from ..atomic import discard
-from ..bulk.inputs import input_files, read_texts
-from ..errors import ShactError, check_choice
+from ..bulk.inputs import read_texts
+from ..errors import ShactError
 from ..fingerprint import fingerprint
-from ..pipeline.load import load_any_pipeline, load_pipeline
+from ..formats.base.skip_log import SkipLog
+from ..formats.terms.reader import term_rows
+from ..pipeline.load import load_any_pipeline
 from ..spans.keys import DEFAULT_KEY, ENTS, choose_span_key, span_keys
-from ..training import checkpoint
-from ..training.corpus import all_held_out, read_docs
-from ..training.dev_split import split_train_dev, text_key
+from ..training.corpus import (
+    all_held_out,
+    docs_in_memory,
+    gold_key_of,
+    read_docs,
+    without_predictions,
+)
+from ..training.dev_split import HeldOut, small_dev_warning, split_train_dev, text_key
 from ..training.launch import resume_run, start_run, use_gpu
+from ..training.run_folder import RunStamp
+from ..viz.text_layout import printable
 from .builder import ConfigBuilder
 from .config_files import ConfigFiles, config_text
 from .corpus_stats import CorpusStats
 from .distillation import Distilled, distill, encoder_width, unlabelled_texts
-from .presets import Optimize, Preset, accurate_encoder, default_encoder, preset_config
-from .term_list import fit_terms
+from .options import GoldData, InitOptions
+from .presets import accurate_encoder, default_encoder, preset_config
+from .term_list import fit_terms, terms_file
 
 _MAX_TAUGHT_DEV_DOCS = 500
+_TRADE = "a base encoder is more accurate than the small one, and four to five times as slow"
 
-
-@dataclass(frozen=True, kw_only=True)
-class InitOptions:
-    """The flags of `spacy shact init`."""
-
-    preset: Preset = "cpu"
-    optimize: Optimize = "efficiency"
-    lang: str | None = None
-    encoder: str | None = None
-    train: Path | None = None
-    dev: Path | None = None
-    spans_key: str | None = None
-    from_model: str | Path | None = None
-    teacher: str | Path | None = None
-    raw: Path | None = None
-    teacher_key: str | None = None
-    terms: Path | None = None
-    text_key: str = "text"
-    encoding: str = "utf-8"
-    gpu_id: int = -1
-    # For the run of a teacher that `init` trains itself.
-    teacher_overrides: dict[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        check_choice("preset", self.preset, get_args(Preset))
-        check_choice("optimize", self.optimize, get_args(Optimize))
-        if self.teacher and not self.raw:
-            raise ShactError("--teacher labels the texts of --raw. Pass both.")
-        if self.raw and not self.teacher and not self.trains_teacher:
-            raise ShactError(
-                "Nothing labels the texts of --raw. Name a --teacher, or have one trained on "
-                "--train, with --optimize accuracy or --terms."
-            )
-        if self.from_model and (self.lang or self.encoder or self.optimize == "accuracy"):
-            raise ShactError(
-                "--from keeps that pipeline's language and encoder. Drop --lang, --encoder and "
-                "--optimize."
-            )
-        if self.preset == "paper" and (self.from_model or self.raw or self.terms):
-            raise ShactError(
-                "The paper preset stays as published. Use another with --from, --raw or --terms."
-            )
-
-    @property
-    def trains_teacher(self) -> bool:
-        is_better = self.optimize == "accuracy" or self.terms  # than the gold alone makes it
-        return bool(is_better and self.raw and self.train and not self.teacher)
-
-    @property
-    def makes_data(self) -> bool:
-        return bool(self.raw or (self.train and not self.dev))
-
-    def inputs(self, ignore: Path | None = None) -> list[Path]:
-        """ignore: a folder of ours that may lie among the raw texts."""
-        named = [(self.train, "*.spacy"), (self.dev, "*.spacy"), (self.terms, "*")]
-        named += [(Path(x), "*") for x in (self.from_model, self.teacher, self.encoder) if x]
-        found = [file for path, kind in named if path for file in (path, *path.rglob(kind))]
-        return found + (input_files(self.raw, ignore) if self.raw else [])
+Streams = tuple[IO, IO]  # stdout and stderr
 
 
 @dataclass
@@ -97,204 +52,332 @@ class Plan:
     warnings: list[str]
     seconds: float | None  # that the run should take, if it was timed
 
+    def describe(self) -> str:
+        """Safe to print."""
+        lines = [f"- {reason}" for reason in self.reasons]
+        lines += [f"Warning: {warning}" for warning in self.warnings]
+        wrap: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+        return "\n".join(
+            fill(
+                printable(part), 100, initial_indent="  " * bool(i), subsequent_indent="  ", **wrap
+            )
+            for line in lines
+            for i, part in enumerate(line.splitlines())
+        )
+
+    def run(self, files: ConfigFiles, stamp: RunStamp, gpu_id: int, streams: Streams) -> None:
+        """Train, on the Docs that are still in memory from fitting the config."""
+        config = Config().from_str(self.text, interpolate=False)
+        with docs_in_memory(files.docs):
+            start_run(config, stamp, gpu_id, *streams, is_kept=files.is_kept)
+
 
 def init(
-    options: InitOptions,
-    output: Path | None = None,
-    *,
-    force: bool = False,
-    timed: bool = True,
-    stdout: IO | None = None,
-    stderr: IO | None = None,
+    options: InitOptions, output: Path | None = None, *, force: bool = False, timed: bool = True
 ) -> Plan:
     """Fit a preset to a corpus, and write the config to `output`, if that is given.
 
     force: also replace a config that was edited.
     timed: try a few updates, for `Plan.seconds` and `Plan.warnings`.
-    stdout, stderr: for the progress of a teacher.
     """
-    files = ConfigFiles.beside(output, is_taught=bool(options.raw)) if output else None
+    files = ConfigFiles.beside(output, is_taught=options.is_taught) if output else None
+    return make_plan(options, files, (sys.stdout, sys.stderr), force=force, timed=timed)
+
+
+def make_plan(
+    options: InitOptions,
+    files: ConfigFiles | None,
+    streams: Streams,
+    *,
+    force: bool = False,
+    timed: bool = False,
+) -> Plan:
+    """As `init`. streams: for the progress of a teacher."""
+    options.check()
     if files:
-        files.check(options.inputs(files.folder), force=force, needs_folder=options.makes_data)
-        for corpus in filter(None, (options.train, options.dev)):
-            if options.makes_data and files.folder.resolve().is_relative_to(corpus.resolve()):
-                raise ShactError(
-                    f"'{files.folder}', with the data that `init` makes, would be read as part of "
-                    f"'{corpus}'. Put --output outside that folder."
-                )
-    elif options.raw:
+        _check_files(files, options, force)
+        options = _with_pipelines_saved(options, files)
+    elif options.is_taught:
         raise ShactError("The teacher's labels are kept beside the config. Name it with --output.")
     use_gpu(options.gpu_id)
-    builder = ConfigBuilder(preset_config(options.preset, options.lang or "en"), options.preset)
-    seconds = _fit(builder, options, files, timed, (stdout or sys.stdout, stderr or sys.stderr))
+    config = preset_config(options.preset, options.lang or "en")
+    builder = ConfigBuilder(config, options.preset, options.overrides)
+    seconds = _Fitter(builder, options, files, streams).fit(timed)
     text = config_text(builder.config, builder.reasons)
     if files:
         files.write(text)
     return Plan(builder.config, text, builder.reasons, builder.warnings, seconds)
 
 
-def _fit(
-    builder: ConfigBuilder,
-    options: InitOptions,
-    files: ConfigFiles | None,
-    timed: bool,
-    streams: tuple[IO, IO],
-) -> float | None:
-    """RETURNS how many seconds training should take."""
-    source, spans_key = None, options.spans_key
-    if options.from_model:
-        source, pipe = load_pipeline(str(options.from_model), spans_key=spans_key, gpu_id=-1)
-        spans_key = pipe.spans_key
-    gold, dev = _read_gold(builder, options, files, spans_key, source or spacy.blank("xx"))
-    if not source:
-        _choose_encoder(builder, options, gold)
-    if options.preset == "paper":
-        builder.reasons.append("The paper preset stays as published, so no setting is fitted.")
-        return None
+def _check_files(files: ConfigFiles, options: InitOptions, force: bool) -> None:
+    files.check(options.inputs(files.folder), force=force, needs_folder=options.makes_data)
+    for corpus in (options.train, options.dev):
+        is_inside = isinstance(corpus, Path) and corpus.resolve() in files.folder.resolve().parents
+        if is_inside and options.makes_data and files.is_kept:
+            raise ShactError(
+                f"'{files.folder}', with the data that is made for the config, would be read as "
+                f"part of '{corpus}'. Put --output outside that folder."
+            )
 
-    if options.terms:
-        name = pipe.name if source else "shact_spans"
+
+def _with_pipelines_saved(options: InitOptions, files: ConfigFiles) -> InitOptions:
+    """A config can only name one that is on disk. And so the user's own is never run."""
+    given = {"from_model": options.from_model, "teacher": options.teacher}
+    paths: dict[str, Any] = {
+        name: files.save(f"given-{name}", nlp)
+        for name, nlp in given.items()
+        if isinstance(nlp, Language)
+    }
+    return replace(options, **paths) if paths else options
+
+
+def stamp_of(options: InitOptions, folder: Path) -> RunStamp:
+    """Data and models count by their contents. The device does not count."""
+    parts: list[object] = []
+    for name in (field.name for field in fields(options) if field.name != "gpu_id"):
+        value = getattr(options, name)
+        if name in ("from_model", "teacher", "encoder") and isinstance(value, str):
+            value = Path(value)
+        if isinstance(value, Path):
+            value = value.resolve() if value.exists() else str(value)
+        elif isinstance(value, Language):
+            value = value.to_bytes(exclude=["vocab"])
+        elif value is not None and name in ("train", "dev"):
+            value = [fingerprint(_contents(doc)) for doc in value]
+        elif value is not None and name == "terms":
+            value = term_rows(value)
+        elif name == "overrides":
+            value = sorted(value.items())
+        parts.append(value)
+    return RunStamp(folder, fingerprint(*parts, ignore=folder.resolve()))
+
+
+def _contents(doc: Doc) -> tuple:
+    tokens = doc.to_array([LENGTH, SENT_START, ENT_IOB, ENT_TYPE, ENT_KB_ID])
+    groups = [
+        (key, group.attrs, [(s.start, s.end, s.label, s.kb_id, s.id) for s in group])
+        for key, group in doc.spans.items()
+    ]
+    return doc.text, tokens.tobytes(), groups
+
+
+@dataclass
+class _Fitter:
+    """The steps from the options to a config, in the order of `fit`."""
+
+    builder: ConfigBuilder
+    options: InitOptions
+    files: ConfigFiles | None  # None for a config that is only printed
+    streams: Streams
+
+    def fit(self, timed: bool) -> float | None:
+        """RETURNS how many seconds training should take."""
+        builder, options = self.builder, self.options
+        gold, dev = self._read_gold()
+        if options.preset == "paper":
+            builder.name_encoder(self._encoder_name("efficiency"))
+            builder.reasons.append("The paper preset stays as published, so no setting is fitted.")
+            builder.apply_overrides()
+            return None
+        if options.source is None:
+            self._choose_encoder(gold)
+        if options.terms is not None:
+            self._fit_terms(gold)
+        distilled = self._distill(gold, dev) if options.is_taught else Distilled([], [], True)
+        taught, dev = self._add_taught(distilled.docs, gold, dev)
+        gold_stats, taught_stats, dev_stats = (
+            CorpusStats.of(docs, builder.spans_key) for docs in (gold, taught, dev)
+        )
+        if options.source is not None:
+            path = Path(str(options.from_model))
+            builder.fine_tune(path, *options.source, gold_stats.labels + taught_stats.labels)
+        if not gold and not taught:
+            builder.apply_overrides()
+            return None
+        builder.fit_text(gold or taught, options.source and options.source[0])
+        builder.fit_scores([gold_stats, taught_stats])
+        recipe = builder.fit_length(gold_stats, taught_stats, dev_stats, distilled.is_trusted)
+        builder.apply_overrides()
+        return builder.try_out(gold or taught, recipe, dev_stats.n_words) if timed else None
+
+    @property
+    def _files(self) -> ConfigFiles:
+        assert self.files is not None, "a printed config can name nothing that is in memory"
+        return self.files
+
+    def _read_gold(self) -> tuple[list[Doc], list[Doc]]:
+        """RETURNS the Docs to train on, and the dev set."""
+        builder, options = self.builder, self.options
+        nlp, pipe = options.source or (spacy.blank("xx"), None)
+        gold, dev = (
+            list(read_docs(data, nlp.vocab)) if isinstance(data, Path) else data or []
+            for data in (options.train, options.dev)
+        )
+        name, dev_name = _name(options.train, "training"), _name(options.dev, "dev")
+        key = pipe.spans_key if pipe else options.spans_key
+        key = key or choose_span_key(gold or dev, None, place=name, flag="--spans-key")
+        builder.set_spans_key(DEFAULT_KEY if key == ENTS else key)
+        if options.train is not None:
+            gold = self._checked(gold, name)
+            stats = CorpusStats.of(gold, builder.spans_key)
+            builder.reasons.append(f"In {name}: {stats.describe()}.")
+        if options.dev is not None:
+            dev = self._checked(dev, dev_name)
+            self._set_corpus("dev", options.dev, dev)
+        elif self.files and len({text_key(doc.text) for doc in gold}) > 1:
+            gold, dev = self._split(gold)
+            self._set_corpus("dev", dev, dev)
+        if options.train is not None:
+            self._set_corpus("train", options.train, gold)
+        if warning := small_dev_warning(dev):
+            builder.warnings.append(warning)
+        return self._without_dev(gold, dev, name), dev
+
+    def _checked(self, docs: list[Doc], name: str) -> list[Doc]:
+        key = self.builder.spans_key
+        docs, note = without_predictions(docs, gold_key_of(docs, key), name)
+        if note:
+            self.builder.warnings.append(note)
+        if not CorpusStats.of(docs, key).labels:
+            raise ShactError(
+                f"There are no gold spans under {key!r} in {name}; its span groups are "
+                f"{span_keys(docs)}. Name the right one with --spans-key, or make a file that has "
+                f"them, with `python -m spacy shact convert --spans-key {key}`."
+            )
+        return docs
+
+    def _set_corpus(self, name: str, given: GoldData, docs: list[Doc]) -> None:
+        file_name = "gold" if name == "train" and self.options.is_taught else name
+        path = given if isinstance(given, Path) else self._files.add(file_name, docs)
+        self.builder.set_path(name, path)
+
+    def _split(self, docs: list[Doc]) -> tuple[list[Doc], list[Doc]]:
+        options, log = self.options, SkipLog()
+        sides = options.split().apply(docs, {}, log)
+        self.builder.reasons.append(f"With no --dev, {len(sides[1]):,} of those are held out.")
+        for reason, places in (log.notes | log.skipped).items():
+            self.builder.warnings.append(f"{len(places):,} x {reason}, such as {places[0]}")
+        return sides[0], sides[1]
+
+    def _without_dev(self, gold: list[Doc], dev: list[Doc], name: str) -> list[Doc]:
+        """The corpus reader leaves these out in training. Here they are counted."""
+        settings, reasons = self.options.overrides, self.builder.reasons
+        if not settings.get("corpora.train.held_out", True):
+            return gold
+        held_out = HeldOut(dev)
+        kept = [doc for doc in gold if not held_out.covers(doc.text)]
+        if gold and not kept:
+            raise all_held_out(name)
+        if n_copies := len(gold) - len(kept):
+            reasons.append(f"{n_copies:,} of those are in the dev set, and left out of training.")
+        if n_around := sum(bool(held_out.passages(doc.text)) for doc in kept):
+            reasons.append(
+                f"{n_around:,} training documents have a dev text inside them. Those passages are "
+                "left out of training."
+            )
+        return kept
+
+    def _encoder_name(self, optimize: Any) -> str:
+        options = self.options
+        return str(
+            options.encoder or default_encoder(options.preset, options.lang or "en", optimize)
+        )
+
+    def _choose_encoder(self, gold: list[Doc]) -> None:
+        builder, options, lang = self.builder, self.options, self.options.lang or "en"
+        if options.optimize == "efficiency":
+            builder.set_encoder(self._encoder_name("efficiency"))
+            if gold and not options.encoder and not builder.on_gpu:
+                builder.reasons.append(f"There is also --optimize accuracy: {_TRADE}.")
+        elif options.trains_teacher:  # which gets the base encoder, or that of --encoder
+            builder.set_encoder(default_encoder("cpu", lang, "efficiency"))
+        else:
+            name, why = (options.encoder, []) if options.encoder else accurate_encoder(gold, lang)
+            builder.reasons += why
+            builder.set_encoder(str(name))
+            builder.fit_context(gold)
+            builder.reasons.append(
+                f"--optimize accuracy: {_TRADE}, in training and in use. With --raw it would teach "
+                "the small one, which then keeps most of the gain."
+            )
+
+    def _fit_terms(self, gold: list[Doc]) -> None:
+        options, builder = self.options, self.builder
+        path = options.terms
+        if not isinstance(path, Path):
+            path = terms_file(path, options.term_columns, self._files.make_folder())
+        component = options.source[1].name if options.source else "shact_spans"
         settings, reasons = fit_terms(
-            options.terms, options.encoding, gold, builder.spans_key, name
+            path, options.encoding, gold, builder.spans_key, component, options.term_columns
         )
         builder.set(settings)
+        if path is not options.terms:  # a file of ours, which may be a temporary one
+            reasons = [reason.replace(str(path), "The term list") for reason in reasons]
         builder.reasons += reasons
 
-    distilled = Distilled([], [], is_trusted=True)
-    if files and options.raw:
-        width = encoder_width(pipe) if source else builder.encoder_width
-        distilled = _distill(builder, options, files, gold, dev, width, streams)
-    taught = distilled.docs
-    if files and taught:
-        if not gold and not dev:
-            taught, dev = split_train_dev(taught, min(0.1, _MAX_TAUGHT_DEV_DOCS / len(taught)))
-            builder.set_path("dev", files.add("dev", dev))
-            builder.reasons.append(
+    def _distill(self, gold: list[Doc], dev: list[Doc]) -> Distilled:
+        builder, options, files = self.builder, self.options, self._files
+        raw: Any = options.raw
+        if isinstance(raw, Path):
+            key, run_folder = options.text_key or "text", files.config.parent
+            # The run's own folder may lie among the texts, and so may that of the config's data.
+            ours = run_folder if raw.resolve() in run_folder.resolve().parents else files.folder
+            raw = read_texts(raw, text_key=key, encoding=options.encoding, ignore=ours)
+        texts, notes = unlabelled_texts(raw, [*gold, *dev])
+        if options.teacher:
+            path = Path(str(options.teacher))
+        else:
+            path = self._train_teacher()
+            notes.append(self._teacher_note(path))
+        teacher = load_any_pipeline(str(path), gpu_id=options.gpu_id)
+        builder.set_path("teacher", path)
+        cache = files.make_folder() / ".cache" if files.is_kept else None
+        width = encoder_width(options.source[1]) if options.source else builder.encoder_width
+        distilled = distill(
+            teacher, texts, gold, builder.spans_key, options.teacher_key, cache, width
+        )
+        builder.reasons += [*notes, *distilled.notes]
+        return distilled
+
+    def _train_teacher(self) -> Path:
+        """One that was trained from the same options and data is kept, or resumed."""
+        options, folder = replace(self.options, raw=None), self._files.make_folder()
+        stamp = stamp_of(options, folder / "teacher")
+        if stamp.can_resume:
+            resume_run(stamp.folder, options.gpu_id, *self.streams)
+        elif not stamp.is_finished:
+            config, is_kept = folder / "teacher.cfg", self._files.is_kept
+            files = ConfigFiles.beside(config, is_taught=False, is_kept=is_kept)
+            plan = make_plan(options, files, self.streams, force=True)
+            print("Training the teacher first.", file=self.streams[0], flush=True)
+            plan.run(files, stamp, options.gpu_id, self.streams)
+        return stamp.folder / "model-best"
+
+    def _teacher_note(self, path: Path) -> str:
+        place = f" in '{path}'" if self._files.is_kept else ""
+        if self.options.optimize != "accuracy":
+            return f"Self-training: a first model with the list was trained{place}."
+        return (
+            f"--optimize accuracy with --raw: a model on a base encoder was trained{place}. It "
+            "teaches the small one, which keeps most of its gain, and is five times as fast."
+        )
+
+    def _add_taught(
+        self, taught: list[Doc], gold: list[Doc], dev: list[Doc]
+    ) -> tuple[list[Doc], list[Doc]]:
+        """RETURNS the teacher's Docs to train on, and the dev set."""
+        if taught and not gold and not dev:
+            share = min(self.options.dev_share, _MAX_TAUGHT_DEV_DOCS / len(taught))
+            taught, dev = split_train_dev(taught, share)
+            self.builder.set_path("dev", self._files.add("dev", dev))
+            self.builder.reasons.append(
                 f"With no gold, {len(dev):,} of those texts are the dev set. Its scores say how "
                 "well the model copies the teacher, and not how often it is right."
             )
-        builder.set_path("taught" if gold else "train", files.add("train", taught))
-
-    gold_stats, taught_stats, dev_stats = (
-        CorpusStats.of(docs, builder.spans_key) for docs in (gold, taught, dev)
-    )
-    if source and options.from_model:
-        builder.fine_tune(options.from_model, source, pipe, gold_stats.labels + taught_stats.labels)
-    if not gold and not taught:
-        return None
-    builder.fit_text(gold or taught, source)
-    builder.fit_scores([gold_stats, taught_stats])
-    recipe = builder.fit_length(gold_stats, taught_stats, dev_stats, distilled.is_trusted)
-    return builder.try_out(gold or taught, recipe, dev_stats.n_words) if timed else None
+        if taught:
+            self.builder.set_path("taught" if gold else "train", self._files.add("train", taught))
+        return taught, dev
 
 
-def _choose_encoder(builder: ConfigBuilder, options: InitOptions, gold: list[Doc]) -> None:
-    lang = options.lang or "en"
-    if options.trains_teacher and options.optimize == "accuracy":  # then --encoder is the teacher's
-        builder.set_encoder(default_encoder("cpu", lang, "efficiency"))
-        return
-    name = options.encoder or default_encoder(options.preset, lang, options.optimize)
-    if options.optimize == "accuracy" and not options.encoder and options.preset != "paper":
-        name, reasons = accurate_encoder(gold, lang)
-        builder.reasons += reasons
-    builder.set_encoder(name)
-    if options.optimize == "accuracy" and options.preset != "paper":
-        builder.fit_context(gold)
-    trade = "a base encoder is more accurate than the small one, and four to five times as slow"
-    if options.optimize == "accuracy":
-        builder.reasons.append(
-            f"--optimize accuracy: {trade}, in training and in use. With --raw it would teach the "
-            "small one, which then keeps most of the gain."
-        )
-    elif options.train and not options.encoder and options.preset not in ("gpu", "paper"):
-        builder.reasons.append(f"There is also --optimize accuracy: {trade}.")
-
-
-def _read_gold(
-    builder: ConfigBuilder,
-    options: InitOptions,
-    files: ConfigFiles | None,
-    spans_key: str | None,
-    nlp: Language,
-) -> tuple[list[Doc], list[Doc]]:
-    """RETURNS the Docs to train on, and the dev set."""
-    paths = {"train": options.train, "dev": options.dev}
-    gold, dev = (list(read_docs(path, nlp.vocab)) if path else [] for path in paths.values())
-    place = f"'{options.train or options.dev}'"
-    key = spans_key or choose_span_key(gold or dev, None, place=place, flag="--spans-key")
-    builder.set_spans_key(key := DEFAULT_KEY if key == ENTS else key)
-    for (name, path), docs in zip(paths.items(), (gold, dev), strict=True):
-        if path and not CorpusStats.of(docs, key).labels:
-            raise ShactError(
-                f"'{path}' has no gold spans under {key!r}; its span groups are "
-                f"{span_keys(docs)}. Make a file that has, with `python -m spacy shact convert "
-                f"--spans-key {key}`."
-            )
-        if path:
-            builder.set_path(name, path)
-    if options.train is None:
-        return gold, dev
-
-    builder.reasons.append(f"{options.train}: {CorpusStats.of(gold, key).describe()}.")
-    if files and not dev and len({text_key(doc.text) for doc in gold}) > 1:
-        gold, dev = split_train_dev(gold)
-        builder.set_path("dev", files.add("dev", dev))
-        builder.reasons.append(f"With no --dev, {len(dev):,} of those are held out as the dev set.")
-        return gold, dev
-    held_out, n_given = {text_key(doc.text) for doc in dev}, len(gold)
-    gold = [doc for doc in gold if text_key(doc.text) not in held_out]
-    if n_shared := n_given - len(gold):
-        if not gold:
-            raise all_held_out(options.train)
-        builder.reasons.append(
-            f"{n_shared:,} of those are in the dev set, and left out of training."
-        )
-    return gold, dev
-
-
-def _distill(
-    builder: ConfigBuilder,
-    options: InitOptions,
-    files: ConfigFiles,
-    gold: list[Doc],
-    dev: list[Doc],
-    width: int,
-    streams: tuple[IO, IO],
-) -> Distilled:
-    """width: of the student's encoder."""
-    assert options.raw is not None
-    raw = read_texts(
-        options.raw, text_key=options.text_key, encoding=options.encoding, ignore=files.folder
-    )
-    texts, notes = unlabelled_texts(raw, [*gold, *dev], options.raw)
-    name = str(options.teacher or _train_teacher(options, files.make_folder(), streams))
-    teacher = load_any_pipeline(name, gpu_id=options.gpu_id)
-    builder.set_path("teacher", Path(name))
-    if options.trains_teacher and options.optimize != "accuracy":
-        notes.append(f"Self-training: a first model with the list was trained in '{name}'.")
-    elif options.trains_teacher:
-        notes.append(
-            f"--optimize accuracy with --raw: a model on a base encoder was trained in '{name}'. "
-            "It teaches the small one, which keeps most of its gain, and is five times as fast."
-        )
-    cache = files.make_folder() / ".cache"
-    distilled = distill(teacher, texts, gold, builder.spans_key, options.teacher_key, cache, width)
-    builder.reasons += [*notes, *distilled.notes]
-    return distilled
-
-
-def _train_teacher(options: InitOptions, folder: Path, streams: tuple[IO, IO]) -> Path:
-    """A teacher that was trained from the same config and data is kept, or resumed."""
-    config, output = folder / "teacher.cfg", folder / "teacher"
-    text = init(replace(options, raw=None), config, force=True, timed=False).text
-    run = fingerprint(text, options.teacher_overrides, options.train, options.dev, options.terms)
-    stamp, model = output / f".{run[:8]}", output / "model-best"
-    if stamp.exists() and (output / checkpoint.FILE_NAME).exists():
-        resume_run(output, options.gpu_id, *streams)
-    elif not (stamp.exists() and model.exists()):
-        discard(output)
-        output.mkdir()
-        stamp.touch()
-        print("Training the teacher first.", file=streams[0], flush=True)
-        start_run(config, output, options.teacher_overrides, options.gpu_id, *streams)
-    return model
+def _name(data: GoldData | None, side: str) -> str:
+    return f"'{data}'" if isinstance(data, Path) else f"the {side} data"

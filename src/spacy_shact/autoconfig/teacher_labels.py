@@ -10,7 +10,7 @@ from spacy.util import minibatch
 
 from ..constants import SURE
 from ..fingerprint import fingerprint
-from ..pipeline.component import ShactSpans
+from ..pipeline.load import span_components
 from ..spans.annotation import Annotation
 from ..spans.candidates import read_record
 from ..spans.char_spans import TokenOffsets
@@ -25,21 +25,20 @@ _SHARD_TEXTS = 200
 _LOWEST_TARGET = 0.05
 
 
-def label_texts(teacher: Language, texts: Iterable[str], cache: Path) -> Iterator[Doc]:
+def label_texts(teacher: Language, texts: Iterable[str], cache: Path | None) -> Iterator[Doc]:
     """Yield each text as a Doc with the teacher's span groups, of which `doc.ents` becomes one.
 
-    The results are kept in `cache` as they come, so that a second call, or one after a
+    The results are kept in any `cache` as they come, so that a second call, or one after a
     kill, has the teacher read no text again.
     """
-    folder = cache / fingerprint(teacher.path)[:16]
+    folder = cache and cache / fingerprint(teacher.path)[:16]
     known = {
         doc.text: doc
-        for file in sorted(folder.glob("*.spacy"))
+        for file in (sorted(folder.glob("*.spacy")) if folder else [])
         for doc in DocBin().from_disk(file).get_docs(teacher.vocab)
     }
-    for _, pipe in teacher.pipeline:
-        if isinstance(pipe, ShactSpans):
-            pipe.set_candidates = True
+    for pipe in span_components(teacher):
+        pipe.set_candidates = True
     for shard in minibatch(texts, _SHARD_TEXTS):
         if new := [text for text in dict.fromkeys(shard) if text not in known]:
             # Tokenised afresh, as the teacher may have merged tokens.
@@ -47,7 +46,8 @@ def label_texts(teacher: Language, texts: Iterable[str], cache: Path) -> Iterato
             for doc, result in zip(docs, teacher.pipe(new), strict=True):
                 for key in sorted({ENTS, *span_keys([result])}):
                     write_taught(doc, key, _findings(result, key))
-            write_docs(folder / f"{fingerprint(new)[:16]}.spacy", docs)
+            if folder:
+                write_docs(folder / f"{fingerprint(new)[:16]}.spacy", docs)
             known.update(zip(new, docs, strict=True))
         yield from (known[text] for text in shard)
 

@@ -1,5 +1,14 @@
 """`python -m spacy shact ...`. spaCy imports this for every command, so it stays light."""
 
+import os
+import sys
+
+# `python -m spacy` puts the working folder first on the path, where a user's kernels.py or
+# onnx.py would run in place of the library. spaCy's own commands stay as they are.
+if sys.argv[1:2] == ["shact"] and sys.path[0] in ("", os.getcwd()):
+    del sys.path[0]
+    os.environ["PYTHONSAFEPATH"] = "1"  # for the processes that a command starts
+
 import typer
 from spacy.cli import app as spacy_app
 
@@ -10,15 +19,17 @@ from .evaluate import evaluate
 from .explain import explain
 from .export import export
 from .init import init
+from .options import TakesOverrides
 from .resume import resume
 from .suggest import suggest
+from .train import train
 from .train_curve import train_curve
 
 app = typer.Typer(no_args_is_help=True)
+app.command(cls=TakesOverrides)(fails_in_one_line(train))
 for command in (convert, init, resume, explain, evaluate, apply, suggest, export):
     app.command()(fails_in_one_line(command))
-_TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
-app.command(context_settings=_TAKES_OVERRIDES)(fails_in_one_line(train_curve))
+app.command(cls=TakesOverrides)(fails_in_one_line(train_curve))
 spacy_app.add_typer(
-    app, name="shact", help="Nested spans: prepare data, explain, evaluate, apply, suggest, export."
+    app, name="shact", help="Nested spans: train, evaluate, explain, apply, suggest, export."
 )

@@ -4,9 +4,10 @@ import io
 import re
 import sys
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
+import srsly.msgpack
 import typer
 
 from ..errors import is_refusal, one_line
@@ -27,10 +28,18 @@ def escape_what_cannot_be_encoded() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+@cache
+def speed_up_msgpack() -> None:
+    """srsly scans all installed entry points for each span group that it packs or unpacks."""
+    for table in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
+        table.get_all = cache(table.get_all)
+
+
 def fails_in_one_line(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         escape_what_cannot_be_encoded()
+        speed_up_msgpack()
         try:
             command(*args, **kwargs)
         except BrokenPipeError:

@@ -1,9 +1,11 @@
-"""The arguments that several commands share."""
+"""The arguments that several commands share, and config overrides."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from spacy.cli._util import parse_config_overrides
+from typer import Argument, Context, Option
+from typer.core import TyperCommand
 
 from ..batching import protocol
 
@@ -25,3 +27,27 @@ TextKey = Annotated[str, Option(help="The field or column with the text")]
 IdKey = Annotated[
     str | None, Option(help="The one with the id; by default 'id', or else file:line")
 ]
+
+
+class TakesOverrides(TyperCommand):
+    """A command whose options with a dot in their name are settings of the config.
+
+    They are taken out before parsing, or a list of inputs would swallow them.
+    """
+
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        own: list[str] = []
+        settings: list[str] = []
+        is_value = False
+        for argument in arguments:
+            name, equals, _ = argument.partition("=")
+            is_option = argument.startswith("--")
+            is_setting = "." in name if is_option else is_value
+            (settings if is_setting else own).append(argument)
+            is_value = is_option and is_setting and not equals
+        context.meta["overrides"] = parse_config_overrides(settings, env_var=None)
+        return super().parse_args(context, own)
+
+
+def overrides_in(context: Context) -> dict[str, Any]:
+    return context.meta["overrides"]

@@ -1,13 +1,15 @@
-"""The files that `evaluate`, `explain` and `train-curve` write."""
+"""The files that `evaluate`, `explain` and `train-curve` write, and what they say of inputs."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..atomic import replacing
+from ..convert.read import Conversion
 from ..errors import ShactError
+from ..formats.base.options import ReadOptions
 from ..outputs import Output, check_outputs
 from .console import escaped
 
@@ -37,3 +39,7 @@ def write_file(path: Path, content: str | Mapping[str, Any]) -> None:
     with replacing(path) as draft:
         draft.write_text(content, encoding="utf-8", errors="backslashreplace")
     print(f"Wrote {escaped(path)}")
+
+
+def print_skipped(reading: ReadOptions) -> Callable[[Conversion], None]:
+    return lambda conversion: print(*conversion.log.describe(reading.verbose), sep="\n")

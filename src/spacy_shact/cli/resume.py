@@ -1,5 +1,6 @@
 """`spacy shact resume`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +24,7 @@ def resume(
 ) -> None:
     """Resume a training run that was killed, from its last checkpoint."""
     if code is not None:
+        sys.path.append(os.getcwd())  # it may import its neighbours, as in `spacy train`
         import_file("python_code", code)
     resume_run(folder, gpu_id, sys.stdout, sys.stderr)
     print(f"Finished. The pipeline is in {escaped(folder / 'model-best')}")

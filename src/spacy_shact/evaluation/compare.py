@@ -8,7 +8,7 @@ from .analyzed_doc import AnalyzedDoc, check_same_text
 from .error_causes import SPANS, TITLES
 from .intervals import N_DRAWS, difference_interval, resample
 from .metrics import source_of
-from .tally import Row, Tally, count_matches, prf
+from .tally import RowKey, Tally, count_matches, prf
 
 _CONTEXT_CHARS = 50
 
@@ -28,7 +28,7 @@ def compare(
         differences += [source_of(doc, number) | d for d in _differences(doc, doc.gold, second)]
     draws = dict(zip(tally.rows, resample(list(tally.rows.values()), len(docs)), strict=True))
 
-    def scores(row: Row) -> dict[str, Any]:
+    def scores(row: RowKey) -> dict[str, Any]:
         counts = tally.counts(row)
         first, second = (
             {**prf(right, false, missed), "found": right + false, "gold": right + missed}

@@ -11,7 +11,7 @@ from ..spans.discontinuous import MentionKey, pairs
 from ..spans.nesting import nesting_depths
 from .analyzed_doc import AnalyzedDoc
 from .error_causes import CAUSES, DISCONTINUOUS, FALSE, IDS, MISSED, RELATIONS, SPANS, TITLES, Error
-from .tally import ALL, RIGHT, Counted, Row, Tally, count_matches, row_scores
+from .tally import ALL, RIGHT, Counted, RowKey, Tally, count_matches, row_scores
 
 _LENGTHS = {1: "1", 2: "2", 4: "3-4", 10: "5-10", numpy.inf: "11+"}  # by the longest in each
 _DEPTHS = ["0", "1", "2", "3+"]
@@ -29,7 +29,7 @@ def measure(docs: list[AnalyzedDoc], errors: list[list[Error]]) -> dict[str, Any
             # The sentences of a lone Doc are all that can show how errors go together.
             tally.rows[row][number if len(docs) > 1 else doc.segment_of(mention)][column] += 1
 
-    def scores(row: Row) -> dict[str, Any]:
+    def scores(row: RowKey) -> dict[str, Any]:
         return row_scores(tally.counts(row))
 
     def section(topic: str) -> dict[str, Any]:

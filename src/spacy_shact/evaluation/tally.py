@@ -15,8 +15,8 @@ from .intervals import f_interval
 
 ALL = "all_mentions"
 RIGHT = 0  # the columns of counts: right, false, missed
-Row = tuple[str, str | None]  # a table, and a label in it or None for its total
-Counted = tuple[Row, int, MentionKey]  # with a column, and the mention that it is about
+RowKey = tuple[str, str | None]  # a table, and a label in it or None for its total
+Counted = tuple[RowKey, int, MentionKey]  # with a column, and the mention that it is about
 
 
 def count_matches(found: Annotation, gold: Annotation) -> Iterator[Counted]:
@@ -42,12 +42,12 @@ def _columns(match: Match) -> Iterable[tuple[int, Any]]:
 class Tally:
     def __init__(self, n_columns: int = 3) -> None:
         # By row and then by document, where the counts are not all zero.
-        self.rows: dict[Row, dict[int, numpy.ndarray]] = defaultdict(
+        self.rows: dict[RowKey, dict[int, numpy.ndarray]] = defaultdict(
             lambda: defaultdict(lambda: numpy.zeros(n_columns, int))
         )
         self._n_columns = n_columns
 
-    def counts(self, row: Row) -> numpy.ndarray:
+    def counts(self, row: RowKey) -> numpy.ndarray:
         """RETURNS (n_docs, n_columns), for the documents that have any."""
         return numpy.array(list(self.rows.get(row, {}).values()), int).reshape(-1, self._n_columns)
 

@@ -16,7 +16,7 @@ from thinc.api import Config, Model, Optimizer, get_current_ops, xp2torch
 from ..atomic import discard_drafts, replacing
 from ..errors import ShactError
 from ..fingerprint import fingerprint
-from .quoting import quoted_config
+from .saving import quoted_config
 
 FILE_NAME = "checkpoint.safetensors"
 _TABLES = ("mom1", "mom2", "averages")
@@ -31,12 +31,12 @@ class RunState:
     directory: str  # that the config's paths are relative to
     corpus_fingerprint: str
     gpu_id: int
-    checkpoint_seconds: float
-    n_steps: int = 0
+    checkpoint_seconds: float | None  # None for no checkpoints
+    n_steps: int = 0  # updates that are complete
     scores: list[float] = field(default_factory=list)  # of the evaluations so far
 
     @classmethod
-    def new(cls, nlp: Language, gpu_id: int, checkpoint_seconds: float) -> "RunState":
+    def new(cls, nlp: Language, gpu_id: int, checkpoint_seconds: float | None) -> "RunState":
         config = quoted_config(nlp.config)
         corpus = corpus_fingerprint(nlp.config)
         return cls(config, str(Path.cwd()), corpus, gpu_id, checkpoint_seconds)
@@ -87,7 +87,7 @@ class Checkpoint:
             raise ShactError(
                 f"There is no checkpoint in '{folder}'. Name the --output folder of a run that "
                 "did not finish. One that was stopped in its first seconds has none: start it "
-                "again. To fine-tune a finished one, use `spacy shact init --from MODEL`."
+                "again. To fine-tune a finished one, use `spacy shact train --from MODEL`."
             )
         try:
             with safe_open(self._path, "pt") as file:

@@ -2,10 +2,12 @@
 
 import logging
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import chain, islice, pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 
 import numpy
@@ -18,10 +20,16 @@ from spacy.vocab import Vocab
 
 from ..batching.preprocess import NEIGHBOURS
 from ..errors import ShactError, check_range
+from ..fingerprint import fingerprint
+from ..pipeline.terms.lexicon import PART_OF
 from ..spans.details import read_relations
+from ..spans.gold import choose_source
+from ..spans.keys import ENTS
+from ..spans.provenance import is_predicted
 from ..text.sentencizer import mark_sentences
 from ..text.words import Words
-from .dev_split import text_key
+from .callbacks import learners
+from .dev_split import HeldOut, text_key
 from .split_long_docs import split_doc
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
@@ -30,6 +38,7 @@ TAUGHT = "shact_taught"  # in the user data of a reference that a teacher labell
 _MOST_NEIGHBOURS = 256  # words on each side of a part
 
 logger = logging.getLogger("spacy")
+_IN_MEMORY: ContextVar[Mapping[Path, list[Doc]]] = ContextVar("docs_in_memory")
 
 
 @registry.readers("spacy-shact.Corpus.v1")
@@ -48,7 +57,7 @@ def build_corpus_v1(
     """taught: more Docs, from a teacher. Those of `path` then come `repeat` times an epoch.
     held_out: Docs whose texts are left out, such as the dev set.
     """
-    if path is None:
+    if not path:
         raise ShactError(
             "A corpus has no path. Pass --paths.train train.spacy --paths.dev dev.spacy."
         )
@@ -66,11 +75,39 @@ def is_data_folder(path: Path) -> bool:
     return (path / DATA_MARKER).exists()
 
 
-def all_held_out(path: Path) -> ShactError:
+def all_held_out(place: str) -> ShactError:
     return ShactError(
-        f"Every text of '{path}' is also in the dev set, so none is left to train on. Name "
-        "another dev set, or give `spacy shact init` no --dev, and it holds one out."
+        f"Every text of {place} is also in the dev set, so none is left to train on. Name "
+        "another dev set, or leave out --dev, and a tenth is held out."
     )
+
+
+def without_predictions(docs: Sequence[Doc], gold_key: str, place: str) -> tuple[list[Doc], str]:
+    """A model's unreviewed output is never gold. gold_key: of a span group, or `ENTS`.
+
+    RETURNS the other Docs, and a sentence for the user if any were left out.
+    """
+    kept = [doc for doc in docs if not is_predicted(doc, gold_key)]
+    n_predicted = len(docs) - len(kept)
+    return kept, _predictions_note(n_predicted, len(kept), place) if n_predicted else ""
+
+
+def _predictions_note(n_predicted: int, n_kept: int, place: str) -> str:
+    """Raises if nothing is kept."""
+    fact = f"{n_predicted:,} Docs of {place} hold a model's output that nobody has changed"
+    cure = (
+        "Correct them, or take them as gold with `convert --unfinished`, which is "
+        "`read(docs, unfinished=True)` in Python."
+    )
+    if not n_kept:
+        raise ShactError(f"All {fact}, so there is no gold. {cure}")
+    return f"{fact}, and are left out. {cure}"
+
+
+def gold_key_of(docs: Iterable[Doc], spans_key: str, gold_source: str = "auto") -> str:
+    """RETURNS where a component with these settings reads the gold."""
+    source = choose_source(docs) if gold_source == "auto" else gold_source
+    return ENTS if source == ENTS else spans_key
 
 
 @cache  # spaCy reads a corpus several times
@@ -91,8 +128,21 @@ def _neighbours(doc: Doc, parts: list[Doc]) -> Iterator[tuple[str, str]]:
         yield " ".join(words.texts[first:start]), " ".join(words.texts[end:last])
 
 
+@contextmanager
+def docs_in_memory(docs: Mapping[Path, list[Doc]]) -> Iterator[None]:
+    """Have `read_docs` give these for the paths that a config names, which need not exist."""
+    token = _IN_MEMORY.set(docs)
+    try:
+        yield
+    finally:
+        _IN_MEMORY.reset(token)
+
+
 def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:
     """From a .spacy file or a folder of them, without the empty Docs."""
+    if path in _IN_MEMORY.get({}):
+        yield from _IN_MEMORY.get()[path]
+        return
     files = sorted(walk_corpus(path, ".spacy")) if path.exists() else []
     if not files:
         raise ShactError(
@@ -121,16 +171,32 @@ class Corpus:
     is_taught: bool = False
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
-        n_cut = 0
-        for doc in islice(self._docs(nlp.vocab), self.limit or None):
-            n_cut += _count_relations(doc)
-            for example in make_examples(
+        n_cut = n_held_out = n_kept = 0
+        for doc in self._docs(nlp):
+            if self.limit and n_kept == self.limit:
+                break
+            if self._dev.covers(doc.text):
+                n_held_out += 1
+                continue
+            examples = make_examples(
                 nlp, doc, self.max_length, self.gold_tokens, self.gold_sentences
-            ):
-                n_cut -= _count_relations(example.reference)
+            )
+            n_cut += _count_relations(doc) - sum(_count_relations(x.reference) for x in examples)
+            if passages := self._dev.passages(doc.text):
+                n_held_out += 1
+                examples = list(_outside(passages, examples))
+            n_kept += bool(examples)
+            for example in examples:
                 if self.is_taught:
                     example.reference.user_data[TAUGHT] = True
                 yield from self.augmenter(nlp, example) if self.augmenter else [example]
+        if n_held_out and not n_kept:
+            raise all_held_out(f"'{self.path}'")
+        if n_held_out and self.held_out and not is_data_folder(self.held_out.parent):
+            _warn_once(
+                f"{n_held_out:,} documents of '{self.path}' have text of the dev set, which is "
+                "left out of training."
+            )
         if n_cut:
             _warn_once(
                 f"{n_cut:,} relations of '{self.path}' join sentences that are trained on apart, "
@@ -138,25 +204,30 @@ class Corpus:
             )
 
     @cached_property
-    def _held_out_texts(self) -> set[str]:
-        docs = read_docs(self.held_out, Vocab()) if self.held_out else []
-        return {text_key(doc.text) for doc in docs}
+    def _dev(self) -> HeldOut:
+        return HeldOut(read_docs(self.held_out, Vocab()) if self.held_out else [])
 
-    def _docs(self, vocab: Vocab) -> Iterator[Doc]:
-        held_out, n_left_out, is_empty = self._held_out_texts, 0, True
-        for doc in read_docs(self.path, vocab):
-            if held_out and text_key(doc.text) in held_out:
-                n_left_out += 1
+    def _docs(self, nlp: Language) -> Iterator[Doc]:
+        """As `without_predictions`, but one by one: a corpus may not fit in memory."""
+        pipes, n_predicted, n_kept = [] if self.is_taught else learners(nlp), 0, 0
+        for doc in read_docs(self.path, nlp.vocab):
+            if any(
+                is_predicted(doc, gold_key_of([doc], p.spans_key, p.gold_source)) for p in pipes
+            ):
+                n_predicted += 1
             else:
-                is_empty = False
+                n_kept += 1
                 yield doc
-        if n_left_out and is_empty:
-            raise all_held_out(self.path)
-        if n_left_out and self.held_out and not is_data_folder(self.held_out.parent):
-            _warn_once(
-                f"{n_left_out:,} documents of '{self.path}' are in the dev set, and left out of "
-                "training."
-            )
+        if n_predicted:
+            _warn_once(_predictions_note(n_predicted, n_kept, f"'{self.path}'"))
+
+
+def _outside(passages: list[range], examples: list[Example]) -> Iterator[Example]:
+    """examples: all parts of a Doc, in order. passages: places in the `text_key` of its text."""
+    edges = accumulate((len(text_key(x.reference.text)) for x in examples), initial=0)
+    for example, (start, end) in zip(examples, pairwise(edges), strict=True):
+        if not any(passage.start < end and start < passage.stop for passage in passages):
+            yield example
 
 
 def make_examples(
@@ -166,26 +237,33 @@ def make_examples(
     gold_tokens: bool = False,
     gold_sentences: bool = False,
 ) -> list[Example]:
-    """RETURNS one for each part of the Doc, which knows the text around it."""
+    """RETURNS one for each part of the Doc, with the text around it if a model reads that."""
     parts = list(split_doc(doc, max_length, nlp))
     examples = [make_example(nlp, part, gold_tokens, gold_sentences) for part in parts]
     if len(parts) > 1:
+        whole = fingerprint(doc.text)
+        for part in parts:
+            part.user_data[PART_OF] = whole
+    if len(parts) > 1 and _reads_context(nlp):
         for example, neighbours in zip(examples, _neighbours(doc, parts), strict=True):
             example.predicted.user_data[NEIGHBOURS] = neighbours
     return examples
 
 
+def _reads_context(nlp: Language) -> bool:
+    models = (nlp.get_pipe_config(name).get("model") for name in nlp.component_names)
+    return any(isinstance(model, dict) and model.get("context") for model in models)
+
+
 def make_example(
     nlp: Language, reference: Doc, gold_tokens: bool = False, gold_sentences: bool = False
 ) -> Example:
-    text = reference.text
-    nlp.max_length = max(nlp.max_length, len(text))  # or `nlp.evaluate` refuses a long dev text
     # As in spacy.Corpus.v1: without its spaces, a text cannot be tokenised afresh.
     if gold_tokens or reference.has_unknown_spaces:
         words = [token.text for token in reference]
         doc = Doc(nlp.vocab, words, [bool(token.whitespace_) for token in reference])
     else:
-        doc = nlp.make_doc(text)
+        doc = nlp.tokenizer(reference.text)  # `make_doc` would refuse a long one
     if gold_sentences and reference.has_annotation("SENT_START"):
         start_chars = [sentence.start_char for sentence in reference.sents]
         mark_sentences(doc, numpy.isin([token.idx for token in doc], start_chars))

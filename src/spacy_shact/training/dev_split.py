@@ -1,13 +1,19 @@
-"""A split into train and dev in which a text keeps its side when the corpus grows."""
+"""Keeping the dev set apart: a split that holds as a corpus grows, and copies of dev texts."""
 
 import hashlib
+import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from spacy.tokens import Doc
 
 from ..errors import ShactError
+
+# A shorter text, such as "Thank you.", stands inside others by chance.
+_COPIED_FROM = 40  # characters, without spaces
 
 
 def text_key(text: str) -> str:
@@ -49,3 +55,49 @@ def split_train_dev(docs: Sequence[Doc], dev_share: float = 0.1) -> tuple[list[D
     sides = assign_sides(keys, dev_share)
     train = [doc for doc, key in zip(docs, keys, strict=True) if not sides[key]]
     return train, [doc for doc, key in zip(docs, keys, strict=True) if sides[key]]
+
+
+def small_dev_warning(dev: Sequence[Doc]) -> str | None:
+    if len({text_key(doc.text) for doc in dev}) != 1:
+        return None
+    return (
+        "The dev set is one document, so its scores say little about others. Hold out more with "
+        "--dev-share, or give a dev set of your own."
+    )
+
+
+class HeldOut:
+    """Finds dev texts in training texts: as copies, as passages of them, or around them."""
+
+    def __init__(self, dev: Iterable[Doc]) -> None:
+        texts = {doc.text for doc in dev}
+        self._keys = set(map(text_key, texts))
+        self._joined = " ".join(self._keys)
+        self._openings = {opening for text in texts for _, opening in _openings(text)}
+        self._by_opening: dict[str, list[str]] = defaultdict(list)
+        for key in self._keys:
+            self._by_opening[key[:_COPIED_FROM]].append(key)
+
+    def covers(self, text: str) -> bool:
+        """Whether the text is a dev text, or a passage of one."""
+        key = text_key(text)
+        return key in self._keys or (key[:_COPIED_FROM] in self._openings and key in self._joined)
+
+    def passages(self, text: str) -> list[range]:
+        """RETURNS where dev texts stand in `text_key(text)`."""
+        key = text_key(text)
+        return [
+            range(start, start + len(dev_key))
+            for start, opening in (_openings(text) if self._keys else ())
+            for dev_key in self._by_opening.get(opening, ())
+            if key.startswith(dev_key, start)
+        ]
+
+
+def _openings(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each place in `text_key(text)` where a word starts, and the characters from there."""
+    words = re.findall(r"\w+|\S", unicodedata.normalize("NFC", text))
+    key = "".join(words)
+    for start in accumulate(map(len, words), initial=0):
+        if start + _COPIED_FROM <= len(key):
+            yield start, key[start : start + _COPIED_FROM]

@@ -12,11 +12,10 @@ from spacy.tokens import Doc, Span, SpanGroup
 
 from ..spans.details import copy_details
 from ..spans.keys import fragments_key
+from ..spans.provenance import PROVENANCE
 from ..text.sentencizer import Sentencizer
 from ..text.words import Words
 
-# A group's attrs that hold one value for each span.
-_PER_SPAN = ("scores", "targets")
 _ANNOTATIONS = ["TAG", "POS", "MORPH", "LEMMA", "DEP", "ENT_IOB", "SENT_START"]
 
 
@@ -68,12 +67,12 @@ def _columns(doc: Doc) -> list[Any]:
 
 
 def _cut_attrs(group: SpanGroup, rows: list[int]) -> dict[str, Any]:
-    attrs = dict(group.attrs)
-    for name in _PER_SPAN:
-        values = attrs.pop(name, None)
-        # A list of another length is stale: spans were added or removed since.
-        if values is not None and len(values) == len(group):
-            attrs[name] = [values[row] for row in rows]
+    """Who wrote the spans, and a model's scores for them, hold for the whole Doc only."""
+    attrs = {k: v for k, v in group.attrs.items() if k not in (PROVENANCE, "scores", "targets")}
+    targets = group.attrs.get("targets")
+    # A list of another length is stale: spans were added or removed since.
+    if targets is not None and len(targets) == len(group):
+        attrs["targets"] = [targets[row] for row in rows]
     return attrs
 
 

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from ..evaluation.error_causes import TITLES
@@ -11,6 +12,21 @@ from .text_report import interval_text, text_table
 
 CURVE_SIGNATURE = rb'<svg xmlns="[^"]+" class="learning-curve" '
 _PLOT_CHARS = 40
+
+
+@dataclass(eq=False, repr=False)
+class LearningCurve:
+    """Printed, it is the command's tables. A notebook shows its picture."""
+
+    scores: dict[str, Any]  # all that `--json` writes
+
+    def to_svg(self) -> str:
+        return _curve_svg(self.scores)
+
+    def __repr__(self) -> str:
+        return "\n".join(_curve_text(self.scores))
+
+    _repr_svg_ = to_svg
 
 
 def _axis(points: list[dict[str, Any]]) -> range:
@@ -22,7 +38,7 @@ def _axis(points: list[dict[str, Any]]) -> range:
     return range(first * step, max(math.ceil(high / step), first + 1) * step + 1, step)
 
 
-def curve_text(figures: dict[str, Any]) -> Iterator[str]:
+def _curve_text(figures: dict[str, Any]) -> Iterator[str]:
     points, ticks = figures["curve"], _axis(figures["curve"])
 
     def plot(point: dict[str, Any]) -> str:
@@ -62,7 +78,7 @@ def _last_step(figures: dict[str, Any]) -> str:
     )
 
 
-def curve_svg(figures: dict[str, Any]) -> str:
+def _curve_svg(figures: dict[str, Any]) -> str:
     """Sizes stand on a logarithmic axis, on which each doubling is as long as the last."""
     points, ticks = figures["curve"], _axis(figures["curve"])
     first, whole = points[0]["words"], figures["corpus"]["words"]

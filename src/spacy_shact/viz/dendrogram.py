@@ -5,9 +5,8 @@ from html import escape
 from ..evaluation.analyzed_doc import AnalyzedDoc
 from ..spans.candidates import Candidate
 from ..spans.discontinuous import Cuts
-from .colors import FAINT, LINE, WRONG, label_colour
 from .marks import NEAR_MISS
-from .text_layout import MARGIN, Row, printable, svg_text
+from .text_layout import FAINT, LINE, MARGIN, WRONG, Row, label_colour, printable, svg_text
 
 _HEIGHT = 120
 _STEM = 9  # below the distance zero, so that the closest merges still show two legs

@@ -13,9 +13,8 @@ from ..evaluation.analyzed_doc import AnalyzedDoc
 from ..evaluation.error_causes import CAUSES, IDS, MISSED, SPANS, TITLES
 from ..spans.discontinuous import join
 from . import text_report
-from .colors import label_colour
 from .svg import Picture
-from .text_layout import printable
+from .text_layout import label_colour, printable
 
 _CONTEXT_WORDS = 6
 # These keep a report under 10 MB, whatever the number of errors and labels.

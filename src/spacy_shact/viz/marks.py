@@ -14,8 +14,7 @@ from ..evaluation.error_causes import (
     attribute_text,
 )
 from ..spans.discontinuous import Cuts, MentionKey
-from .colors import INK, WRONG, label_colour
-from .text_layout import printable
+from .text_layout import INK, WRONG, label_colour, printable
 
 NEAR_MISS = 0.2
 _NAME_CHARS = 40

@@ -3,8 +3,7 @@
 from html import escape
 
 from ..evaluation.analyzed_doc import AnalyzedDoc
-from .colors import FAINT, INK, label_colour
-from .text_layout import MARGIN, Row, printable, svg_text
+from .text_layout import FAINT, INK, MARGIN, Row, label_colour, printable, svg_text
 
 _LAYER_HEIGHT = 19
 _MIN_LAYERS = 3

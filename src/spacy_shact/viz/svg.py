@@ -16,13 +16,12 @@ from ..spans.discontinuous import Cuts, MentionKey
 from ..spans.gold import annotation_of, choose_source, gold_of
 from ..spans.keys import DEFAULT_KEY, ENTS, candidates_key
 from ..text.letters import letters_before
-from .colors import INK
 from .dendrogram import Dendrogram
 from .marks import Link, Mark, list_links, list_marks
 from .pyramid import Pyramid
 from .relation_arrows import draw_links
 from .span_bars import draw_marks
-from .text_layout import WORD_SIZE, make_rows, printable, svg_text
+from .text_layout import INK, WORD_SIZE, make_rows, printable, svg_text
 
 # How every picture starts, and one that an editor has saved does not.
 SIGNATURE = rb'<svg xmlns="[^"]+" width="\d+" [^>]* text-anchor="middle" role="img" '

@@ -1,4 +1,4 @@
-"""Users' text for a picture: made safe, measured, and broken into rows."""
+"""Users' text for a picture: made safe, coloured, measured, and broken into rows."""
 
 import re
 import unicodedata
@@ -13,6 +13,14 @@ _MIN_CELL = 22
 _MAX_WORD_CHARS = 28
 # Not allowed in XML, or able to take over a terminal or reorder the text around it.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+# Dark enough for small text on white. Red is kept for errors.
+_LABEL_COLOURS = "#1f6fc5 #12835c #b8620a #8347c9 #b23a8c #0b7f96 #6b7413 #7a5230 #44519e #55636f"
+INK, FAINT, LINE, WRONG = "#1d2530", "#6f7986", "#9aa4b1", "#d12d2d"
+
+
+def label_colour(label: str, labels: list[str]) -> str:
+    colours = _LABEL_COLOURS.split()
+    return colours[labels.index(label) % len(colours)] if label in labels else FAINT
 
 
 def printable(text: str, limit: int | None = None) -> str:

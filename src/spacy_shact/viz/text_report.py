@@ -14,17 +14,22 @@ from .text_layout import printable
 
 _WIDE_INTERVAL = 0.1
 
-Rows = list[tuple[str, dict[str, Any]]]
+NamedRows = list[tuple[str, dict[str, Any]]]
 
 
 def report_text(figures: dict[str, Any], spans_key: str) -> str:
-    parts = [*_summary(figures, spans_key)]
+    parts = [*_all_scores(figures, spans_key)]
     if "against" in figures:
         parts += _comparison(figures["against"])
     return "\n".join(parts)
 
 
-def _summary(figures: dict[str, Any], spans_key: str) -> Iterator[str]:
+def summary_text(figures: dict[str, Any]) -> str:
+    topics = [(TITLES[t], figures[t]) for t in TITLES if t in figures and t != DISCONTINUOUS]
+    return "\n".join([_scores(_label_rows(figures) + topics), *caveats(figures)]).rstrip()
+
+
+def _label_rows(figures: dict[str, Any]) -> NamedRows:
     spans = {**figures, "gold": figures["counts"]["gold"]}
     rows = [("all", spans)]
     if DISCONTINUOUS in figures:
@@ -33,7 +38,11 @@ def _summary(figures: dict[str, Any], spans_key: str) -> Iterator[str]:
             ("discontinuous", figures[DISCONTINUOUS]),
             ("continuous", spans),
         ]
-    rows += figures["by_label"].items()
+    return rows + list(figures["by_label"].items())
+
+
+def _all_scores(figures: dict[str, Any], spans_key: str) -> Iterator[str]:
+    rows = _label_rows(figures)
     rows += [(f"{name} words", row) for name, row in figures["by_length"].items()]
     if len(figures["by_depth"]) > 1:
         rows += [(f"{name} deep", row) for name, row in figures["by_depth"].items()]
@@ -54,7 +63,7 @@ def _summary(figures: dict[str, Any], spans_key: str) -> Iterator[str]:
     yield from caveats(figures)
 
 
-def topic_rows(figures: dict[str, Any], topic: str) -> Rows:
+def topic_rows(figures: dict[str, Any], topic: str) -> NamedRows:
     """figures: of one pipeline, or of a comparison."""
     rows = [(f"- {label}", row) for label, row in figures[topic]["by_label"].items()]
     return [(TITLES[topic], figures[topic]), *rows]
@@ -112,9 +121,11 @@ def caveats(figures: dict[str, Any]) -> Iterator[str]:
         yield "With one Doc, the interval holds only for more sentences of the same document."
     if n_docs := figures["n_docs_without_gold"]:
         yield f"Not scored: {n_docs:,} Docs without gold."
+    if n_docs := figures["n_docs_predicted"]:
+        yield f"Not scored: {n_docs:,} Docs that hold a model's output, which nobody has changed."
 
 
-def comparison_rows(comparison: dict[str, Any]) -> Rows:
+def comparison_rows(comparison: dict[str, Any]) -> NamedRows:
     first = "continuous" if DISCONTINUOUS in comparison else "all"
     rows = [(first, comparison["overall"]), *comparison["by_label"].items()]
     return rows + [row for t in TITLES if t in comparison for row in topic_rows(comparison, t)]
@@ -153,7 +164,7 @@ def interval_text(row: dict[str, Any]) -> str:
     return " to ".join(f"{100 * bound:.1f}" for bound in row["interval"]) if row["gold"] else ""
 
 
-def _scores(rows: Rows) -> str:
+def _scores(rows: NamedRows) -> str:
     cells = [
         [name, row["gold"], *(_percent(row[measure]) for measure in "prf"), interval_text(row)]
         for name, row in rows

@@ -4,7 +4,8 @@ import re
 import pytest
 import tqdm.std
 
-from spacy_shact.training import progress, quoting
+from spacy_shact.training import logger as progress
+from spacy_shact.training import run_folder
 
 
 @pytest.fixture
@@ -41,5 +42,5 @@ def test_a_terminal_and_a_notebook_get_a_bar(monkeypatch, in_notebook):
     [("linux", r"'my data\a.cfg' 'R&D' -o"), ("win32", r'"my data\a.cfg" "R&D" -o')],
 )
 def test_a_printed_command_has_the_quotes_of_the_users_shell(monkeypatch, platform, expected):
-    monkeypatch.setattr(quoting.sys, "platform", platform)
-    assert quoting.spacy_command(r"my data\a.cfg", "R&D", "-o") == f"python -m spacy {expected}"
+    monkeypatch.setattr(run_folder.sys, "platform", platform)
+    assert run_folder.spacy_command(r"my data\a.cfg", "R&D", "-o") == f"python -m spacy {expected}"

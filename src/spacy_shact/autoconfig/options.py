@@ -1,0 +1,165 @@
+"""The flags of `init`, which are also those of `train` and the keywords of its function."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, get_args
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..bulk.inputs import input_files
+from ..convert.train_dev_split import SplitOptions
+from ..errors import ShactError, check_choice
+from ..flags import flag
+from ..formats.terms.reader import TermSource
+from ..formats.terms.sheet import TermColumns
+from ..pipeline.component import ShactSpans
+from ..pipeline.load import find_pipe, is_exported, load_any_pipeline
+from .presets import Optimize, Preset
+
+GoldData = Path | list[Doc]  # a .spacy file, a folder of them, or their Docs
+_MODEL, _START = "The model", "Fine-tuning and distillation"
+
+
+@dataclass(kw_only=True)
+class ModelOptions:
+    """What makes a new model. `train-curve` takes these alone."""
+
+    preset: Preset = flag("cpu", "The config to start from", panel=_MODEL)
+    optimize: Optimize = flag(
+        "efficiency",
+        "accuracy takes a base encoder, which is five times as slow. With --raw, that model is "
+        "trained first, and teaches the small one",
+        panel=_MODEL,
+    )
+    lang: str | None = flag(
+        None, "The tokenizer's language; any but en gets a multilingual encoder", panel=_MODEL
+    )
+    encoder: str | Path | None = flag(
+        None, "A Hugging Face model, or a folder that holds one", panel=_MODEL
+    )
+    terms: Path | TermSource | None = flag(
+        None,
+        "A term list: CSV, TSV, OBO, patterns.jsonl, or one term on each line. It helps to find "
+        "mentions, gives them concept ids, and is saved with the pipeline",
+        panel=_MODEL,
+    )
+    term_columns: TermColumns | None = flag(
+        None,
+        "Which columns of --terms hold what, by heading or number: "
+        "term=Name,label=Type,id=3,synonyms=Aliases",
+        panel=_MODEL,
+    )
+    spans_key: str | None = flag(None, "The span group with the gold, if the corpus has several")
+    encoding: str = flag("utf-8", "The encoding of the input")
+    gpu_id: int = flag(-1, "The GPU to use, or -1 for the CPU", "--gpu-id", "-g")
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # settings, by dotted path
+
+    def __post_init__(self) -> None:
+        check_choice("preset", self.preset, get_args(Preset))
+        check_choice("optimize", self.optimize, get_args(Optimize))
+        self.encoder = self.encoder and fspath(self.encoder)
+        if isinstance(self.terms, str | PathLike):
+            self.terms = Path(self.terms)
+        elif isinstance(self.terms, Iterable) and iter(self.terms) is self.terms:
+            self.terms = list(self.terms)  # they are read more than once
+        if self.terms is None and self.term_columns:
+            raise ShactError("--term-columns belongs to a term list. Name that with --terms.")
+        self.overrides = {
+            key: fspath(value) if isinstance(value, PathLike) else value
+            for key, value in (self.overrides or {}).items()
+        }
+
+
+@dataclass(kw_only=True)
+class InitOptions(SplitOptions, ModelOptions):
+    from_model: str | Path | Language | None = flag(
+        None, "Fine-tune this trained pipeline", "--from", panel=_START
+    )
+    teacher: str | Path | Language | None = flag(
+        None, "Distillation: also learn from what this pipeline finds in --raw", panel=_START
+    )
+    raw: Path | Iterable[str] | None = flag(
+        None, "Unlabelled texts, in any form that apply reads", panel=_START
+    )
+    teacher_key: str | None = flag(
+        None, "The teacher's span group, or 'ents', if it writes several", panel=_START
+    )
+    text_key: str | None = flag(None, "The field or column with the text")
+    train: GoldData | None = None
+    dev: GoldData | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.raw, str | PathLike):
+            self.raw = Path(self.raw)
+        elif self.raw is not None:
+            self.raw = [getattr(text, "text", text) for text in self.raw]
+
+    def check(self) -> None:
+        """Refuse flags that do not go together. Call it once `train` and `dev` are set."""
+        if self.teacher and not self.is_taught:
+            raise ShactError("--teacher labels the texts of --raw. Pass both.")
+        if self.is_taught and not self.teacher and not self.trains_teacher:
+            raise ShactError(
+                "Nothing labels the texts of --raw. Name a --teacher, or have one trained on "
+                "your gold, with --optimize accuracy or --terms."
+            )
+        if self.from_model and (self.lang or self.encoder or self.optimize == "accuracy"):
+            raise ShactError(
+                "--from keeps that pipeline's language and encoder. Drop --lang, --encoder and "
+                "--optimize."
+            )
+        if self.preset == "paper" and (self.from_model or self.is_taught or self.terms is not None):
+            raise ShactError(
+                "The paper preset stays as published. Use another with --from, --raw or --terms."
+            )
+
+    @property
+    def is_taught(self) -> bool:
+        return self.raw is not None
+
+    @property
+    def trains_teacher(self) -> bool:
+        can_be_better = self.optimize == "accuracy" or self.terms is not None
+        return bool(can_be_better and self.is_taught and self.train and not self.teacher)
+
+    @property
+    def makes_data(self) -> bool:
+        """Whether the config will name files that do not exist yet."""
+        named = (self.train, self.dev, self.terms, self.from_model)
+        is_in_memory = not all(isinstance(value, str | Path | None) for value in named)
+        return self.is_taught or is_in_memory or bool(self.train and not self.dev)
+
+    @cached_property
+    def source(self) -> tuple[Language, ShactSpans] | None:
+        """The pipeline to fine-tune, and its component."""
+        if (nlp := self.from_model) is None:
+            return None
+        if not isinstance(nlp, Language):
+            nlp = load_any_pipeline(str(nlp), gpu_id=-1)
+        if is_exported(nlp):
+            raise ShactError(
+                "An exported pipeline only predicts. Give --from the one that it was exported from."
+            )
+        return nlp, find_pipe(nlp, self.spans_key)
+
+    def paths(self) -> list[Path]:
+        """All that the options name on disk, or that was loaded from there."""
+        named = (self.train, self.dev, self.terms, self.raw)
+        models = (self.from_model, self.teacher, self.encoder)
+        places = (x.path if isinstance(x, Language) else x for x in (*named, *models))
+        return [Path(place) for place in places if isinstance(place, str | Path)]
+
+    def inputs(self, ignore: Path) -> list[Path]:
+        """RETURNS the files that are read. ignore: a folder of ours among the raw texts."""
+        files = []
+        for path in self.paths():
+            if path == self.raw:
+                files += input_files(path, ignore)
+            else:
+                files += [path, *path.rglob("*.spacy" if path in (self.train, self.dev) else "*")]
+        return files
