@@ -12,7 +12,8 @@ from spacy_shact.models.heads.network import Network
 
 def write_adapter(trained: Network, untrained: Network, path: Path, *, rank: int) -> None:
     """untrained: the same architecture, with the encoder as it was published."""
-    before, tensors = shared_weights(untrained), {}
+    before = shared_weights(untrained)
+    tensors: dict[str, Tensor] = {}
     for name, weight in shared_weights(trained).items():
         if not name.startswith(ENCODER_PREFIX):
             tensors |= _in_int8(name, weight)

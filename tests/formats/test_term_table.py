@@ -213,6 +213,9 @@ def test_obo(read):
     terms = [("gout", "X", "X:1"), ('the "rich" ill', "X", "X:1"), ("zinc", "metal", "Y:2")]
     assert read(OBO, "a.obo") == read(OBO.replace("\n", "\r\n"), "a.txt") == terms
     assert ("arthritis", "", "X:1") in read(OBO, columns="synonyms=EXACT,synonyms=BROAD,label=")
+    for broken in (OBO.replace("id: Y:2", ""), OBO.replace("[Typedef]", "[Type]")):
+        with pytest.raises(ShactError, match="a stanza of this OBO file"):
+            read(broken)
 
 
 def test_spacys_patterns(read):

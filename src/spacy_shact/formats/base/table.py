@@ -26,7 +26,7 @@ _QUOTE = re.compile(r'"(?:(?<![^\t\r\n]")((?:[^"]|"")*+)" *+(?![^\t\r\n]))?')
 class TableRow(NamedTuple):
     line: int  # on which it starts, from 1
     cells: list[str]  # without empty ones at the end, so a blank row has none
-    text: str  # of that line
+    text: str = ""  # of that line
 
     def cell(self, column: int | None) -> str:
         return self.cells[column] if column is not None and column < len(self.cells) else ""

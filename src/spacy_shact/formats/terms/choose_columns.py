@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import chain
 
 from ..base.input_file import BrokenFile
-from ..base.table import find_column
-from .sheet import FLAG, ROLES, USUAL_ORDER, NamedColumns, SheetRow
+from ..base.table import TableRow, find_column
+from .sheet import FLAG, ROLES, USUAL_ORDER, NamedColumns
 
 _OTHER = "(alt|alternat(e|ive)|other|hidden|prev|previous|former|short|ascii)"
 _NAME = "(name|label|term)"
@@ -50,14 +50,14 @@ _LOOKS_LIKE_ID = re.compile(r"\S{0,60}\d{3}\S{0,20}|\w+:\w*\d\w*")
 _CURE = f"Name the columns, by heading or number, as in {FLAG} term=2,label=3,id=1,synonyms=4"
 
 
-def find_header(rows: Sequence[SheetRow], named: NamedColumns) -> SheetRow | None:
+def find_header(rows: Sequence[TableRow], named: NamedColumns) -> TableRow | None:
     """rows: the first. A title or comments may stand above the header, or it may be a comment."""
-    plain = [row for row in rows if not str(row.cells[0]).startswith("#")]
+    plain = [row for row in rows if not row.cells[0].startswith("#")]
     first = next((row for row in plain if len(row.cells) > 1), plain[0] if plain else None)
-    above = [row for row in rows if not first or row.number < first.number]
+    above = [row for row in rows if not first or row.line < first.line]
     wanted = {n.casefold() for names in named.by_role.values() for n in names if not n.isdecimal()}
 
-    def evidence(row: SheetRow) -> int:
+    def evidence(row: TableRow) -> int:
         """RETURNS how many roles it names, or 0 if it is no header."""
         headings = _headings(row)
         if wanted & {heading.casefold() for heading in headings}:
@@ -76,15 +76,15 @@ def find_header(rows: Sequence[SheetRow], named: NamedColumns) -> SheetRow | Non
         return 0 if is_repeated or is_prose or is_by_chance else len(roles)
 
     best = max([*plain[:10], *reversed(above)], key=evidence, default=None)
-    return SheetRow(best.number, _headings(best)) if best and evidence(best) else None
+    return TableRow(best.line, _headings(best)) if best and evidence(best) else None
 
 
-def _headings(row: SheetRow) -> list[str]:
-    return [str(row.cells[0]).lstrip("# "), *map(str, row.cells[1:])]
+def _headings(row: TableRow) -> list[str]:
+    return [row.cells[0].lstrip("# "), *row.cells[1:]]
 
 
 def choose_columns(
-    headings: Sequence[str], head: Sequence[SheetRow], named: NamedColumns, place: str
+    headings: Sequence[str], head: Sequence[TableRow], named: NamedColumns, place: str
 ) -> dict[str, list[int]]:
     """RETURNS the columns by role. The header settles those roles that the flag leaves open."""
     width = len(headings) or max((len(row.cells) for row in head), default=0)
@@ -107,7 +107,7 @@ class _HeaderReader:
     """Gives each role that is still open its columns."""
 
     headings: Sequence[str]
-    head: Sequence[SheetRow]
+    head: Sequence[TableRow]
     columns: dict[str, list[int]]
     place: str
 
@@ -163,7 +163,7 @@ class _HeaderReader:
 
     def _is_class(self, columns: list[int]) -> bool:
         """Whether the first of them repeats its values, which names hardly do."""
-        values = [str(row.cell(column)) for column in columns[:1] for row in self.head]
+        values = [row.cell(column) for column in columns[:1] for row in self.head]
         return 4 * len(set(values)) <= 3 * len(values)
 
     def _numbers_the_rows(self, column: int) -> bool:
@@ -194,9 +194,9 @@ def _words(heading: str) -> str:
     return " ".join(_WORD.findall(re.sub(r"\(.*\)", "", heading[:80]))).lower()
 
 
-def _check_usual_order(head: Sequence[SheetRow], place: str) -> None:
+def _check_usual_order(head: Sequence[TableRow], place: str) -> None:
     """With no header, the columns must look like term, label and id."""
-    rows = [[str(cell) for cell in row.cells] for row in head if len(row.cells) > 1]
+    rows = [row.cells for row in head if len(row.cells) > 1]
     if not rows:
         return
     terms, labels = ([cells[column] for cells in rows] for column in (0, 1))

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from ..base.input_file import BrokenFile, InputFile
 from ..base.table import MAX_COLUMNS, Table, TableRow, check_width, open_table
 from .choose_columns import choose_columns, find_header
-from .sheet import FLAG, NO_COLUMNS, USUAL_ORDER, NamedColumns, Sheet, SheetRow
+from .sheet import FLAG, NO_COLUMNS, USUAL_ORDER, NamedColumns, Sheet
 
 _COMMENT = re.compile(r"#+( |$)")
 # The commas of "Anemia, Hemolytic" and "1,2-propanediol" are not like this one.
@@ -15,8 +15,8 @@ _BARE_COMMA = re.compile(r",(?!\s|(?<=\d,)\d)")
 
 
 def read(source: InputFile, named: NamedColumns) -> Sheet:
-    def header_of(table: Table) -> SheetRow | None:
-        return find_header([SheetRow(row.line, row.cells) for row in table.head], named)
+    def header_of(table: Table) -> TableRow | None:
+        return find_header(table.head, named)
 
     def n_headings(table: Table) -> int:
         return len(header.cells) - 1 if (header := header_of(table)) else 0
@@ -26,12 +26,12 @@ def read(source: InputFile, named: NamedColumns) -> Sheet:
     if named.is_lines or not (n_headings(table) or _has_columns(table, source.suffix, named)):
         table = Table(source.text, place, "\t", is_multiline=True)  # no term holds a tab
     header = header_of(table)
-    headings = list(header.cells) if header else []
+    headings = header.cells if header else []
     head = list(_body(table.head, header))
     titles = []
     if not header and 2 * sum(len(row.cells) > 1 for row in head) > len(head):
         titles = list(takewhile(lambda row: len(row.cells) == 1, head))
-    sample = [SheetRow(row.line, row.cells) for row in head[len(titles) :]]
+    sample = head[len(titles) :]
     sheet = Sheet(place, headings, sample, [], choose_columns(headings, sample, named, place))
     for row in titles:
         sheet.leave_out("title above the table", row.line)
@@ -40,10 +40,10 @@ def read(source: InputFile, named: NamedColumns) -> Sheet:
     return sheet
 
 
-def _body(rows: Iterable[TableRow], header: SheetRow | None) -> Iterator[TableRow]:
+def _body(rows: Iterable[TableRow], header: TableRow | None) -> Iterator[TableRow]:
     """Without comments, or the header where two files were joined."""
     for row in rows:
-        is_below = not header or (row.line > header.number and row.cells != header.cells)
+        is_below = not header or (row.line > header.line and row.cells != header.cells)
         if row.cells and is_below and not _COMMENT.match(row.cells[0]):
             yield row
 
@@ -68,11 +68,11 @@ def _has_columns(table: Table, suffix: str, named: NamedColumns) -> bool:
     )
 
 
-def _checked(rows: Iterable[TableRow], sheet: Sheet, width: int) -> Iterator[SheetRow]:
+def _checked(rows: Iterable[TableRow], sheet: Sheet, width: int) -> Iterator[TableRow]:
     """A term that holds the delimiter, and is not quoted, pushes all its cells to the right."""
     label, kb_id = sheet.column("label"), sheet.column("id")
     labels = {text for row in sheet.head if (text := row.cell(label)).isalpha()}
     for row in rows:
         has_label_for_id = row.cell(kb_id) in labels and row.cell(kb_id) != row.cell(label)
         check_width(row, len(row.cells) - 1 if has_label_for_id else width, sheet.place)
-        yield SheetRow(row.line, row.cells)
+        yield row

@@ -6,8 +6,9 @@ from itertools import product
 from typing import Any
 
 from ..base.input_file import BrokenFile
+from ..base.table import TableRow
 from .choose_columns import choose_columns, find_header
-from .sheet import NamedColumns, Sheet, SheetRow
+from .sheet import NamedColumns, Sheet, as_cell
 
 _HEAD_ROWS = 500
 _WORD_ATTRIBUTES = ("ORTH", "TEXT", "LOWER", "NORM", "LEMMA")
@@ -31,12 +32,12 @@ def read(items: Sequence[tuple[int, Any]], place: str, named: NamedColumns) -> S
         cells = (
             map(value.get, headings) if objects else value if isinstance(value, list) else [value]
         )
-        rows.append(SheetRow(number, [_text(cell) for cell in cells]))
+        rows.append(TableRow(number, [_text(cell) for cell in cells]))
     if headings == [str(i) for i in range(len(headings))]:  # a DataFrame's, if it was given none
         headings = []
     has_cells = any(len(row.cells) > 1 for row in rows[:_HEAD_ROWS])
     if not headings and has_cells and (header := find_header(rows[:_HEAD_ROWS], named)):
-        headings, rows = list(header.cells), [row for row in rows if row.number > header.number]
+        headings, rows = header.cells, [row for row in rows if row.line > header.line]
     head = rows[:_HEAD_ROWS]
     sheet = Sheet(place, headings, head, rows, choose_columns(headings, head, named, place))
     for number in no_words:
@@ -44,13 +45,12 @@ def read(items: Sequence[tuple[int, Any]], place: str, named: NamedColumns) -> S
     return sheet
 
 
-def _text(cell: Any) -> str | list[str]:
-    """A dataframe makes floats of a column of whole numbers, if one is missing."""
+def _text(cell: Any) -> str:
     if isinstance(cell, list):
-        return [str(_text(item)) for item in cell]
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return "" if cell is None or (isinstance(cell, float) and math.isnan(cell)) else str(cell)
+        return as_cell(map(_text, cell))
+    if isinstance(cell, float):  # as a dataframe has whole numbers, if one of them is missing
+        return "" if math.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
+    return "" if cell is None else str(cell).strip()
 
 
 def _spellings(pattern: list[Any]) -> list[str]:

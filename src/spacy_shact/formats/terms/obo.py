@@ -5,8 +5,9 @@ import re
 from typing import Any
 
 from ..base.input_file import BrokenFile, InputFile
+from ..base.table import TableRow
 from .choose_columns import choose_columns
-from .sheet import NamedColumns, Sheet, SheetRow
+from .sheet import NamedColumns, Sheet, as_cell
 
 _SCOPES = ["EXACT", "NARROW", "BROAD", "RELATED"]
 _HEADINGS = ["name", "namespace", "id", "obsolete", *_SCOPES]
@@ -35,12 +36,11 @@ def read(source: InputFile, named: NamedColumns) -> Sheet:
     text = "".join(f"\n{line}\n" if line[0] == "[" else f"{line}\n" for line in lines)
     try:
         graph = obonet.read_obo(io.StringIO(f"ontology: terms\n{text}"), ignore_obsolete=False)
-    except KeyError:
-        raise BrokenFile(
-            source.place, "a [Term] of this OBO file has no id. Give it one."
-        ) from None
+    except (KeyError, ValueError) as error:
+        cause = f"a stanza of this OBO file has no id, or is of no known kind ({error!r:.100})."
+        raise BrokenFile(source.place, f"{cause} Repair it, or download the file again.") from None
     rows = [
-        SheetRow(number, _cells(kb_id, stanza))
+        TableRow(number, _cells(kb_id, stanza))
         for number, (kb_id, stanza) in enumerate(graph.nodes(data=True), start=1)
     ]
     named = named._replace(by_role=_USUAL_COLUMNS | named.by_role)
@@ -48,7 +48,7 @@ def read(source: InputFile, named: NamedColumns) -> Sheet:
     return Sheet(source.place, _HEADINGS, rows[:500], rows, columns)
 
 
-def _cells(kb_id: str, stanza: dict[str, Any]) -> list[Any]:
+def _cells(kb_id: str, stanza: dict[str, Any]) -> list[str]:
     """Many ontologies include terms of others, which the id's prefix tells apart."""
     synonyms: dict[str, list[str]] = {scope: [] for scope in _SCOPES}
     for tag in ("synonym", *(f"{scope.lower()}_synonym" for scope in _SCOPES)):  # before OBO 1.2
@@ -58,7 +58,7 @@ def _cells(kb_id: str, stanza: dict[str, Any]) -> list[Any]:
     prefix = kb_id.partition(":")[0] if ":" in kb_id else ""
     namespace = stanza.get("namespace") or prefix
     name = _unescaped(stanza.get("name", ""))
-    return [[name], namespace, kb_id, stanza.get("is_obsolete", ""), *synonyms.values()]
+    return [name, namespace, kb_id, stanza.get("is_obsolete", ""), *map(as_cell, synonyms.values())]
 
 
 def _unescaped(text: str) -> str:

@@ -15,11 +15,12 @@ from spacy.util import registry
 from ...errors import ShactError
 from ...pipeline.terms.term_list import Term, TermList
 from ..base.input_file import BrokenFile, InputFile
+from ..base.table import TableRow
 from ..records import frames, json_reader
 from ..records.csv_reader import cell_value
 from ..records.record import Unreadable
 from . import delimited, listed, obo
-from .sheet import FLAG, NamedColumns, Sheet, SheetRow, TermColumns
+from .sheet import FLAG, NamedColumns, Sheet, TermColumns
 
 READER = "spacy-shact.Terms.v1"
 MAX_TERMS, MAX_BYTES, MAX_LABELS = 1_000_000, 200_000_000, 1_000
@@ -155,85 +156,87 @@ class _RowReader:
     def __init__(self, sheet: Sheet, separator: str | None) -> None:
         self.sheet = sheet
         self.label, self.id = sheet.column("label"), sheet.column("id")
-        self.separators = dict.fromkeys(sheet.columns["term"], "|")
+        self.separators = dict.fromkeys(sheet.columns["term"], re.compile("[|]"))
         for column in sheet.columns["synonyms"]:
-            self.separators[column] = self._separators(column) if separator is None else separator
+            further = self._separator(column) if separator is None else separator
+            self.separators[column] = re.compile(f"[|\r\n{re.escape(further)}]")
         self.withdrawals = {
             column: _WITHDRAWN[heading.lower()]
             for column, heading in enumerate(sheet.headings)
             if heading.lower() in _WITHDRAWN
         }
 
-    def terms(self, rows: Iterable[SheetRow]) -> Iterator[Term]:
+    def terms(self, rows: Iterable[TableRow]) -> Iterator[Term]:
         for row in rows:
             if self._is_withdrawn(row):
-                self.sheet.leave_out("row that is marked as obsolete or rejected", row.number)
+                self.sheet.leave_out("row that is marked as obsolete or rejected", row.line)
                 continue
             label, kb_id = _one_value(row.cell(self.label)), _one_value(row.cell(self.id))
             if _ROUNDED.fullmatch(kb_id):
                 raise BrokenFile(
-                    f"{self.sheet.place}:{row.number}",
+                    f"{self.sheet.place}:{row.line}",
                     f"a spreadsheet has rounded the id to {kb_id}. Format that column as text.",
                 )
             yield from (Term(name, label, kb_id) for name in self._names(row))
 
-    def _is_withdrawn(self, row: SheetRow) -> bool:
-        return any(str(row.cell(c)).lower() in values for c, values in self.withdrawals.items())
+    def _is_withdrawn(self, row: TableRow) -> bool:
+        return any(row.cell(c).lower() in values for c, values in self.withdrawals.items())
 
-    def _names(self, row: SheetRow) -> Iterator[str]:
-        for column, separators in self.separators.items():
-            is_term = column in self.sheet.columns["term"]
-            names = row.cell(column)
-            if isinstance(names, str) and names.startswith(_SAVED_LIST):
-                names = cell_value(names, f"{self.sheet.place}:{row.number}")
-            if isinstance(names, str):
-                pattern = f"[{re.escape(separators)}]"
-                names = re.split(pattern, names, maxsplit=MAX_TERMS) if separators else [names]
+    def _names(self, row: TableRow) -> Iterator[str]:
+        for column, separator in self.separators.items():
+            is_term, cell = column in self.sheet.columns["term"], row.cell(column)
+            if cell.startswith(_SAVED_LIST):
+                value = cell_value(cell, f"{self.sheet.place}:{row.line}")
+                names = list(map(str, value)) if isinstance(value, list) else [cell]
+            else:
+                names = separator.split(cell)
             for name in names:
-                name = unicodedata.normalize("NFC", " ".join(str(name).split()))
+                name = unicodedata.normalize("NFC", " ".join(name.split()))
                 if name and (is_term or name not in _NO_VALUE):  # "NA" can be a term
                     yield name
 
-    def _separators(self, column: int) -> str:
-        """Bars and line breaks stand in no name. Semicolons and commas may."""
+    def _separator(self, column: int) -> str:
+        """Bars and line breaks always part synonyms. A semicolon or a comma may be in a name."""
         heading, cells = self.sheet.name(column), [row.cell(column) for row in self.sheet.head]
-        texts = [c for c in cells if c and isinstance(c, str) and not c.startswith(_SAVED_LIST)]
-        others = [text for text in texts if "|" not in text and "\n" not in text]
-        n_with_bars, n_with_semicolons = len(texts) - len(others), sum(";" in t for t in others)
+        cells = [cell for cell in cells if cell and not cell.startswith(_SAVED_LIST)]
+        others = [cell for cell in cells if "|" not in cell and "\n" not in cell]
+        n_with_bars, n_with_semicolons = len(cells) - len(others), sum(";" in c for c in others)
         if heading.lower().endswith(("synonym", "alias")):  # most such columns have one in a cell
-            return "|\n;" if 2 * n_with_semicolons > len(texts) else "|\n"
-        with_commas = [text for text in texts if re.search(r"(?<!\d),", text)]
+            return ";" if 2 * n_with_semicolons > len(cells) else ""
+        with_commas = [cell for cell in cells if re.search(r"(?<!\d),", cell)]
         if with_commas and not (n_with_bars or n_with_semicolons):
             raise BrokenFile(
                 self.sheet.place,
                 f"in the column {heading!r}, {with_commas[0][:80]!r} may be one name or several. "
                 f"Pass {FLAG} separator=comma for several, or separator=none for one.",
             )
-        return "|\n" if n_with_bars > n_with_semicolons else "|\n;"
+        return "" if n_with_bars > n_with_semicolons else ";"
 
     def describe(self) -> Iterator[str]:
         sheet = self.sheet
         width = len(sheet.headings) or max(len(row.cells) for row in sheet.head)
-        taken = [(role, c) for role, chosen in sheet.columns.items() for c in chosen if c < width]
-        rows = [row for row in sheet.head if not self._is_withdrawn(row)]
-        # A row with synonyms shows most.
-        examples = [list(islice(self.terms([row]), 4)) for row in rows[:20]]
-        example = max(examples, key=lambda terms: min(len(terms), 2), default=[])
-        shown = "".join(f" {term.text[:80]!r}," for term in example)
-        for term in example[:1]:
-            shown += f" with the label {term.label[:80]!r}" if term.label else " with no label"
-            shown += f" and the id {term.id[:80]!r}." if term.id else " and no id."
         if width == 1 and not sheet.headings:
-            yield f"Each row is one term, such as{shown}"
+            yield f"Each row is taken as one term.{self._example()}"
             return
+        taken = [(role, c) for role, chosen in sheet.columns.items() for c in chosen if c < width]
         columns = ", ".join(f"{role}={sheet.name(column)!r}" for role, column in taken)
-        yield f"Columns taken: {columns}. {FLAG} names others." + f" One row gives{shown}" * bool(
-            shown
-        )
+        yield f"Columns taken: {columns}. {FLAG} names others.{self._example()}"
         used = {column for _, column in taken} | self.withdrawals.keys()
         if unread := [sheet.name(c)[:80] for c in range(width) if c not in used]:
             more = f" and {len(unread) - 30:,} more" if len(unread) > 30 else ""
             yield f"Columns not read: {', '.join(map(repr, unread[:30]))}{more}."
+
+    def _example(self) -> str:
+        """The first row with synonyms, which shows most, or else the first with a term."""
+        rows = [row for row in self.sheet.head[:20] if not self._is_withdrawn(row)]
+        found = [terms for row in rows if (terms := list(islice(self.terms([row]), 4)))]
+        if not found:
+            return ""
+        terms = next((terms for terms in found if len(terms) > 1), found[0])
+        names = ", ".join(repr(term.text[:80]) for term in terms)
+        label = f"the label {terms[0].label[:80]!r}" if terms[0].label else "no label"
+        kb_id = f"the id {terms[0].id[:80]!r}" if terms[0].id else "no id"
+        return f" One row gives {names}, with {label} and {kb_id}."
 
     def left_out(self) -> list[str]:
         return [
@@ -242,8 +245,8 @@ class _RowReader:
         ]
 
 
-def _one_value(cell: str | list[str]) -> str:
-    text = cell.strip() if isinstance(cell, str) else "|".join(cell)
+def _one_value(cell: str) -> str:
+    text = cell.strip().removesuffix("|")
     return "" if text in _NO_VALUE else unicodedata.normalize("NFC", text)
 
 

@@ -3,32 +3,25 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...errors import ShactError
+from ..base.table import TableRow
 
 TermColumns = str | Mapping[str, str | int | Sequence[str | int]]
 FLAG = "--term-columns"
 USUAL_ORDER = ("term", "label", "id")
 ROLES = (*USUAL_ORDER, "synonyms")
 NO_COLUMNS = "none"  # as the flag's whole value: each line is one term
-SEPARATORS = {"comma": ",", "semicolon": ";", "bar": "|", "none": ""}
-
-
-class SheetRow(NamedTuple):
-    number: int  # its line, or else its place among the rows
-    cells: Sequence[Any]  # each a text, or a list of texts
-
-    def cell(self, column: int | None) -> Any:
-        return self.cells[column] if column is not None and column < len(self.cells) else ""
+SEPARATORS = {"comma": ",", "semicolon": ";", "none": ""}
 
 
 @dataclass
 class Sheet:
     place: str
     headings: list[str]  # none if there is no header
-    head: list[SheetRow]  # the first rows
-    rows: Iterable[SheetRow]  # all, to be read once
+    head: list[TableRow]  # the first rows
+    rows: Iterable[TableRow]  # all, to be read once
     columns: dict[str, list[int]]  # by role
     left_out: dict[str, list[int]] = field(default_factory=dict)  # rows' numbers, by the reason
 
@@ -47,7 +40,7 @@ class NamedColumns(NamedTuple):
     """The value of the flag."""
 
     by_role: dict[str, list[str]]  # headings or numbers. With none, that role has no column.
-    separator: str | None = None  # between the synonyms of a cell
+    separator: str | None = None  # between the synonyms of a cell, besides bars and line breaks
     is_lines: bool = False
 
     @classmethod
@@ -71,6 +64,11 @@ class NamedColumns(NamedTuple):
                 f"one character, or one of {list(SEPARATORS)}."
             )
         return cls(by_role, SEPARATORS.get(separator, separator or None))
+
+
+def as_cell(names: Iterable[object]) -> str:
+    """The last bar shows that even one name is a list, which no semicolon parts."""
+    return "".join(f"{name}|" for name in names)
 
 
 def as_flag(columns: TermColumns | None) -> str | None:
