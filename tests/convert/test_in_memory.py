@@ -39,13 +39,14 @@ DOC = annotated(NLP.vocab, "[Ada]PER left [Leeds]LOC", key="sc")
         [{"text": TEXT, "spans": {"start": [0, 9], "end": [3, 14], "label": ["PER", "LOC"]}}],
         [{"text": numpy.str_(TEXT), "ents": [(numpy.int64(s), e / 1, x) for s, e, x in GOLD]}],
         [{"tokens": numpy.array(TEXT.split()), "tags": numpy.array(["B-PER", "O", "B-LOC"])}],
+        [{"text": TEXT, "spans": str(RECORD["spans"])}],
         [DOC],
         DOC,
         DocBin(docs=[DOC]),
         [Example(NLP(DOC.text), DOC)],
         [DOC.to_json()],
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_each_form_gives_the_same_gold(data):
     conversion = convert(data)

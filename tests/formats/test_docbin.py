@@ -41,7 +41,10 @@ def test_a_teachers_scores_stay_with_their_spans(tmp_path):
     doc = NLP("Bank of Leeds")
     doc.spans["shact"] = [Span(doc, 2, 3, "LOC"), Span(doc, 0, 1, "X"), Span(doc, 0, 3, "ORG")]
     doc.spans["shact"].attrs["targets"] = [0.25, 0.5, 0.75]
-    (copy,), _ = read(tmp_path, {"a.spacy": DocBin(docs=[doc]).to_bytes()}, labels="LOC,ORG")
+    files = {"a.spacy": DocBin(docs=[doc]).to_bytes()}
+    with pytest.raises(ValueError, match="a model's output"):
+        read(tmp_path, files)
+    (copy,), _ = read(tmp_path, files, labels="LOC,ORG", unfinished=True)
     assert spans_of([copy]) == SPANS and copy.spans["shact"].attrs["targets"] == [0.75, 0.25]
 
 

@@ -143,7 +143,11 @@ LEFT = [("Ada", "left", "New York")]
 
 
 def test_relations_beside_tags_count_spans_unless_they_cannot():
-    record = {"tokens": WORDS, "tags": TAGS, "relations": [{"head": 0, "tail": 1, "type": "left"}]}
+    record = {
+        "tokens": WORDS,
+        "tags": TAGS,
+        "relations": [{"head": 0.0, "tail": 1, "type": "left"}],
+    }
     assert details_of(convert([record]).docs[0])[2] == LEFT
     by_words = {**record, "relations": [{"head": 0, "tail": 2, "type": "left"}]}
     conversion = convert([record, by_words])

@@ -83,6 +83,7 @@ _LAYOUTS = [
 ]
 _UNSIGNED = RecordFormat("", lambda fields: None, text_and_offsets.read)
 _RECORD_FORMATS = {entry.name: entry for entry in _TOOLS + _LAYOUTS}
+_LIST_KEYS = {*SPAN_KEYS, *tokens_and_tags.TAG_KEYS, "tokens", "words", "relations"}
 _APPLYS_COLUMNS = {"mention", "label", "score", "start", "end", "fragments", "parent"}
 # What `apply`, `suggest` and --disputed write beside the annotations, and tools give back.
 _OUR_FIELDS = [
@@ -170,8 +171,8 @@ def _read_table(source: InputFile, options: Options) -> Iterator[Document]:
 
 def read_records(records: Iterable[Record], options: Options) -> Iterator[Document]:
     groups: dict[RecordFormat, list[Record]] = {}
-    records = [replace(r, fields={k: as_rows(v) for k, v in r.fields.items()}) for r in records]
-    signed = [(record, _record_format(record, options)) for record in records]
+    unpacked = (_unpacked(record, options) for record in records)
+    signed = [(record, _record_format(record, options)) for record in unpacked]
     usual = next((entry for _, entry in signed if entry is not _UNSIGNED), _UNSIGNED)
     for record, entry in signed:
         # A text that nobody has annotated has no tool's marks. Where the tool gives back what was
@@ -186,6 +187,16 @@ def read_records(records: Iterable[Record], options: Options) -> Iterator[Docume
         if documents:  # or else the records were skipped whole, and the log says why
             name_unread(group, [*entry.bookkeeping, *_OUR_FIELDS], options.log)
         yield from _signed(documents, entry.name, group[0].source)
+
+
+def _unpacked(record: Record, options: Options) -> Record:
+    """A list may come as text, as from `pandas.read_csv`, or as one list for each field."""
+    lists, fields = {*_LIST_KEYS, *options.source_keys, *options.columns}, {}
+    for key, value in record.fields.items():
+        if key in lists and isinstance(value, str) and value.startswith(("[", "{")):
+            value = csv_reader.cell_value(value, record.place)
+        fields[key] = as_rows(value)
+    return replace(record, fields=fields)
 
 
 def _record_format(record: Record, options: Options) -> RecordFormat:

@@ -8,7 +8,7 @@ from typing import Any
 from spacy.tokens import Doc
 
 from .input_file import BrokenFile
-from .mention import Details, Extent, Fragments, RawMention  # noqa: F401
+from .mention import Details, Extent, RawMention
 
 MAX_SPANS = 500_000  # in one document
 MAX_COVERAGE = 1_000  # how many times over a document's spans may cover its text
@@ -37,9 +37,6 @@ class Authorship:
     project: str | None = None  # shared by annotators who are known to have had the same labels
     is_final: bool = False  # reviewed, curated or marked as the ground truth
     rejected: list[RawMention] | None = None  # not None for a yes/no question
-
-
-Provenance = Authorship
 
 
 @dataclass

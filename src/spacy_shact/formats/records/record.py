@@ -11,7 +11,7 @@ from ..base.skip_log import SkipLog
 
 T = TypeVar("T")
 TEXT_KEYS = ("text", "data", "content", "full_text", "document")
-DOCUMENT_KEYS = ("doc", "doc_id", "document_id", "doc_key")
+DOCUMENT_KEYS = ("doc_id", "document_id", "doc_key")
 _PLAIN_RECORD = '{"text": "Ada left.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
 
 
@@ -62,12 +62,12 @@ class Record(Fields):
 
     def id(self, *given: Any) -> Any:
         """RETURNS the first usable id among `given` and the record's own, or else its place."""
-        if usable := list(filter(_is_id, given)):
-            return usable[0]
-        own = (
-            key for key in ("id", "meta.id", *DOCUMENT_KEYS) if _is_id(look_up(self.fields, key))
-        )
-        return self.take(key) if (key := next(own, None)) else f"{self.source.name}:{self.position}"
+        id = next(filter(_is_id, given), None)
+        id = self.take_id("id", "meta.id") if id is None else id
+        return f"{self.source.name}:{self.position}" if id is None else id
+
+    def take_id(self, *names: str) -> Any:
+        return self.take(*(name for name in names if _is_id(look_up(self.fields, name))))
 
     def text(self, options: Options) -> str | None:
         keys = [options.text_key] if options.text_key else TEXT_KEYS

@@ -34,7 +34,7 @@ def related_mentions(
 def add_names(named: dict[Any, Details], mention: RawMention, id: object) -> None:
     """A relation names its ends by their ids, or by their offsets, with or without the label."""
     offsets = sum(mention.fragments, ())
-    for name in (None if id is None else str(id), offsets, (*offsets, mention.label)):
+    for name in (None if id is None else _name(id), offsets, (*offsets, mention.label)):
         named.setdefault(name, mention.details)
 
 
@@ -70,4 +70,6 @@ def _name(end: Any) -> Any:
     if isinstance(end, dict):
         cuts = (part.get(key) for part in end.get("fragments") or [end] for key in ("start", "end"))
         return *cuts, *filter(None, [end.get("label")])
-    return tuple(end[:3]) if isinstance(end, list) else str(end)
+    if isinstance(end, list):
+        return tuple(end[:3])
+    return str(int(end) if isinstance(end, float) and end.is_integer() else end)  # DataFrames

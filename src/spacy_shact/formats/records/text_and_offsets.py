@@ -8,7 +8,7 @@ from ..base.input_file import BrokenFile
 from ..base.offset_units import resolve_ends, resolve_offsets
 from ..base.options import Options
 from ..base.suggestions import MARK
-from .record import Record, each
+from .record import DOCUMENT_KEYS, Record, each
 from .relation_fields import related_mentions
 from .span_fields import choose_gold_fields, read_spans
 
@@ -44,7 +44,8 @@ def text_document(record: Record, items: list[Any], options: Options) -> Documen
         cause = f"the record has no {options.text_key or 'text'!r} and no list of 'tokens'"
         raise record.not_understood(cause, "Name the one with the text with --text-key")
     mentions = related_mentions(record, items, options.log, text)
-    document = Document(text, mentions, record.place, record.id(), was_in_tool=False)
+    id = record.id(record.take_id("id", "meta.id", *DOCUMENT_KEYS))
+    document = Document(text, mentions, record.place, id, was_in_tool=False)
     document.mark = fields.get(MARK) or record.meta.get(MARK)
     document.provenance = Authorship(text, record.source.place, is_final=DISPUTED in fields)
     if isinstance(tokens := fields.get("tokens"), list):

@@ -19,7 +19,7 @@ from .relation_fields import add_names, read_relations, related_mentions, relati
 from .span_fields import SPAN_KEYS, choose_gold_fields, looks_like_spans, parse_span, read_spans
 
 WORD_KEYS = ["tokenized_text", "tokens", "words", "sentence", "sentences"]
-_ENTITY_TAGS = [
+TAG_KEYS = [
     *("ner_tags", "tags", "ner", "labels", "ner_labels"),
     *("label", "tag", "bio_tags", "entities"),
 ]
@@ -54,8 +54,7 @@ def by_document(rows: Sequence[tuple[Record, Document]]) -> list[Document]:
     """Rows that name the same document are its sentences."""
     parts: dict[Any, list[Document]] = {}
     for i, (record, sentence) in enumerate(rows):
-        keys = (key for key in DOCUMENT_KEYS if isinstance(record.fields.get(key), str | int))
-        name = record.take(*(key for key in keys if record.fields[key] != ""))
+        name = record.take_id("doc", *DOCUMENT_KEYS)
         if name is not None:
             sentence.id = name
         parts.setdefault((i,) if name is None else name, []).append(sentence)
@@ -103,9 +102,7 @@ def _tag_keys(records: list[Record], options: Options) -> list[str]:
         return chosen if all(key in flat for key in chosen) else []
     if any(looks_like_spans(filled.get(key)) for key in SPAN_KEYS):
         return []
-    is_entities = [
-        key for key in _ENTITY_TAGS if key in flat and _fits_words(records, key, options)
-    ]
+    is_entities = [key for key in TAG_KEYS if key in flat and _fits_words(records, key, options)]
     keys = is_entities[:1] or [key for key in ["chunk_tags"] if key in flat]
     keys += [key for key in ["nested_ner_tags"] if key in flat]
     for key in flat:

@@ -63,13 +63,15 @@ def read_docs(docs: list[Doc], origin: str, name: str, options: Options) -> Iter
         id = doc.user_data.get("id", f"{name}:{number}")
         document = Document(doc.text, [], place, id, doc=doc, was_in_tool=False)
         document.origin, document.spans_key = origin, key
-        is_models = is_predicted(doc, key)
+        is_new = read_provenance(doc, key).gold is None  # or else it was read here before
+        is_teachers = is_new and key in doc.spans and "targets" in doc.spans[key].attrs
+        is_models = is_teachers or is_predicted(doc, key)
         document.mark = doc.user_data.pop(MARK, None) or (ANY_SPANS if is_models else None)
         document.is_confirmed = document.mark is None
         document.has_gold = key in doc.spans or (key == ENTS and doc.has_annotation("ENT_IOB"))
         if document.has_gold:
             _read_gold(doc, key, document, options.log)
-            if read_provenance(doc, key).gold is None:  # or else it has been through here before
+            if is_new:
                 _read_the_rest(doc, key, document, options.log)
         else:
             options.log.note("Doc without gold, which will add no loss", place)
