@@ -8,7 +8,11 @@ import srsly
 from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
-from spacy_shact import render
+from spacy_shact import mentions, relations, render
+from spacy_shact.pipeline.annotate import annotate
+from spacy_shact.pipeline.predict import Prediction
+from spacy_shact.spans.provenance import is_predicted
+from spacy_shact.text.words import Words
 
 from ..examples import NESTED, examples_of, found, scored
 from . import ARCHIVES, TEXT, restore, results, unpack
@@ -88,3 +92,11 @@ def test_a_pipeline_of_format_1_gives_its_released_doc_and_trains_on(file, tmp_p
     for _ in range(3):
         nlp.update(examples_of(nlp, NESTED), sgd=optimizer)
     assert nlp(TEXT).spans["shact_candidates"].attrs != doc.spans["shact_candidates"].attrs
+
+
+def test_released_results_are_no_gold_and_a_new_run_replaces_them(released):
+    doc = saved_docs(released)[0]
+    assert is_predicted(doc, "shact")
+    nothing = Prediction(Words.of(doc), None, None, None)
+    annotate(doc, "shact", "any", nothing, overwrite=True, set_ents=False)
+    assert not mentions(doc) and not relations(doc)

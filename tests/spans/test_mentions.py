@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin, Span
 
 from spacy_shact import mentions, render, tidy, trees
+from spacy_shact.spans.discontinuous import MentionKey, join
 from spacy_shact.spans.gold import results_of
+from spacy_shact.spans.nesting import find_holders
 
 from ..viz.drawn import drawn
 
@@ -187,3 +189,11 @@ def test_the_pattern_ids_of_rules_alone_are_scored_as_concept_ids(factory, key):
     nlp = spacy.blank("en")
     nlp.add_pipe(factory).add_patterns([{"label": "LOC", "pattern": "Leeds", "id": "Q1"}])
     assert results_of(nlp("in Leeds"), key).kb_ids == {((2, 7), "LOC"): "Q1"}
+
+
+@given(st.sets(st.sets(st.integers(0, 7), min_size=1).map(frozenset), max_size=12))
+def test_holders_are_the_mentions_with_all_of_its_words(word_sets):
+    word_sets = list(word_sets)
+    keys = [MentionKey(join((i, i + 1) for i in words), "X") for words in word_sets]
+    for words, holders in zip(word_sets, find_holders(keys), strict=True):
+        assert sorted(holders) == [i for i, other in enumerate(word_sets) if words <= other]

@@ -30,8 +30,11 @@ def annotate(
 ) -> None:
     """Write the results of the component `name`, beside what others have written."""
     earlier = read_earlier(doc, spans_key, name, overwrite=overwrite)
+    were_predicted = is_predicted(doc, ENTS)
+    if set_ents and earlier is not None:
+        _remove_entities(doc, earlier.replaced)
     # Entities that the Doc has already may be gold, and stay so if the model adds none.
-    n_given = 0 if is_predicted(doc, ENTS) else len(doc.ents)
+    n_given = 0 if were_predicted else len(doc.ents)
     write_results(doc, spans_key, found, name)
     if set_ents:
         add_entities(doc, doc.spans[spans_key])
@@ -74,6 +77,12 @@ def write_results(doc: Doc, spans_key: str, found: Prediction, name: str = "shac
         for mention in mentions.values()
     }
     write_claims(doc, spans_key, {name: claims})
+
+
+def _remove_entities(doc: Doc, mentions: set[MentionKey]) -> None:
+    """Or they would keep the new ones out, and pass their ids on to the new mentions."""
+    if stale := [e for e in doc.ents if ((e.start_char, e.end_char), e.label_) in mentions]:
+        doc.set_ents([], outside=stale, default="unmodified")
 
 
 def add_entities(doc: Doc, group: SpanGroup) -> None:

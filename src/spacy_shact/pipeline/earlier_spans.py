@@ -25,6 +25,7 @@ class Earlier:
 
     chains: dict[MentionKey, Chain]
     claims: dict[str, Claims]
+    replaced: set[MentionKey]  # the mentions that go
     attrs: dict[str, Any]  # of the span group
     attributes: dict[MentionKey, Attributes] | None = None
     relations: dict[RelationKey, float | None] | None = None
@@ -45,7 +46,7 @@ def read_earlier(doc: Doc, spans_key: str, name: str, *, overwrite: bool) -> Ear
 
     chains = _without(replaced, read_all_chains(doc, spans_key), claims, doc.vocab.strings)
     claims = {writer: _among(own, chains) for writer, own in claims.items()}
-    earlier = Earlier(chains, claims, {})
+    earlier = Earlier(chains, claims, set(replaced), {})
     if not replaced and spans_key in doc.spans:
         earlier.attrs = doc.spans[spans_key].attrs
     # Rules write no attributes or relations, so those go with the gold or the run that had them.
