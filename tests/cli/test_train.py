@@ -1,6 +1,7 @@
 import pytest
 import spacy
 import srsly
+from spacy.tokens import DocBin
 
 from spacy_shact.training import checkpoint
 
@@ -85,3 +86,14 @@ def test_fine_tuning_is_scored_on_the_labels_that_its_gold_marks(shact, saved, t
     said = shact("train", data, "--dev", dev, "--from", saved(), "-o", tmp_path / "out", *SHORT)
     scores = said.partition("Scores on the dev set")[2]
     assert "PER" in scores and "LOC" not in scores
+
+
+def test_all_files_after_dev_are_the_dev_set(shact, encoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", "--training.max_steps 1")
+    for name, rows in {"a": ROWS[:2], "b": ROWS[2:5], "c": ROWS[5:]}.items():
+        srsly.write_jsonl(f"{name}.jsonl", rows)
+    flags = "--dev", "a.jsonl", "b.jsonl", "-o", "out", "--encoder", encoder
+    assert "inputs first" in shact("train", *flags, "c.jsonl", status=2)
+    assert "1 updates" in shact("train", "c.jsonl", *flags)
+    assert len(DocBin().from_disk("out/config-data/dev.spacy")) == 5

@@ -22,11 +22,11 @@ from .init import init
 from .options import TakesOverrides
 from .resume import resume
 from .suggest import suggest
-from .train import train
+from .train import TrainCommand, train
 from .train_curve import train_curve
 
 app = typer.Typer(no_args_is_help=True)
-app.command(cls=TakesOverrides)(fails_in_one_line(train))
+app.command(cls=TrainCommand)(fails_in_one_line(train))
 for command in (convert, init, resume, explain, evaluate, apply, suggest, export):
     app.command()(fails_in_one_line(command))
 app.command(cls=TakesOverrides)(fails_in_one_line(train_curve))

@@ -32,7 +32,8 @@ IdKey = Annotated[
 class TakesOverrides(TyperCommand):
     """A command whose options with a dot in their name are settings of the config.
 
-    They are taken out before parsing, or a list of inputs would swallow them.
+    They are taken out before parsing, or a list of inputs would swallow them. As in `spacy train`,
+    SPACY_CONFIG_OVERRIDES may hold more.
     """
 
     def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
@@ -45,7 +46,7 @@ class TakesOverrides(TyperCommand):
             is_setting = "." in name if is_option else is_value
             (settings if is_setting else own).append(argument)
             is_value = is_option and is_setting and not equals
-        context.meta["overrides"] = parse_config_overrides(settings, env_var=None)
+        context.meta["overrides"] = parse_config_overrides(settings)
         return super().parse_args(context, own)
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -14,7 +14,22 @@ from ..convert.read import Conversion
 from ..flags import with_flags
 from ..formats.base.options import ReadOptions
 from .convert_output import describe_conversion
-from .options import overrides_in
+from .options import TakesOverrides, overrides_in
+
+
+class TrainCommand(TakesOverrides):
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        """A shell expands `--dev dev/*.ann` to many files, which must not pass for inputs."""
+        inputs_come_first = bool(arguments) and not arguments[0].startswith("-")
+        spelled_out: list[str] = []
+        for argument in arguments:
+            is_more_dev = spelled_out[-2:-1] == ["--dev"] and not argument.startswith("-")
+            if is_more_dev and not inputs_come_first:
+                context.fail(
+                    f"'{argument}' may be an input or more of --dev. Name the inputs first."
+                )
+            spelled_out += ["--dev", argument] if is_more_dev else [argument]
+        return super().parse_args(context, spelled_out)
 
 
 @with_flags
@@ -30,7 +45,7 @@ def train(
     ],
     dev: Annotated[
         list[Path] | None,
-        Option(help="The annotations to score on; by default a tenth of the inputs is held out"),
+        Option(help="One or more to score on; by default a tenth of the inputs is held out"),
     ] = None,
     force: Annotated[
         bool, Option("--force", "-F", help="Replace the model or the run that the folder holds")
