@@ -10,7 +10,6 @@ PARTS: dict[str, Any] = {
     "glued": documents.glued,
     "long-marked": lambda: documents.long_doc(marked=True),
     "long-unmarked": lambda: documents.long_doc(marked=False),
-    "long-memory": documents.long_memory,
     "deep-stack": documents.deep_stack,
     "apply-speed": collection.speed,
     "apply-memory": collection.memory,

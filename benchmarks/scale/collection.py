@@ -9,7 +9,7 @@ from typing import Any
 import spacy
 import srsly
 
-from spacy_shact.cli.apply import apply
+from spacy_shact import apply
 
 from ..accuracy.runs import trained
 from ..accuracy.tables import GENIA
@@ -21,7 +21,7 @@ def _apply(texts: Any, **options: Any) -> float:
     with TemporaryDirectory() as folder:
         source = Path(folder, "input.jsonl")
         srsly.write_jsonl(source, ({"id": i, "text": text} for i, text in enumerate(texts)))
-        return seconds(lambda: apply(str(trained(GENIA)), source, Path(folder, "out"), **options))
+        return seconds(lambda: apply(trained(GENIA), source, Path(folder, "out"), **options))
 
 
 def speed() -> dict[str, Any]:

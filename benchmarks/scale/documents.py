@@ -1,4 +1,4 @@
-"""Long Docs: accuracy, time and memory."""
+"""Long Docs: accuracy and time."""
 
 import re
 import time
@@ -50,31 +50,19 @@ def glued() -> dict[str, float]:
 
 
 def long_doc(marked: bool) -> dict[str, Any]:
-    whole, tenths = (in_new_process(_run_docs, n, marked)["cpu_seconds"] for n in (1, 10))
+    whole, tenths = (in_new_process(_cpu_seconds, n, marked) for n in (1, 10))
     ratio = round(whole / tenths, 2)
     return {"one_doc_cpu_seconds": whole, "ten_docs_cpu_seconds": tenths, "time_ratio": ratio}
 
 
-def long_memory() -> dict[str, int]:
-    """The peak beyond the model and the input Doc, so with the results included."""
-    return {
-        f"{name}_extra_mib": in_new_process(_run_docs, 1, name == "marked")["extra_mib"]
-        for name in ("unmarked", "marked")
-    }
-
-
-def _run_docs(n_docs: int, marked: bool) -> dict[str, int]:
+def _cpu_seconds(n_docs: int, marked: bool) -> int:
     nlp, sentences = _load(GENIA), sentences_of("genia")
     per_doc = round(200_000 / n_docs * len(sentences) / sum(map(len, sentences)))
     stream = cycle(sentences)
     docs = [glue(nlp.vocab, islice(stream, per_doc), marked=marked) for _ in range(n_docs)]
     started = time.process_time()
-    with watch_memory() as memory:
-        deque(map(nlp, docs), 0)
-    return {
-        "cpu_seconds": round(time.process_time() - started),
-        "extra_mib": memory.peak - memory.before,
-    }
+    deque(map(nlp, docs), 0)
+    return round(time.process_time() - started)
 
 
 def deep_stack() -> dict[str, int]:

@@ -1,1 +1,1 @@
-"""Speed: `python -m benchmarks.speed --corpora FOLDER`, on a quiet machine."""
+"""Speed, memory and the export: `python -m benchmarks.speed MODEL CORPUS`, on a quiet machine."""

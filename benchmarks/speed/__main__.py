@@ -1,60 +1,44 @@
 from argparse import ArgumentParser
-from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from spacy_shact.models.base.cpu_features import has_fast_bf16
 
-from ..accuracy.data import prepare
-from ..accuracy.measures import measure
-from ..meters import keep
-from ..places import data_file
-from . import timings
-from .contenders import load
-from .gpu import on_gpu
-from .training import race
+from ..meters import keep, seconds
+from . import exported, timings, training
+from .subject import Subject
 
-_FOLDER = "speed/with-bf16" if has_fast_bf16() else "speed/without-bf16"
-_NAMES = [
-    *("bare-onnx-fp32", "fp32", "bare-onnx-int8", "bare-own-int8", "int8"),
-    *(["bare-bf16", "bf16"] if has_fast_bf16() else []),
-]
-_PEERS = ["fp32", "spancat", *(["gliner"] if find_spec("gliner") else [])]
-
-
-def _precisions(corpus: str) -> dict[str, float]:
-    names = [name for name in _NAMES if not name.startswith("bare")]
-    return {name: measure(load(name, corpus), data_file(corpus, "dev"))["f"] for name in names}
-
-
-PARTS: dict[str, Any] = {
-    **{c: partial(timings.throughput, c, _NAMES, every=3) for c in ("genia", "litbank")},
-    **{f"{c}-peers": partial(timings.throughput, c, _PEERS, every=6) for c in ("genia", "litbank")},
-    **{f"{c}-precisions": partial(_precisions, c) for c in ("genia", "litbank")},
-    "architectures": partial(timings.throughput, "genia", ["fp32", "hitrans", "per-candidate"], 6),
-    "latency": partial(timings.latency, "litbank"),
-    "memory": timings.memory,
+PARTS = {
+    "pipe": timings.pipe,
+    "one-sentence": timings.one_sentence,
+    "peers": timings.peers,
+    "long-doc": timings.long_doc,
+    "export-size": exported.size,
+    "export-first-answer": exported.first_answer,
+    "export-accuracy": exported.accuracy,
+    "training": training.small_encoder,
+    "busy": training.beside_busy_processes,
+}
+ON_REQUEST = {
+    "training-base": training.base_encoder,
     "lengths": timings.lengths,
     "trees": timings.trees,
 }
 
 if __name__ == "__main__":
-    parser = ArgumentParser(
-        description="Time ours and its peers. Missing models are trained first."
-    )
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--corpora", type=Path, help="the folder with genia and litbank")
-    parser.add_argument("--gpu-id", type=int, default=-1, help="run the GPU benchmark instead")
-    parser.add_argument("--baseline", type=Path, help="race its training instead: see training.py")
+    parser = ArgumentParser(description="Time a pipeline, its exports and its peers, on Linux.")
+    parser.add_argument("model", type=Path, help="a pipeline on the default encoder")
+    parser.add_argument("corpus", type=Path, help="a folder with train.spacy and test.spacy")
+    parser.add_argument("--only", nargs="+", choices=PARTS | ON_REQUEST, default=list(PARTS))
+    parser.add_argument("--share", type=float, default=1, help="of the work: a trial keeps nothing")
     arguments = parser.parse_args()
-    for corpus in ("genia", "litbank"):
-        prepare(corpus, arguments.corpora)
-    if arguments.gpu_id >= 0:
-        keep("speed", "gpu", on_gpu(arguments.gpu_id))
-    elif arguments.baseline:
-        for preset, name in [("cpu", "training-small"), ("gpu", "training-base")]:
-            keep(_FOLDER, name, race(arguments.baseline, data_file("genia", "subset"), preset))
-    else:
-        for name in arguments.only:
-            keep(_FOLDER, name, PARTS[name]())
+    subject = Subject(arguments.model, arguments.corpus, arguments.share)
+
+    def run(name: str) -> None:
+        figures = {"has_bf16": has_fast_bf16(), **(PARTS | ON_REQUEST)[name](subject)}
+        if subject.share == 1:
+            keep("speed", name, figures)
+        else:
+            print(name, figures)
+
+    for name in arguments.only:
+        print(f"That took {seconds(run, name):.0f} seconds.", flush=True)

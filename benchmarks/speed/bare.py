@@ -10,15 +10,13 @@ from thinc.api import get_torch_default_device
 from transformers import AutoModel, AutoTokenizer
 
 from spacy_shact.constants import DEFAULT_ENCODER
-from spacy_shact.models.base.ragged import Ragged
-from spacy_shact.models.encoders.loading import EncoderSettings
-from spacy_shact.models.runtime.int8 import quantize
 
 from ..meters import seconds
 from ..texts import Sentence
 from .race import Contender
 
 _ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"  # of the default encoder
+ONNX_FILES = {"fp32": "model.onnx", "int8": "model_quantized.onnx"}
 
 
 def _batches(tokenizer: Any, sentences: list[Sentence], budget: int = 2048) -> Iterator[Any]:
@@ -43,37 +41,23 @@ def in_torch(encoder: str = DEFAULT_ENCODER, dtype: torch.dtype = torch.float32)
     return partial(seconds, run)
 
 
-def onnx_file(name: str) -> str:
-    return hf_hub_download(_ONNX_EXPORT, f"onnx/{name}")
+def onnx_file(precision: str) -> str:
+    return hf_hub_download(_ONNX_EXPORT, f"onnx/{ONNX_FILES[precision]}")
 
 
-def in_onnx_runtime(file: str) -> Contender:
+def in_onnx_runtime(precision: str) -> Contender:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     # Or its threads would go on spinning in the next contender's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(onnx_file(file), options)
+    session = onnxruntime.InferenceSession(onnx_file(precision), options)
     tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
 
     def run(sentences: list[Sentence]) -> None:
         for batch in _batches(tokenizer, sentences):
             arrays = {name: tensor.numpy() for name, tensor in batch.items()}
             session.run(None, {**arrays, "token_type_ids": 0 * arrays["input_ids"]})
-
-    return partial(seconds, run)
-
-
-def in_our_int8_graph() -> Contender:
-    encoder = quantize(EncoderSettings().load().eval())
-    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
-
-    @torch.inference_mode()
-    def run(sentences: list[Sentence]) -> None:
-        for batch in _batches(tokenizer, sentences):
-            mask = batch["attention_mask"].bool()
-            vectors = encoder.model.get_input_embeddings()(batch["input_ids"][mask])
-            encoder.encode(vectors, Ragged.of(mask.sum(dim=1).tolist(), mask.device), 0)
 
     return partial(seconds, run)

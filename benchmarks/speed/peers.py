@@ -1,30 +1,37 @@
-"""GLiNER's architecture on our default encoder. It needs `pip install gliner`."""
+"""Other span finders on our default encoder. Both score every span up to a length, whatever their
+weights, so they are untrained. A threshold that nothing reaches spares them the decoding."""
 
 from functools import partial
-from pathlib import Path
+
+from spacy.util import load_config, load_model_from_config
 
 from spacy_shact.constants import DEFAULT_ENCODER
 
 from ..meters import seconds
+from ..places import ROOT
 from ..texts import Sentence
-from .race import Contender
+from .race import Contender, time_pipe
 
 
-def gliner(labels: list[str], longest: int, onnx_folder: Path | None = None) -> Contender:
-    """Untrained: it scores every span up to its length limit, whatever its weights. Sentences
-    are sorted by length, and a threshold that nothing reaches spares it the decoding.
+def spancat(labels: list[str], longest: int) -> Contender:
+    settings = {
+        "components.spancat.suggester.max_size": longest,
+        "components.spancat.threshold": 1.0,
+    }
+    config = load_config(ROOT / "benchmarks" / "accuracy" / "spancat.cfg", settings)
+    nlp = load_model_from_config(config, auto_fill=True)
+    for label in labels:
+        nlp.get_pipe("spancat").add_label(label)  # type: ignore[attr-defined]
+    nlp.initialize()
+    return partial(time_pipe, nlp)
 
-    onnx_folder: export it there by its own exporter, and run it on ONNX Runtime.
-    """
+
+def gliner(labels: list[str], longest: int) -> Contender:
+    """GLiNER's architecture, on sentences sorted by length. It needs `pip install gliner`."""
     from gliner import GLiNER, GLiNERConfig
 
-    if onnx_folder is None or not onnx_folder.exists():
-        config = GLiNERConfig(model_name=DEFAULT_ENCODER, max_width=longest, hidden_size=384)
-        model = GLiNER.from_config(config).eval()
-        if onnx_folder is not None:
-            model.export_to_onnx(onnx_folder)
-    if onnx_folder is not None:
-        model = GLiNER.from_pretrained(onnx_folder, load_onnx_model=True)
+    config = GLiNERConfig(model_name=DEFAULT_ENCODER, max_width=longest, hidden_size=384)
+    model = GLiNER.from_config(config).eval()
 
     def run(sentences: list[Sentence]) -> None:
         texts = [" ".join(sentence) for sentence in sorted(sentences, key=len)]

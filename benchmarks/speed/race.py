@@ -13,7 +13,6 @@ from ..texts import Sentence, glue
 Contender = Callable[[list[Sentence]], float]  # RETURNS the seconds that the sentences took
 
 ROUND = 128  # sentences
-_FEW = 8  # sentences of each round, for the classifier that needs 2n passes
 
 
 def time_pipe(nlp: Language, sentences: list[Sentence]) -> float:
@@ -22,17 +21,14 @@ def time_pipe(nlp: Language, sentences: list[Sentence]) -> float:
     return seconds(deque, nlp.pipe(docs), 0)
 
 
-def race(
-    contenders: dict[str, Contender], sentences: list[Sentence], size: int = ROUND
-) -> dict[str, Any]:
+def race(contenders: dict[str, Contender], sentences: list[Sentence]) -> dict[str, Any]:
     """The first contender is the one that the others' times are divided by."""
     spent, words = dict.fromkeys(contenders, 0.0), dict.fromkeys(contenders, 0)
     for contender in contenders.values():
         contender(sentences[:2])
-    for start in range(0, len(sentences), size):
+    for start in range(0, len(sentences), ROUND):
         for name, contender in contenders.items():
-            part = sentences[start : start + size]
-            part = part[:: max(1, len(part) // _FEW)] if name == "per-candidate" else part
+            part = sentences[start : start + ROUND]
             spent[name] += contender(part)
             words[name] += sum(map(len, part))
     speeds = {name: words[name] / spent[name] for name in contenders}
