@@ -2,33 +2,34 @@ import importlib
 import logging
 import sys
 import zipfile
+from contextlib import contextmanager
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 import spacy
 
-from spacy_shact.exporting.pipeline import export_pipeline
+from spacy_shact.exporting.pipeline import export
 
 from ..encoders import save_encoder
 from ..examples import blank, fit
 from ..pipeline.terms.lexicons import term_list
 from ..pipeline.test_details import examples
 
-# pytest listens to every logger, and torch then describes each step of a trace at length.
-logging.getLogger("torch.__trace").disabled = True
-
 
 def install(wheel, folder):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(folder)
-    sys.path.append(str(folder))
-    importlib.invalidate_caches()
 
 
-@pytest.fixture(scope="session")
-def exported(tmp_path_factory):
-    """A pipeline with every head, terms and other components, and its installed export."""
-    folder = tmp_path_factory.mktemp("exported")
+@contextmanager
+def unlogged():
+    """pytest listens to every logger, and torch then describes each step of a trace at length."""
+    with patch.object(logging.getLogger("torch.__trace"), "handlers", []):
+        yield
+
+
+def train_and_export(folder):
     encoder = save_encoder(folder / "encoder", num_hidden_layers=1)
     # Every candidate that survives goes through the markers, and most count as found.
     model = {"classifier": {"margin": 0.5}, "encoder": {"max_pieces": 48}}
@@ -43,13 +44,21 @@ def exported(tmp_path_factory):
     config["nlp"]["tokenizer"] = {"@tokenizers": "spacy-shact.Tokenizer.v1", "splits": ["x$"]}
     nlp.to_disk(folder / "source")
     config.to_disk(folder / "source" / "config.cfg")
-    wheel = export_pipeline(str(folder / "source"), folder / "wheels", "rich").wheel
-    install(wheel, folder / "site")
+    with unlogged():
+        install(export(folder / "source", folder / "wheels", name="rich").wheel, folder / "site")
+
+
+@pytest.fixture(scope="session")
+def exported(built_once):
+    """A pipeline with every head, terms and other components, and its installed export."""
+    folder = built_once("exported", train_and_export)
+    sys.path.append(str(folder / "site"))
+    importlib.invalidate_caches()
     yield SimpleNamespace(
         source=spacy.load(folder / "source"),
         nlp=spacy.load("en_rich"),
         folder=folder / "source",
-        wheel=wheel,
+        wheel=next(folder.glob("wheels/*.whl")),
         site=folder / "site",
     )
     sys.path.remove(str(folder / "site"))

@@ -1,11 +1,15 @@
 """Our commands on an exported pipeline, however it is named."""
 
 import gc
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from spacy_shact import ShactError
+from spacy_shact.exporting import pipeline
+from spacy_shact.exporting.check import Difference
 from spacy_shact.pipeline.load import is_exported, load_pipeline
 
 from ..released import results
@@ -43,3 +47,24 @@ def test_another_precision_and_a_broken_wheel_are_refused(exported, tmp_path):
     (cut := tmp_path / exported.wheel.name).write_bytes(exported.wheel.read_bytes()[:5000])
     with pytest.raises(ShactError, match="not a whole wheel"):
         load(cut)
+
+
+def test_the_command_calls_the_function_and_says_what_it_wrote(exported, shact, monkeypatch):
+    done = pipeline.Export("en_x", exported.wheel, {"spans": Difference(9, 0.2, 0.01)}, "Terms.")
+    calls = []
+    monkeypatch.setattr(pipeline, "export", lambda *_, **options: calls.append(options) or done)
+    output = shact("export", "m", "-o", "w", "--name", "x", "--precision", "int8", "--version", "2")
+    assert calls == [{"name": "x", "precision": "int8", "version": "2"}]
+    assert 'spacy.load("en_x")' in output and "Terms." in output and "at most 0.2" in output
+
+
+def test_no_script_in_the_working_folder_runs(exported, tmp_path):
+    """It is refused only after all imports, and after loading the pipeline."""
+    for name in ("build", "setup", "kernels", "onnx", "onnxruntime", "tokenizers", "regex"):
+        (tmp_path / f"{name}.py").write_text(f"open('{name}.ran', 'w')")
+    command = [sys.executable, "-m", "spacy", "shact", "export", exported.folder, "-o", "."]
+    done = subprocess.run(
+        [*command, "--name", "x", "--version", "next"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "'next' is no version" in done.stderr + done.stdout
+    assert not list(tmp_path.glob("*.ran"))

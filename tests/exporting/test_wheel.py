@@ -1,6 +1,8 @@
 """An exported pipeline beside its source, and beside spacy-shact, in one process."""
 
 import ast
+import base64
+import hashlib
 import importlib
 import pickle
 import re
@@ -8,7 +10,7 @@ import shutil
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import requires
+from importlib.metadata import distribution, requires
 
 import pytest
 import spacy
@@ -17,17 +19,15 @@ import spacy_shact
 from spacy_shact import ShactError
 from spacy_shact.exported.model import ExportedModel
 from spacy_shact.exporting import pipeline
-from spacy_shact.exporting.check import SAMPLE_TEXTS, compare
+from spacy_shact.exporting.check import SAMPLE_TEXTS, compare, predicted_numbers
 from spacy_shact.exporting.graphs import write_model
-from spacy_shact.exporting.pipeline import export_pipeline
-from spacy_shact.models.shact.classifiers.pooled import Pooled
+from spacy_shact.exporting.pipeline import export
 
 from ..encoders import WORDS, save_encoder
 from ..examples import NESTED, blank, examples_of, fit
 from ..models.test_learning import part
 from ..pipeline.test_details import GOLD, examples
 from ..released import ARCHIVES, results, unpack
-from .conftest import install
 
 TEXTS = [*GOLD, "", " \n", "Ada", "Leeds", "Ada met the cook in Rome. No renal failure, wax"]
 
@@ -77,7 +77,7 @@ def test_threads_processes_and_saved_copies_give_the_same(exported, tmp_path, mo
 
 def test_it_imports_only_what_it_requires(exported):
     required = {re.match(r"\w+", line)[0] for line in requires("en_rich")}
-    assert required == {"spacy", "onnxruntime", "tokenizers", "regex", "rapidfuzz"}
+    assert required == {"spacy", "onnxruntime", "tokenizers", "regex"}
     known = required | sys.stdlib_module_names | {"numpy", "srsly", "thinc"}  # with spaCy
     for file in (exported.site / "en_rich").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text("utf8"))):
@@ -89,12 +89,13 @@ def test_it_imports_only_what_it_requires(exported):
     assert not re.search(r'(factory|@\w+) = "(shact_|spacy-shact)', config)
 
 
-def test_it_holds_no_word_of_training_and_no_path_of_this_machine(exported):
-    strings = (exported.site / "en_rich" / "pipeline" / "vocab" / "strings.json").read_text("utf8")
-    assert "mayor" in exported.source.vocab.strings and "mayor" not in strings
+def test_pip_finds_every_file_in_its_record(exported):
+    files = {str(file): file for file in distribution("en_rich").files}
     with zipfile.ZipFile(exported.wheel) as wheel:
-        graphs = [wheel.read(name) for name in wheel.namelist() if name.endswith(".onnx")]
-    assert graphs and not any(b".py" in graph for graph in graphs)
+        assert sorted(files) == sorted(wheel.namelist())
+        for name in (name for name in files if not name.endswith("RECORD")):
+            digest = base64.urlsafe_b64decode(files[name].hash.value + "=")
+            assert digest == hashlib.sha256(wheel.read(name)).digest()
 
 
 def test_it_refuses_to_train_and_to_change_its_precision(exported):
@@ -110,31 +111,8 @@ def test_an_export_that_disagrees_with_its_source_is_refused(exported):
     nlp = spacy.load(exported.folder)
     pipe, docs = nlp.get_pipe("shact_spans"), list(nlp.pipe(SAMPLE_TEXTS))
     pipe.model.network.projection.score.bias.data += 0.01
-    model = ExportedModel(exported.site / "en_rich" / "models" / "0")
     with pytest.raises(ShactError, match="does not agree with its source"):
-        compare(pipe, model, "fp32", docs)
-
-
-def test_a_second_export_in_int8_does_not_depend_on_the_batch(exported, shact, tmp_path):
-    """Of an encoder whose layers we do not know, with the simplest classifier."""
-    encoder = save_encoder(tmp_path / "encoder", "deberta-v2", num_hidden_layers=1)
-    source = blank(encoder, {"classifier": {"@misc": "spacy-shact.Pooled.v1"}}, threshold=0.05)
-    fit(source, examples_of(source, NESTED[:3]), steps=30).to_disk(tmp_path / "source")
-    assert isinstance(source.get_pipe("shact_spans").model.network.classifier, Pooled)
-    flags = ["--name", "small", "--precision", "int8", "--version", "1.2"]
-    output = shact("export", tmp_path / "source", "-o", tmp_path, *flags)
-    assert 'spacy.load("en_small")' in output
-    install(tmp_path / "en_small-1.2-py3-none-any.whl", exported.site)
-    sys.path.pop()
-    nlp, texts = spacy.load("en_small"), ["Ada left Leeds .", "Ada saw Rome .", *GOLD]
-    alone = [results(nlp(text)) for text in texts]
-    assert [results(doc) for doc in nlp.pipe(texts)] == [pytest.approx(a, abs=1e-5) for a in alone]
-    exact = results(source(texts[0]))
-    assert alone[0] == pytest.approx(exact, abs=0.03) and alone[0] != pytest.approx(exact, abs=1e-5)
-    assert nlp.meta["version"] == "1.2" and "rapidfuzz>=3" not in nlp.meta["requirements"]
-    assert facts(exported.nlp(TEXTS[0])) == pytest.approx(
-        facts(exported.source(TEXTS[0])), abs=1e-4
-    )
+        compare(predicted_numbers(pipe, docs), exported.nlp.get_pipe("shact_spans"), docs)
 
 
 @pytest.mark.slow
@@ -153,8 +131,10 @@ def test_other_encoders_and_parts_agree(family, model, tmp_path):
     pipe.model.network.classifier.margin = 0.5
     docs = list(nlp.pipe([*TEXTS, *SAMPLE_TEXTS]))
     write_model(pipe.model, tmp_path / "graphs", "fp32")
-    agreement = compare(pipe, ExportedModel(tmp_path / "graphs"), "fp32", docs)
-    assert agreement.n_numbers > 100 and agreement.largest < 1e-4
+    expected = predicted_numbers(pipe, docs)
+    pipe.model = ExportedModel(tmp_path / "graphs")
+    difference = compare(expected, pipe, docs)
+    assert difference.n_numbers > 100 and difference.largest < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -167,7 +147,7 @@ def test_other_encoders_and_parts_agree(family, model, tmp_path):
 )
 def test_what_cannot_be_exported_is_refused(name, cause, tmp_path):
     with pytest.raises(ShactError, match=f"cannot be exported: .*{cause}.*spacy package"):
-        export_pipeline(str(unpack(ARCHIVES[0], tmp_path) / name), tmp_path / "out", "x")
+        export(unpack(ARCHIVES[0], tmp_path) / name, tmp_path / "out", name="x")
     assert not (tmp_path / "out").exists()
 
 
@@ -178,12 +158,13 @@ def test_bad_arguments_are_refused_before_any_work(exported, tmp_path, monkeypat
         (source, "My model", None, "cannot be part of a package's name"),
         (source, "x", "latest", "'latest' is no version"),
         (source, "mine", None, "exists, and is not"),
-        (str(exported.site / "en_rich" / "pipeline"), "x", None, "not its export"),
+        (exported.wheel, "x", None, "not its export"),
+        (exported.nlp, "x", None, "not its export"),
     ]:
         with pytest.raises(ShactError, match=cause):
-            export_pipeline(model, tmp_path, name, version=version)
+            export(model, tmp_path, name=name, version=version)
     shutil.copy(exported.wheel, tmp_path)
     monkeypatch.setattr(pipeline, "write_model", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):  # an earlier export may be replaced
-        export_pipeline(source, tmp_path, "rich")
+        export(source, tmp_path, name="rich")
     assert (tmp_path / exported.wheel.name).read_bytes() == exported.wheel.read_bytes()

@@ -26,7 +26,7 @@ def test_the_same_spans_with_other_arithmetic(any_folder, precision, monkeypatch
     assert rough != exact
 
 
-@pytest.mark.parametrize("family", ["bert", "distilbert", "modernbert", "mpnet"])
+@pytest.mark.parametrize("family", ["bert", "distilbert", "modernbert", "mpnet", "deberta-v2"])
 def test_int8_states_are_near_fp32_and_the_same_to_the_bit_in_any_batch(tmp_path, family):
     nlp = blank(save_encoder(tmp_path, family), {"classifier": {"n_layers": 0}})
     nlp.initialize(lambda: examples_of(nlp, NESTED))

@@ -21,15 +21,18 @@ def export(
     ] = None,
 ) -> None:
     """Export a trained pipeline as a wheel that runs on ONNX Runtime, without torch."""
-    from ..exporting.pipeline import export_pipeline  # the exporter takes a second to import
+    from ..exporting import pipeline  # torch's exporter takes a second to import
 
     print("Exporting to ONNX. This can take a few minutes.", flush=True)
-    done = export_pipeline(model, output, name, precision=precision, version=version)
-    for component, agreement in done.agreements.items():
+    done = pipeline.export(model, output, name=name, precision=precision, version=version)
+    for component, difference in done.differences.items():
         print(
-            f"{escaped(component)}: on sample texts, {agreement.n_numbers} scores and tree "
-            f"distances differ from the source's by {agreement.mean:.1g} on average, and by at "
-            f"most {agreement.largest:.1g}."
+            f"{escaped(component)}: on sample texts, {difference.n_numbers} scores and tree "
+            f"distances differ from the source's by {difference.mean:.1g} on average, and by at "
+            f"most {difference.largest:.1g}."
         )
+    print("The wheel's NOTICE says:")
+    for line in filter(None, done.notice.splitlines()):
+        print(f"  {escaped(line)}")
     print(f"Wrote {escaped(done.wheel)} ({done.wheel.stat().st_size / 1e6:.0f} MB).")
     print(f'Install it with pip, and open it with spacy.load("{done.package}").')

@@ -17,13 +17,14 @@ from thinc.api import Model
 from ..batching.arrays import BatchArrays, Candidates, MentionArrays, Trails
 from ..batching.layout import Layout
 from ..batching.protocol import Traits
-from ..batching.routing import plan_route, scored_nodes
+from ..batching.routing import Markers, Routing, Survivors, follow_route, scored_nodes
 from ..batching.trails import Steps, walk
 from ..batching.wordpieces import Pieces, Splitter
 from ..errors import ShactError, check_range
 from .cores import is_worker_process, n_usable_cores
 from .sessions import Graph, encode, side_by_side
 
+FORMAT = 2  # of the files in a model's folder
 # Batches run side by side, so they are small enough for a page of text to have several.
 _PASS_PIECES = 512
 _MOST_THREADS = 8  # by default: with more, the threads wait for Python's part of the work
@@ -40,6 +41,11 @@ class ExportedModel(Model):
         super().__init__("shact_spans", self._refuse_training)
         self._folder, self.n_threads = folder, int(n_threads)
         self._settings: Any = srsly.read_json(folder / "model.json")
+        if self._settings.get("format") != FORMAT:
+            raise ShactError(
+                "This pipeline was exported by another version of spacy-shact. Install its wheel "
+                "with pip and name its package, or export it again."
+            )
         self._traits = replace(Traits(**self._settings["traits"]), pass_pieces=_PASS_PIECES)
         self._splitter = Splitter(*self._settings.pop("splitter"))
         # Mapped, so that only the rows of the pieces that occur take up memory.
@@ -66,7 +72,8 @@ class ExportedModel(Model):
             "with spacy-shact, and export that again."
         )
 
-    build = grow = learn = copy = expect_discontinuous = expect_details = _refuse_training
+    build = grow = learn = copy = _refuse_training
+    grows_heads = False
 
     def traits(self) -> Traits:
         return self._traits
@@ -88,13 +95,11 @@ class ExportedModel(Model):
         return side_by_side(self._find, batches, self.n_threads or _default_threads(os.getpid()))
 
     def _find(self, batch: BatchArrays) -> Candidates:
-        is_int8, layout = self._settings["precision"] == "int8", Layout.of(batch)
-        graph, vectors = self._graphs["encoder"], self._vectors(batch)
-        states = encode(graph, vectors, batch.window_lengths, alone=is_int8)
+        layout = Layout.of(batch)
+        states = encode(self._graphs["encoder"], self._vectors(batch), batch.window_lengths)
         first = self._graphs["first_look"](layout=layout, states=states)
-        found = scored_nodes(
-            first["spans"], first["distances"], *self._score(layout, states, first)
-        )
+        rows, scores = self._score(layout, states, first)
+        found = scored_nodes(first["spans"], first["distances"], rows, scores)
         if self._traits.has_discontinuous:
             found.trails = self._walk(layout, first, found.scores.shape[1])
         found.word_states = first.get("word_states")
@@ -114,17 +119,16 @@ class ExportedModel(Model):
         """RETURNS the rows of the spans that are not pruned, and their scores."""
         if (routing := self._settings["routing"]) is None:
             return numpy.arange(len(first["spans"])), first["scores"]
-        best, features, logits = first["best"], first["features"], first["logits"]
-        survives = best >= routing["prune_below"]
-        route = plan_route(layout, first["spans"], best, survives, routing["margin"])
-        if route is None:
-            return numpy.arange(0), logits[:0]
-        marks = numpy.zeros((len(route.survivors.rows), features.shape[1]), numpy.float32)
-        if route.markers is not None:
-            marked = self._graphs["mark"](states=states, features=features, markers=route.markers)
-            marks[route.marked] = marked["marks"]
-        inputs = {"features": features, "logits": logits, "survivors": route.survivors}
-        return route.survivors.rows, self._graphs["correct"](marks=marks, **inputs)["scores"]
+        features, logits = first["features"], first["logits"]
+
+        def mark(markers: Markers) -> ndarray:
+            return self._graphs["mark"](states=states, features=features, markers=markers)["marks"]
+
+        def correct(survivors: Survivors, marks: ndarray) -> ndarray:
+            return self._graphs["correct"](**first, survivors=survivors, marks=marks)["scores"]
+
+        route = Routing(**routing).plan(layout, first["spans"], first["best"])
+        return follow_route(route, features, logits, mark, correct)
 
     def _walk(self, layout: Layout, first: dict[str, ndarray], n_labels: int) -> Trails:
         words, sums, opening = first["words"], first["sums"], first["opening"]

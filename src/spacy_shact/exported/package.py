@@ -18,8 +18,7 @@ from pathlib import Path
 
 from spacy.language import Language
 from spacy.util import get_model_meta, load_config_from_str, load_model_from_config, registry
-
-from .model import ExportedModel
+from thinc.api import Model
 
 CODE, MODELS, PIPELINE = "_shact", "models", "pipeline"
 ARCHITECTURE = "spacy-shact.Exported.v1"
@@ -33,8 +32,8 @@ def prefix_of(package: str) -> str:
 def register_models(package: Path) -> str:
     """What an installed package does on import. RETURNS the name of its architecture."""
 
-    def build(*, number: int = 0, n_threads: int = 0) -> ExportedModel:
-        return ExportedModel(package / MODELS / str(number), n_threads)
+    def build(*, number: int = 0, n_threads: int = 0) -> Model:
+        return _build_from_folder(folder=str(package / MODELS / str(number)), n_threads=n_threads)
 
     name = prefix_of(package.name) + ARCHITECTURE
     registry.architectures(name, func=build)
@@ -87,5 +86,7 @@ def open_package(package: Path) -> Language:
     return load_model_from_config(config, meta=meta).from_disk(package / PIPELINE)
 
 
-def _build_from_folder(*, folder: str, n_threads: int = 0) -> ExportedModel:
+def _build_from_folder(*, folder: str, n_threads: int = 0) -> Model:
+    from .model import ExportedModel  # only now, as spaCy imports a package for every pipeline
+
     return ExportedModel(Path(folder), n_threads)

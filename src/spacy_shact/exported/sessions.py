@@ -24,13 +24,15 @@ def flatten(value: Any, path: str = "") -> dict[str, ndarray]:
 
 
 class Graph:
-    def __init__(self, source: Path) -> None:
+    def __init__(self, source: Path | bytes, *, keeps_memory: bool = True) -> None:
+        """keeps_memory: that of its largest run, for the next one."""
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         # With no threads of its own, a session survives a fork, and never spins on a busy machine.
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # no two runs have the same shapes
+        options.enable_cpu_mem_arena = keeps_memory
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(
             source, options, providers=["CPUExecutionProvider"]
@@ -44,19 +46,17 @@ class Graph:
         return dict(zip(self._outputs, results, strict=True))
 
 
-def encode(graph: Graph, vectors: ndarray, lengths: ndarray, *, alone: bool) -> dict[str, ndarray]:
+def encode(graph: Graph, vectors: ndarray, lengths: ndarray) -> dict[str, ndarray]:
     """Run an encoder's graph, which takes windows of one length and so needs no padding.
 
     vectors (n_pieces, embedding_width); lengths (n_windows,).
-    alone: each window in a run of its own. In int8, a product's input is rounded on one scale for
-        all of its rows, so only then are a window's states the same in any batch.
     RETURNS each output as (n_pieces, width).
     """
     results, done = [], 0
     for length, equals in groupby(lengths.tolist()):
         n_windows = len(list(equals))
         windows = vectors[done : done + n_windows * length].reshape(n_windows, length, -1)
-        results += [graph(vectors=run) for run in (windows[:, None] if alone else [windows])]
+        results.append(graph(vectors=windows))
         done += n_windows * length
     return {
         name: numpy.concatenate([result[name].reshape(-1, first.shape[2]) for result in results])

@@ -1,12 +1,15 @@
 """Comparing an exported model with its source."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy
+from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..batching.protocol import Predictor
-from ..errors import ShactError
+from ..errors import ShactError, one_line
+from ..exported.package import open_package
 from ..pipeline.component import ShactSpans
 
 # Of several fields and lengths, so that most models find something, and are unsure of some of it.
@@ -28,37 +31,50 @@ _INT8_LIMIT = 0.1  # of the mean, far beyond what rounding does to a sound model
 
 
 @dataclass
-class Agreement:
+class Difference:
     n_numbers: int  # scores and tree distances
-    largest: float  # of the differences
+    largest: float
     mean: float
 
 
-def compare(pipe: ShactSpans, exported: Predictor, precision: str, docs: list[Doc]) -> Agreement:
-    """Give the pipe the exported model, and refuse if its results then change."""
-    pipe.precision = "fp32"
-    before = _numbers(pipe, docs)
-    pipe.model, pipe.precision = exported, precision  # type: ignore[assignment]
-    sides = before, _numbers(pipe, docs)
-    shared = sides[0].keys() & sides[1].keys()
-    differences = numpy.array([abs(sides[0][key] - sides[1][key]) for key in shared] or [0])
+def open_written(package: Path) -> Language:
+    """Refuses unless the whole pipeline opens from these files, and runs."""
+    try:
+        nlp = open_package(package)
+        list(nlp.pipe(SAMPLE_TEXTS))
+    except Exception as error:
+        raise ShactError(
+            "The exported pipeline does not run, so no wheel was written. If a component of your "
+            "own relies on strings in the vocab, which a wheel leaves out, have it add them as it "
+            f"loads. Or deploy by `spacy package`. {type(error).__name__}: {one_line(error)}"
+        ) from error
+    return nlp
+
+
+def compare(expected: dict[object, float], exported: Any, docs: list[Doc]) -> Difference:
+    """Refuses if the exported component disagrees with its source's `predicted_numbers`."""
+    found = predicted_numbers(exported, docs)
+    shared = expected.keys() & found.keys()
+    differences = numpy.array([abs(expected[key] - found[key]) for key in shared] or [0])
     # A near tie can fall either way, and a score then differs by more than rounding.
-    n_equal, n_numbers = (differences <= _FP32_LIMIT).sum(), max(map(len, sides))
-    if precision == "fp32":
+    n_equal, n_numbers = (differences <= _FP32_LIMIT).sum(), max(len(expected), len(found))
+    if exported.precision == "fp32":
         agrees = n_equal >= 0.98 * n_numbers
     else:
         agrees = differences.mean() <= _INT8_LIMIT and len(shared) >= n_numbers / 2
     if not agrees:
-        cure = "Export it in fp32" if precision == "int8" else "Deploy it by `spacy package`"
+        is_int8 = exported.precision == "int8"
         raise ShactError(
-            f"The export of '{pipe.name}' does not agree with its source on the sample texts: of "
-            f"{n_numbers} scores and tree distances it has {len(shared)}, which differ by up to "
-            f"{differences.max():.2g}. No wheel was written. {cure}."
+            f"The export of '{exported.name}' does not agree with its source on the sample texts: "
+            f"of {n_numbers} scores and tree distances it has {len(shared)}, which differ by up to "
+            f"{differences.max():.2g}. No wheel was written. "
+            + ("Export it in fp32." if is_int8 else "Deploy it by `spacy package`.")
         )
-    return Agreement(len(shared), float(differences.max()), float(differences.mean()))
+    return Difference(len(shared), float(differences.max()), float(differences.mean()))
 
 
-def _numbers(pipe: ShactSpans, docs: list[Doc]) -> dict[object, float]:
+def predicted_numbers(pipe: ShactSpans, docs: list[Doc]) -> dict[object, float]:
+    """Every score and tree distance, by what it belongs to."""
     numbers: dict[object, float] = {}
     for i, found in enumerate(pipe.predict(docs)):
         assert found.distances is not None

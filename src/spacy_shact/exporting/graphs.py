@@ -4,7 +4,6 @@ Each graph is one of the network's own methods. Between them lies only the index
 `batching/`, which the network calls too.
 """
 
-import hashlib
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -19,21 +18,22 @@ from torch import Tensor, nn
 from ..batching.arrays import BatchArrays, MentionArrays
 from ..batching.details import N_AFTER, N_BEFORE, N_BETWEEN, N_LAYOUTS, N_OWN
 from ..batching.layout import Layout
-from ..batching.routing import Markers, plan_route
+from ..batching.routing import Markers, Routing
 from ..batching.trails import Steps
 from ..errors import ShactError, one_line
+from ..exported.model import FORMAT
+from ..fingerprint import fingerprint
 from ..models.base.batch import Batch
-from ..models.base.rounding import round_rows
 from ..models.encoders.base import Encoded
 from ..models.encoders.transformer import Pretrained
 from ..models.heads.details import DetailsHead
 from ..models.heads.discontinuous import DiscontinuousHead
+from ..models.runtime.int8 import round_rows, with_linears
 from ..models.runtime.thinc_model import SpanModel
 from ..models.shact.classifiers.packed_markers import PackedMarkers
 from ..models.shact.classifiers.pooled import Pooled
 from ..models.shact.network import Shact
-from .layers import Int8Linear, PlainLinear, StoredInInt8, fused, with_linears
-from .tracing import Call, trace
+from .tracing import Call, PlainLinear, StoredInInt8, TracedInt8Linear, fused, trace
 
 _WITH_TORCH = "Deploy it with torch, by `python -m spacy package`"
 _Outputs = dict[str, Tensor]
@@ -69,24 +69,26 @@ def write_model(model: SpanModel, folder: Path, precision: str) -> None:
         tables["pieces"], tables["scales"] = round_rows(table)
     for name, tensor in tables.items():
         numpy.save(folder / f"{name}.npy", tensor.detach().numpy())
-    routing = classifier if isinstance(classifier, PackedMarkers) else None
-    digest = hashlib.sha256()
-    for file in sorted(folder.iterdir()):
-        digest.update(file.read_bytes())
+    routing = None
+    if isinstance(classifier, PackedMarkers):
+        routing = asdict(Routing(classifier.prune_below, classifier.margin))
     settings = {
-        "checksum": digest.hexdigest(),
+        "format": FORMAT,
+        "checksum": fingerprint(folder),
         "precision": precision,
         "traits": asdict(model.traits()),
-        "splitter": encoder.split.__reduce__()[1],
-        "routing": routing and {"prune_below": routing.prune_below, "margin": routing.margin},
+        "splitter": encoder.splitter_arguments,
+        "routing": routing,
     }
     srsly.write_json(folder / "model.json", settings)
 
 
 def _trace_network(source: Any, is_int8: bool) -> dict[str, onnx_ir.Model]:
-    # Only the encoder's own pass multiplies in int8: the heads run a whole batch at once.
+    # Only the encoder's pass over the text multiplies in int8, as under torch.
     network = with_linears(source, StoredInInt8 if is_int8 else PlainLinear)
-    model = with_linears(source.encoder.model, Int8Linear) if is_int8 else network.encoder.model
+    model = (
+        with_linears(source.encoder.model, TracedInt8Linear) if is_int8 else network.encoder.model
+    )
     calls = {"encoder": _encoder_call(network, model), **_span_calls(network)}
     if network.gap_finder is not None:
         calls |= _trail_calls(network.gap_finder)
@@ -174,7 +176,7 @@ def _span_calls(network: Any) -> dict[str, Call]:
     calls = {"first_look": Call(first_look, {"layout": layout, "states": states})}
     if is_routed:
         spans, (n_labels, width) = numpy.arange(19)[:, None] + [0, 1], pooled.labels.weight.shape
-        route: Any = plan_route(layout, spans, _floats(19), spans[:, 0] > 0, margin=0.5)
+        route: Any = Routing(1, margin=0.5).plan(layout, spans, _floats(19), keep=spans[:, 0] > 0)
         inputs = {"features": _floats(19, width)}
         if classifier.margin is not None:
             calls["mark"] = Call(mark, {**inputs, "states": states, "markers": route.markers})

@@ -1,14 +1,15 @@
 """From a trained pipeline to its wheel."""
 
 import re
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 from packaging.version import InvalidVersion, Version
 from spacy.language import Language
+from spacy.util import load_model_from_config
+from thinc.api import use_ops
 
 from ..atomic import replacing
 from ..errors import ShactError, check_choice
@@ -18,22 +19,36 @@ from ..models.runtime.int8 import require_onnx_runtime
 from ..outputs import Output, check_outputs
 from ..pipeline.component import ShactSpans
 from ..pipeline.load import is_exported, load_any_pipeline
-from .check import SAMPLE_TEXTS, Agreement, compare
+from .check import SAMPLE_TEXTS, Difference, compare, open_written, predicted_numbers
 from .graphs import check_exportable, write_model
-from .wheel import build_wheel, list_requirements, write_package
+from .notices import list_notices
+from .package import make_meta, write_package
+from .wheel import TAG, write_wheel
 
 
 @dataclass
 class Export:
-    package: str
+    package: str  # the name for `spacy.load`, once the wheel is installed
     wheel: Path
-    agreements: dict[str, Agreement]  # by component
+    differences: dict[str, Difference]  # by component: from the source, on sample texts
+    notice: str  # whose code and weights the wheel holds, and under which terms
 
 
-def export_pipeline(
-    model: str, output: Path, name: str, *, precision: str = "fp32", version: str | None = None
+def export(
+    model: str | Path | Language,
+    output: str | Path,
+    *,
+    name: str,
+    precision: Literal["fp32", "int8"] = "fp32",
+    version: str | None = None,
 ) -> Export:
-    """Write the wheel of the package LANG_NAME into the folder `output`."""
+    """Write a trained pipeline as a wheel that runs on ONNX Runtime, without torch.
+
+    model: a pipeline's folder or installed name, or a loaded pipeline, which stays as it is.
+    output: the folder to write the wheel to.
+    name: with "mine", an English pipeline's package is en_mine.
+    version: the package's; by default the one in the pipeline's meta.
+    """
     check_choice("precision", precision, ["fp32", "int8"])
     if not re.fullmatch("[a-z0-9]+(_[a-z0-9]+)*", name):
         raise ShactError(
@@ -41,41 +56,57 @@ def export_pipeline(
             "letters, digits and single underscores, as in 'legal_ner'."
         )
     require_onnx_runtime("`export`")
-    nlp = load_any_pipeline(model, gpu_id=-1)
-    pipes = _exportable_pipes(nlp)
-    meta = {
-        **{key: nlp.meta.get(key) for key in ("description", "author", "url", "license")},
-        "name": name,
-        "version": _normalized(version or nlp.meta["version"]),
-        "requirements": list_requirements(nlp),
-    }
-    package = f"{nlp.lang}_{name}"
-    wheel = output / f"{package}-{meta['version']}-py3-none-any.whl"
-    check_outputs([Output("--output", wheel, is_wheel)])
-
-    docs, agreements = list(nlp.pipe(SAMPLE_TEXTS)), {}
-    with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
-        folder = Path(temporary, "source", package)
-        for number, pipe in enumerate(pipes):
-            write_model(pipe.model, folder / MODELS / str(number), precision)
-            exported = ExportedModel(folder / MODELS / str(number))
-            agreements[pipe.name] = compare(pipe, exported, precision, docs)
-        write_package(nlp, folder, meta)
+    with use_ops("numpy"), TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        nlp = _own_copy(model)
+        pipes = _exportable_pipes(nlp)
+        nlp.meta = make_meta(nlp, name, _normalized(version or nlp.meta["version"]))
+        package = Path(temporary, f"{nlp.lang}_{name}")
+        wheel = Path(output, f"{package.name}-{nlp.meta['version']}-{TAG}.whl")
+        check_outputs([Output("--output", wheel, is_wheel)])
+        notices = list_notices(nlp, pipes)
+        differences = _write_and_check(nlp, pipes, package, precision)
         with replacing(wheel) as draft:
-            shutil.copyfile(build_wheel(folder, meta, Path(temporary)), draft)
-    return Export(package, wheel, agreements)
+            write_wheel(draft, package, nlp.meta, notices)
+    return Export(package.name, wheel, differences, notices["NOTICE"])
+
+
+def _own_copy(model: str | Path | Language) -> Language:
+    """On the CPU. Exporting takes its models away."""
+    nlp = model if isinstance(model, Language) else load_any_pipeline(model, gpu_id=-1)
+    if is_exported(nlp):
+        raise ShactError(
+            "The pipeline is exported already. Name the trained pipeline, such as "
+            "training/model-best, and not its export."
+        )
+    if nlp is not model:
+        return nlp
+    return load_model_from_config(nlp.config.copy()).from_bytes(nlp.to_bytes())
 
 
 def _exportable_pipes(nlp: Language) -> list[Any]:
     pipes: list[Any] = [pipe for _, pipe in nlp.components if isinstance(pipe, ShactSpans)]
-    if not pipes or is_exported(nlp):
+    if not pipes:
         raise ShactError(
             f"The pipeline has no shact_spans component to export; it has {nlp.pipe_names}. Name "
-            "a pipeline that spacy-shact trained, such as training/model-best, and not its export."
+            "a pipeline that spacy-shact trained, such as training/model-best."
         )
     for pipe in pipes:
         check_exportable(pipe.name, pipe.model)
     return pipes
+
+
+def _write_and_check(
+    nlp: Language, pipes: list[Any], package: Path, precision: str
+) -> dict[str, Difference]:
+    docs, expected = list(nlp.pipe(SAMPLE_TEXTS)), {}
+    for number, pipe in enumerate(pipes):
+        pipe.precision = "fp32"
+        expected[pipe.name] = predicted_numbers(pipe, docs)
+        write_model(pipe.model, folder := package / MODELS / str(number), precision)
+        pipe.model, pipe.precision = ExportedModel(folder), precision
+    write_package(nlp, pipes, package)
+    written = dict(open_written(package).components)
+    return {name: compare(numbers, written[name], docs) for name, numbers in expected.items()}
 
 
 def _normalized(version: str) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any
@@ -10,10 +10,12 @@ from typing import Any
 import numpy
 import onnx_ir
 import torch
-from onnx_ir.passes.common import RemoveUnusedNodesPass
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass, RemoveUnusedNodesPass
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from ..exported.sessions import OUTPUT, flatten
+from ..models.runtime.int8 import Int8Linear, round_rows
 
 _OPSET = 20
 
@@ -29,6 +31,48 @@ class Call:
 
     function: Callable[..., dict[str, Tensor]]
     inputs: dict[str, Any]
+
+
+class PlainLinear(nn.Module):
+    """With none of the choices of kernel that depend on the number of rows."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias, self.in_features = layer.weight, layer.bias, layer.in_features
+
+    def forward(self, states: Tensor) -> Tensor:
+        return linear(states, self.weight, self.bias)
+
+
+class StoredInInt8(PlainLinear):
+    """Multiplies in fp32. ONNX Runtime restores the weights once, as it loads them."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__(layer)
+        rounded, scales = round_rows(layer.weight)
+        self.rounded, self.scales = nn.Buffer(rounded), nn.Buffer(scales[:, None])
+
+    def forward(self, states: Tensor) -> Tensor:
+        return linear(states, self.rounded.float() * self.scales, self.bias)
+
+
+class TracedInt8Linear(Int8Linear):
+    """Its operators go into the traced graph, and not into one of its own."""
+
+    def multiply(self, rows: Tensor) -> Tensor:
+        rounding = [rows, self.step, self.zero]
+        codes = torch.onnx.ops.symbolic(
+            "QuantizeLinear", rounding, dtype=torch.uint8, shape=rows.shape, version=_OPSET
+        )
+        factors = [codes, self.rounded, self.step, self.scales, self.zero]
+        return fused(self.OPERATOR, factors, [*rows.shape[:-1], len(self.scales)])
+
+
+def fused(operator: str, inputs: Sequence[Tensor | None], shape: Any, **settings: Any) -> Tensor:
+    """Stands for one of ONNX Runtime's own operators."""
+    return torch.onnx.ops.symbolic(
+        f"com.microsoft::{operator}", inputs, settings, dtype=torch.float32, shape=shape, version=1
+    )
 
 
 def trace(network: nn.Module, calls: dict[str, Call]) -> dict[str, onnx_ir.Model]:
@@ -63,8 +107,7 @@ def trace(network: nn.Module, calls: dict[str, Call]) -> dict[str, onnx_ir.Model
         )
     for name, output in zip(output_names, program.model.graph.outputs, strict=True):
         output.name = name
-    for node in program.model.graph.all_nodes():
-        node.metadata_props.clear()  # stack traces, which hold the paths of this machine
+    ClearMetadataAndDocStringPass()(program.model)  # stack traces, with this machine's paths
     return {name: _cut_out(program.model.clone(), f"{name}.") for name in calls}
 
 
@@ -77,7 +120,6 @@ def _cut_out(model: onnx_ir.Model, prefix: str) -> onnx_ir.Model:
         graph.inputs.remove(unused)
     for value in [*graph.inputs, *graph.outputs]:
         value.name = value.name.removeprefix(prefix)
-    graph.metadata_props.clear()
     return model
 
 

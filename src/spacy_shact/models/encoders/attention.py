@@ -27,10 +27,16 @@ class WindowAttention:
         c c c c
     """
 
-    def __init__(self, windows: Ragged, n_rows: int, dropout: nn.Dropout) -> None:
-        """n_rows: of the flat tensors. Any beyond the windows' pieces get arbitrary results."""
+    def __init__(
+        self, windows: Ragged, n_rows: int, dropout: nn.Dropout, pads: bool = True
+    ) -> None:
+        """n_rows: of the flat tensors. Any beyond the windows' pieces get arbitrary results.
+
+        pads: whether windows of different lengths may share a band.
+        """
         lengths, device = windows.host.lengths, windows.device
-        starts = _band_starts(lengths.tolist()) if device.type == "cpu" else []
+        most_wasted = _WASTED_PAIRS if pads else 0
+        starts = _band_starts(lengths.tolist(), most_wasted) if device.type == "cpu" else []
         parts = numpy.split(lengths, starts)
         self._bands = [Ragged.of(part, device) for part in parts] if starts else [windows]
         self._rows = [len(band.host.row) for band in self._bands]
@@ -67,12 +73,12 @@ class WindowAttention:
             return self._dropout(logits.softmax(dim=-1)) @ value.float()
 
 
-def _band_starts(lengths: list[int]) -> list[int]:
+def _band_starts(lengths: list[int], most_wasted: int) -> list[int]:
     """RETURNS the first window of each band but the first."""
     starts, longest, wasted = [], lengths[0], 0
     for window, length in enumerate(lengths):
         wasted += longest**2 - length**2
-        if length > longest or wasted > _WASTED_PAIRS:
+        if length > longest or wasted > most_wasted:
             starts.append(window)
             longest, wasted = length, 0
     return starts

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from ..base.batch import Batch
@@ -14,6 +15,18 @@ class Encoded:
     layers: list[Tensor]
     # By layer, on request: keys and values, each (n_pieces, width).
     memory: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
+
+    @classmethod
+    def joined(cls, parts: list["Encoded"]) -> "Encoded":
+        """parts: of consecutive windows."""
+        if len(parts) == 1:
+            return parts[0]
+        layers = zip(*(part.layers for part in parts), strict=True)
+        memory = {}
+        for layer in parts[0].memory:
+            keys, values = zip(*(part.memory[layer] for part in parts), strict=True)
+            memory[layer] = torch.cat(keys), torch.cat(values)
+        return cls(list(map(torch.cat, layers)), memory)
 
 
 class Encoder(nn.Module):

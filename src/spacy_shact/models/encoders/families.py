@@ -6,30 +6,15 @@ layers, with no padding.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from .base import Encoded
 
 # Finite, as a row of padding may have no piece within its reach, and would give NaN.
 _UNSEEN = -1e4
-
-
-@dataclass
-class Parts:
-    """The weights of a classic layer: attention, add and norm, a GELU block, add and norm."""
-
-    query: nn.Linear
-    key: nn.Linear
-    value: nn.Linear
-    merge: nn.Linear
-    first_norm: nn.LayerNorm
-    widen: nn.Linear
-    narrow: nn.Linear
-    last_norm: nn.LayerNorm
 
 
 class Bert:
@@ -43,18 +28,10 @@ class Bert:
     def blocks(self) -> Any:
         return self.model.encoder.layer
 
-    @property
-    def is_classic(self) -> bool:
-        """Whether `parts` says all there is to say of a layer."""
-        return self.model.config.hidden_act == "gelu" and type(self) in (Bert, Electra)
-
-    def parts(self, layer: int) -> Parts:
-        block = self.model.encoder.layer[layer]
-        inner, merge, last = block.attention.self, block.attention.output, block.output
-        return Parts(
-            inner.query, inner.key, inner.value, merge.dense, merge.LayerNorm,
-            block.intermediate.dense, last.dense, last.LayerNorm,
-        )  # fmt: skip
+    def projections(self, layer: int) -> list[Any]:
+        """The linear layers that give its queries, keys and values."""
+        inner = self.blocks[layer].attention.self
+        return [inner.query, inner.key, inner.value]
 
     def run(
         self,
@@ -83,8 +60,7 @@ class Bert:
 
     def project(self, layer: int, states: Tensor, positions: Tensor) -> list[Tensor]:
         """RETURNS queries, keys and values, each of the shape of the states."""
-        parts = self.parts(layer)
-        return [parts.query(states), parts.key(states), parts.value(states)]
+        return [linear(states) for linear in self.projections(layer)]
 
     def finish(self, layer: int, states: Tensor, attended: Tensor) -> Tensor:
         """The rest of a layer, from its input and the result of its attention."""
@@ -122,13 +98,9 @@ class Longformer(Bert):
 
 
 class MpNet(Bert):
-    def parts(self, layer: int) -> Parts:
-        block = self.blocks[layer]
-        inner = block.attention.attn
-        return Parts(
-            inner.q, inner.k, inner.v, inner.o, block.attention.LayerNorm,
-            block.intermediate.dense, block.output.dense, block.output.LayerNorm,
-        )  # fmt: skip
+    def projections(self, layer: int) -> list[Any]:
+        inner = self.blocks[layer].attention.attn
+        return [inner.q, inner.k, inner.v]
 
     def finish(self, layer: int, states: Tensor, attended: Tensor) -> Tensor:
         block = self.blocks[layer]
@@ -147,17 +119,9 @@ class DistilBert(Bert):
     def blocks(self) -> Any:
         return self.model.transformer.layer
 
-    @property
-    def is_classic(self) -> bool:
-        return self.model.config.activation == "gelu"
-
-    def parts(self, layer: int) -> Parts:
-        block = self.model.transformer.layer[layer]
-        inner = block.attention
-        return Parts(
-            inner.q_lin, inner.k_lin, inner.v_lin, inner.out_lin, block.sa_layer_norm,
-            block.ffn.lin1, block.ffn.lin2, block.output_layer_norm,
-        )  # fmt: skip
+    def projections(self, layer: int) -> list[Any]:
+        inner = self.blocks[layer].attention
+        return [inner.q_lin, inner.k_lin, inner.v_lin]
 
     def finish(self, layer: int, states: Tensor, attended: Tensor) -> Tensor:
         block = self.model.transformer.layer[layer]
@@ -169,10 +133,6 @@ class ModernBert(Bert):
     @property
     def blocks(self) -> Any:
         return self.model.layers
-
-    @property
-    def is_classic(self) -> bool:
-        return False
 
     def embed(self, vectors: Tensor, positions: Tensor) -> Tensor:
         return self.model.embeddings.drop(self.model.embeddings.norm(vectors))
@@ -236,7 +196,7 @@ def find_family(model: Any) -> Bert | None:
 
 
 def first_position(model: Any) -> int:
-    """RoBERTa and its kin number their positions from the padding id up."""
+    """RoBERTa and its relatives number their positions from the padding id up."""
     table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
     padding_id = getattr(table, "padding_idx", None)
     return 0 if padding_id is None else padding_id + 1

@@ -42,8 +42,7 @@ class Shared(Encoder):
         return {"width": self.width, "n_layers": self.n_layers}
 
     def forward(self, batch: Batch, n_memory_layers: int = 0) -> Encoded:
-        table = _WORD_STATES.get(getattr(batch.arrays, "shared_states", None))
-        return Encoded(list(table.index_select(0, batch.piece_ids).unbind(1)))
+        return Encoded(list(_WORD_STATES.get().index_select(0, batch.piece_ids).unbind(1)))
 
 
 def listening_layer(upstream: str) -> Model:
@@ -141,14 +140,14 @@ class Listener:
     ) -> Iterator[Callable[[], None]]:
         """Within the block, `Shared` has these Docs' states. Yields what hands the transformer the
         gradient of all batches, which it expects exactly once in an update."""
-        table, send_gradient = self.listen(docs, word_tokens, is_train, device)
+        table, send_gradient = self._listen(docs, word_tokens, is_train, device)
         token = _WORD_STATES.set(table)
         try:
             yield send_gradient
         finally:
             _WORD_STATES.reset(token)
 
-    def listen(
+    def _listen(
         self,
         docs: list[Doc],
         word_tokens: list[numpy.ndarray],

@@ -1,6 +1,7 @@
 """A pretrained transformer as the source of piece states."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -32,6 +33,9 @@ class Origin:
 
 class Pretrained(Encoder):
     origin: Origin | None = None  # formats 1 to 3 did not record it
+    # Both are for int8: what takes the place of `encode`, and the setting of its own copy.
+    other_pass: Callable[[Tensor, Ragged, int], Encoded] | None = None
+    pads_windows = True
 
     def __init__(
         self, model: Any, tokenizer_json: str, unknown_id: int, max_pieces: int, masking: float
@@ -42,12 +46,12 @@ class Pretrained(Encoder):
         self.width, self.n_layers = config.hidden_size, config.num_hidden_layers
         n_positions = getattr(config, "max_position_embeddings", max_pieces)
         max_pieces = min(max_pieces, n_positions - first_position(model))
-        self.split = Splitter(tokenizer_json, unknown_id, max_pieces)
+        self.splitter_arguments = tokenizer_json, unknown_id, max_pieces
+        self.split = Splitter(*self.splitter_arguments)
         self.capacity = self.split.capacity
         self.prefix, self.suffix = self.split.prefix, self.split.suffix
         self.family: Bert | None = find_family(self.model)
         self.attention_dropout = Dropout()
-        self._tokenizer = {"tokenizer": tokenizer_json, "unknown_id": unknown_id}
         self._masking, self._unknown_id = masking, unknown_id
 
         # An uncased encoder loses over a point of F1 unless it gets the case back, as a vector
@@ -79,7 +83,8 @@ class Pretrained(Encoder):
             "origin": self.origin and asdict(self.origin),
             # The tokenizers library's own JSON, because a tokenizer that transformers 5
             # saves can name a class that transformers 4 lacks.
-            **self._tokenizer,
+            "tokenizer": self.splitter_arguments[0],
+            "unknown_id": self._unknown_id,
         }
 
     def piece_vectors(self, batch: Batch) -> Tensor:
@@ -98,6 +103,8 @@ class Pretrained(Encoder):
 
     def encode(self, vectors: Tensor, windows: Ragged, n_memory_layers: int) -> Encoded:
         """vectors (n_pieces, embedding_width)."""
+        if self.other_pass is not None:
+            return self.other_pass(vectors, windows, n_memory_layers)
         family = self.family
         if family is None:
             output = self.model(
@@ -109,7 +116,7 @@ class Pretrained(Encoder):
 
         # Spare rows are added once, here, and no piece attends to them.
         n_pieces, n_rows = len(vectors), rounded_rows(vectors)
-        attention = WindowAttention(windows, n_rows, self.attention_dropout)
+        attention = WindowAttention(windows, n_rows, self.attention_dropout, self.pads_windows)
 
         def attend(layer: int, *parts: Tensor) -> Tensor:
             query, key, value = (part.unflatten(1, (family.n_heads, -1)) for part in parts)

@@ -1,13 +1,16 @@
-"""An encoder in int8, on ONNX Runtime.
+"""An encoder whose linear layers multiply in int8, on ONNX Runtime. `export` traces the same layer.
 
-A product's input is rounded on one scale for all of its rows. So each window runs alone,
-and its states are the same to the last bit in any batch. On single layers, ONNX Runtime is twice
-as fast as OpenVINO, and far faster than torchao without compiling.
+Rounding turns the smallest change of an input into a large one. So a Doc's result is independent
+of its batch only if its states are the same to the last bit: each row is rounded on a scale of
+its own, and no window is padded.
+
+On single layers, ONNX Runtime is twice as fast as OpenVINO, and far faster than torchao without
+compiling.
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
 
@@ -16,10 +19,15 @@ import torch
 from torch import Tensor, nn
 
 from ...errors import ShactError
+from ...exported.sessions import Graph, side_by_side
 from ..base.ragged import Ragged
 from ..encoders.base import Encoded
-from ..encoders.families import Bert
 from ..encoders.transformer import Pretrained
+from .threads import run_on_one_core
+
+# Seven bits for the weights of a product: without VNNI instructions, sums of 8-bit ones saturate.
+_WEIGHT_LIMIT = 63
+_INPUT_LIMIT, _INPUT_ZERO = 127, 128  # inputs are unsigned, which is what the fast kernels take
 
 
 def require_onnx_runtime(purpose: str) -> None:
@@ -30,96 +38,82 @@ def require_onnx_runtime(purpose: str) -> None:
         )
 
 
-def quantize(encoder: Pretrained) -> Pretrained:
-    """Turn a copy of an encoder into its int8 form. Its fp32 layers stay, for the markers."""
-    require_onnx_runtime("precision = 'int8'")
-    family = encoder.family
-    is_whole = family is not None and family.is_classic
-    encoder.encode = _WholeGraph(family) if is_whole else _LayerByLayer(encoder)  # type: ignore[method-assign,assignment,arg-type]
-    return encoder
+def round_rows(table: Tensor, limit: int = 127) -> tuple[Tensor, Tensor]:
+    """table (n_rows, width) -> int8 (n_rows, width), and each row's scale (n_rows,)."""
+    scales = table.detach().abs().amax(dim=1).clamp(min=1e-12) / limit
+    return (table.detach() / scales[:, None]).round().to(torch.int8), scales
 
 
-class _WholeGraph:
-    """All layers in one graph, so that a window costs one call."""
-
-    def __init__(self, family: Bert) -> None:
-        from .onnx_graphs import encoder_session
-
-        self._family, self._session = family, encoder_session(family)
-
-    def __call__(self, vectors: Tensor, windows: Ragged, n_memory_layers: int) -> Encoded:
-        first = self._family.embed(vectors, windows.column)
-        n_layers = len(self._family.blocks)
-        remembered = range(n_layers - n_memory_layers, n_layers)
-        names = [f"states{layer}" for layer in range(n_layers)]
-        names += [f"{part}{layer}" for layer in remembered for part in ("keys", "values")]
-        inputs = first.numpy()[None]
-        outputs = numpy.empty((len(names), *first.shape), dtype=numpy.float32)
-
-        def run(rows: slice) -> None:
-            results = self._session.run(names, {"input": inputs[:, rows]})
-            for output, result in zip(outputs, results, strict=True):
-                output[rows] = result[0]
-
-        _side_by_side(run, _slices(windows))
-        tensors = torch.from_numpy(outputs)
-        pairs = zip(tensors[n_layers::2], tensors[n_layers + 1 :: 2], strict=True)
-        memory = dict(zip(remembered, pairs, strict=True))
-        return Encoded([first, *tensors[:n_layers]], memory)
+def with_linears(module: nn.Module, stand_in: Callable[[nn.Linear], nn.Module]) -> Any:
+    """RETURNS a copy with other linear layers, which shares the remaining weights."""
+    kept = {id(item): item for item in [*module.parameters(), *module.buffers()]}
+    linears = {id(m): stand_in(m) for m in module.modules() if isinstance(m, nn.Linear)}
+    return deepcopy(module, kept | linears)
 
 
-class _LayerByLayer:
-    """For any other encoder: only its linear layers leave torch."""
+class Int8Linear(nn.Module):
+    OPERATOR = "MatMulIntegerToFloat"  # one of ONNX Runtime's own
 
-    def __init__(self, encoder: Pretrained) -> None:
-        shared = [*encoder.parameters(), encoder.split]
-        self._encoder = deepcopy(encoder, {id(item): item for item in shared})
-        for parent in list(self._encoder.model.modules()):
-            for name, child in parent.named_children():
-                if isinstance(child, nn.Linear):
-                    setattr(parent, name, _Int8Linear(child))
-
-    def __call__(self, vectors: Tensor, windows: Ragged, n_memory_layers: int) -> Encoded:
-        parts = [
-            self._encoder.encode(
-                vectors[rows], Ragged.of([rows.stop - rows.start], vectors.device), n_memory_layers
-            )
-            for rows in _slices(windows)
-        ]
-
-        def joined(layer: int, side: int) -> Tensor:
-            return torch.cat([part.memory[layer][side] for part in parts])
-
-        return Encoded(
-            [torch.cat(states) for states in zip(*(part.layers for part in parts), strict=True)],
-            {layer: (joined(layer, 0), joined(layer, 1)) for layer in parts[0].memory},
-        )
-
-
-class _Int8Linear(nn.Module):
-    def __init__(self, linear: nn.Linear) -> None:
-        from .onnx_graphs import linear_session
-
+    def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        self.weight = linear.weight  # some models read its dtype
-        self._session = linear_session(linear)
+        self.weight, self.bias = layer.weight, layer.bias  # some models read the weight's dtype
+        rounded, scales = round_rows(layer.weight, _WEIGHT_LIMIT)
+        self.rounded, self.scales = nn.Buffer(rounded.T.contiguous()), nn.Buffer(scales)
+        self.step = nn.Buffer(torch.tensor(1 / _INPUT_LIMIT))
+        self.zero = nn.Buffer(torch.tensor(_INPUT_ZERO, dtype=torch.uint8))
 
     def forward(self, states: Tensor) -> Tensor:
-        rows = states.reshape(1, -1, states.shape[-1]).contiguous().numpy()
-        (output,) = self._session.run(None, {"input": rows})
-        return torch.from_numpy(output).reshape(*states.shape[:-1], len(self.weight))
+        peaks = states.abs().amax(dim=-1, keepdim=True).clamp(min=1e-12)
+        output = self.multiply(states / peaks) * peaks
+        return output if self.bias is None else output + self.bias
+
+    def multiply(self, rows: Tensor) -> Tensor:
+        """rows (..., in_features), from -1 to 1 -> (..., out_features)."""
+        product = self._graph(rows=rows.flatten(0, -2).contiguous().numpy())["product"]
+        return torch.from_numpy(product).unflatten(0, rows.shape[:-1])
+
+    @cached_property
+    def _graph(self) -> Graph:
+        from onnx import TensorProto, helper, numpy_helper
+
+        factors = ["codes", "rounded", "step", "scales", "zero"]
+        nodes = [
+            helper.make_node("QuantizeLinear", ["rows", "step", "zero"], ["codes"]),
+            helper.make_node(self.OPERATOR, factors, ["product"], domain="com.microsoft"),
+        ]
+        rows, product = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None])
+            for name in ("rows", "product")
+        )
+        weights = [numpy_helper.from_array(t.numpy(), name) for name, t in self.named_buffers()]
+        graph = helper.make_graph(nodes, "linear", [rows], [product], weights)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        return Graph(model.SerializeToString(), keeps_memory=False)
 
 
-def _slices(windows: Ragged) -> list[slice]:
-    pairs = zip(windows.host.offsets.tolist(), windows.host.lengths.tolist(), strict=True)
-    return [slice(start, start + length) for start, length in pairs]
+class Int8Pass:
+    """An encoder's pass over the text. Span markers keep to its fp32 layers."""
 
+    def __init__(self, encoder: Pretrained) -> None:
+        require_onnx_runtime("precision = 'int8'")
+        model = with_linears(encoder.model, Int8Linear)
+        self._encoder = deepcopy(encoder, {id(encoder.model): model, id(encoder.split): None})
+        self._encoder.pads_windows = False
 
-def _side_by_side(run: Callable[[slice], Any], windows: list[slice]) -> None:
-    """On as many threads as torch may use. They end with the call, so a fork loses none."""
-    n_threads = min(torch.get_num_threads(), len(windows))
-    if n_threads == 1:
-        list(map(run, windows))
-        return
-    with ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(run, windows))
+    def __call__(self, vectors: Tensor, windows: Ragged, n_memory_layers: int) -> Encoded:
+        """The windows are shared out among torch's threads, as a graph has none of its own."""
+        lengths, n_threads = windows.host.lengths, torch.get_num_threads()
+        if self._encoder.family is None:  # only the model's own pass knows how to attend
+            groups = numpy.split(lengths, len(lengths))
+        else:
+            thread_of_window = windows.host.offsets[: len(lengths)] * n_threads // lengths.sum()
+            groups = numpy.split(lengths, numpy.flatnonzero(numpy.diff(thread_of_window)) + 1)
+
+        @torch.inference_mode()
+        def encode(part: tuple[Tensor, numpy.ndarray]) -> Encoded:
+            inputs = part[0], Ragged.of(part[1], vectors.device), n_memory_layers
+            return run_on_one_core(lambda: self._encoder.encode(*inputs))
+
+        parts = zip(vectors.split([int(group.sum()) for group in groups]), groups, strict=True)
+        return Encoded.joined(list(side_by_side(encode, parts, n_threads)))

@@ -13,7 +13,7 @@ from ...errors import ShactError
 from ..base import cpu_features
 from ..encoders.transformer import Pretrained
 from ..heads.network import Network
-from .int8 import quantize
+from .int8 import Int8Pass
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 # All but cuDNN's, which builds a plan for each new shape, and no two batches agree.
@@ -66,7 +66,7 @@ def convert(network: Network, precision: str) -> Network:
     copy = deepcopy(network, {id(item): item for item in shared})
     assert isinstance(copy.encoder, Pretrained)
     if precision == "int8":
-        copy.encoder = quantize(copy.encoder)
+        copy.encoder.other_pass = Int8Pass(network.encoder)
         return copy
     for module in copy.encoder.modules():  # or autocast would convert them in every pass
         if isinstance(module, nn.Linear):

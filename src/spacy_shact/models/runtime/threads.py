@@ -31,7 +31,11 @@ def run_on_free_cores(work: Callable[[], _Result]) -> _Result:
         return _limited(work, lambda: _load().n_free_cores())
     # A forked child, as of `nlp.pipe(n_process=2)`, inherits OpenMP's team without its threads,
     # and would wait for them for ever. A new thread has no team. Its siblings have the other cores.
-    return _thread_of(process).submit(copy_context().run, _limited, work, lambda: 1).result()
+    return _thread_of(process).submit(copy_context().run, run_on_one_core, work).result()
+
+
+def run_on_one_core(work: Callable[[], _Result]) -> _Result:
+    return _limited(work, lambda: 1)
 
 
 def _limited(work: Callable[[], _Result], limit: Callable[[], int]) -> _Result:
