@@ -50,10 +50,13 @@ def reaches(nlp, marked):
 @pytest.mark.parametrize(
     ("lang", "seen", "unseen"),
     [
-        ("en", "Those who are {HIV}+ or {INR}>{1.5}.", "All {HER2}+ with {ALT}<{40}."),
-        ("en", "It costs CA${5}, or {10}IU.", "Pay NZ${7} for {3}ML."),
+        ("en", "Those who are {HIV}+ or {INR}>{1.5}.", "All {HER2}+ with {ALT}>{40}."),
+        ("en", "{HIV}+ or {INR}>{1.5} or {BMI}={30}", "All with {ALT}<{40} or {pH}≥{7}."),
+        ("en", "It is on {Form 8-K}.", "It is on {Form 10-Q}."),
+        ("en", "It costs CA${5}.", "Pay NZ${7}."),
+        ("en", "Take {1}IU, {2}ML, {3}MG, {4}U or {5}L", "Give {30}CC"),
         ("en", "The {Jose\u0301}\u200b+ case.", "A {Zoë}+ case."),
-        ("de", "Der {EU}-Gipfel tagt.", "Die {Nato}-Staaten tagen."),
+        ("de", "{EU}-Rat, {UN}-Amt, {US}-Hof, {Ulm}-Ost, {Au}-Süd", "Die {Nato}-Staaten."),
         ("xx", "他在{北京}工作。", "她去{上海}了。"),
         ("en", "We met {Lieut. Brell} there.", "So did {Lieut. Vale}."),
     ],
@@ -64,6 +67,45 @@ def test_the_rules_serve_unseen_text(lang, seen, unseen):
     nlp = pipeline(fit, lang)
     assert reaches(nlp, seen) and reaches(nlp, unseen)
     assert len(nlp("ordinary Words stay WHOLE 1234")) == 5
+
+
+OTHER_TEXT = (
+    "Q.R.T. Holdings Inc. paid Dr. J. K. O'Neill of AT&T $1,250,000.50 on 12/31/2020 at 10:30. Write "
+    "to j.o-neill+law@example.org or see https://example.org/a-b?c=1&d=(2). McCoy of 3M and/or the "
+    "U.S. Bank had COVID-19 on the 3rd. The end."
+)
+FEW_SPANS = [
+    "It was filed on {Form 8-K}. Then on {Form 10-Q}. So",
+    "Ask {Acme Inc}. or take {vitamin D}. Not in the {U.K}. Then",
+    "{Ada}'n'Bo and {BT}&C and {EU}-28 and {5}/{6} and {2},{500} and {9}:{15}",
+    "{anti}Leeds and {10}IU and {2}nd and {Ada}@home and {Ada}.Bo",
+    "{HIV}+ and {INR}>{2} and {BMI}={3} and {a}({b})c and {Ada}?d and {a},{b} and {a}:{b}",
+]
+
+
+@pytest.mark.parametrize("seen", [*FEW_SPANS, " ".join(FEW_SPANS)])
+def test_rules_for_a_few_spans_leave_other_text_as_it_was(seen):
+    def sentences(nlp):
+        return [[token.text for token in sentence] for sentence in nlp(OTHER_TEXT).sents]
+
+    nlp = pipeline(fit_text([gold(seen)] * 3, "en", "shact"))
+    unfitted = sentences(pipeline(fit_text([gold("{Ada} left")], "en", "shact")))
+    if "Inc}" in seen:  # the gold asks for this very cut
+        unfitted[0][2:3] = ["Inc", "."]
+    assert reaches(nlp, seen)
+    assert sentences(nlp) == unfitted and len(unfitted) == 4
+
+
+def test_one_wrong_offset_cuts_no_word_that_is_mostly_whole():
+    nlp = pipeline(fit_text([gold("{Leed}s and {Leeds} and {Leeds}")], "en", "shact"))
+    assert len(nlp("Leeds")) == 1
+
+
+def test_the_settings_hold_no_word_of_the_corpus():
+    seen = "So {Quixley}said to {Zarn. Brell} and to{Vane}."
+    fit = fit_text([gold(seen)] * 3, "en", "shact")
+    assert reaches(pipeline(fit), seen)
+    assert not re.search("Quixley|said|Zarn|Vane", str(fit.settings))
 
 
 def test_gold_inside_a_word_gets_a_rule_for_that_word_alone():

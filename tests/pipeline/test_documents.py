@@ -1,4 +1,5 @@
 import warnings
+from collections import Counter
 
 import pytest
 import spacy
@@ -7,7 +8,9 @@ from spacy.tokens import Span
 from spacy.training import Example
 
 from spacy_shact import render, trees
+from spacy_shact.text import letters, normalize
 from spacy_shact.text.dehyphenate import join_broken_words
+from spacy_shact.text.sentencizer import Sentencizer
 from spacy_shact.text.tokenizer import Tokenizer
 from spacy_shact.text.words import Words
 
@@ -123,6 +126,32 @@ def test_a_hyphen_at_a_line_end_goes_unless_the_word_has_one(broken, plain):
 
     words = join_broken_words(Words.of(GUARDED(broken)), count_pieces)
     assert words.texts == [token.text for token in GUARDED(plain)]
+
+
+def test_a_text_is_read_once_on_its_way_to_a_result(nlp, monkeypatch):
+    def count(owner, name):
+        function = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args: calls.update([name]) or function(*args))
+
+    calls, expected = Counter(), {("Ada", "PER"), ("Leeds", "LOC")}
+    nlp.tokenizer = Tokenizer(nlp.tokenizer)
+    nlp.add_pipe("shact_sentencizer", first=True)
+    for owner, name in [(Words, "of"), (normalize, "markup_edits"), (letters, "markup_edits")]:
+        count(owner, name)
+    assert [found(doc) for doc in nlp.pipe(["<b>Ada</b> left Leeds ."] * 3)] == [expected] * 3
+    assert calls == {"of": 3, "markup_edits": 3}
+
+
+@pytest.mark.parametrize("change", ["tokens", "sentences"])
+def test_the_model_sees_what_changed_after_the_sentencizer(nlp, change):
+    doc = Sentencizer()(nlp.make_doc("Ada left Leeds"))
+    if change == "tokens":
+        with doc.retokenize() as retokenizer:
+            retokenizer.merge(doc[1:])
+    else:
+        doc[1].is_sent_start = True
+    texts = candidates(nlp.get_pipe("shact_spans")(doc))
+    assert "left Leeds" in texts and len(texts) == (3 if change == "tokens" else 4)
 
 
 def test_an_odd_space_moves_no_quote_to_another_sentence():

@@ -1,5 +1,7 @@
 """The component beside others, and the presets, through `spacy train`."""
 
+from itertools import combinations
+
 import pytest
 import spacy
 import srsly
@@ -51,8 +53,17 @@ def test_each_preset_trains_and_resumes(run_training, preset):
         by_label = {"components.shact_spans.threshold": {"PER": 0.9}}
         assert spacy.load(nlp.path, config=by_label).get_pipe("shact_spans").threshold["PER"] == 0.9
     doc = nlp("Ada left Leeds. It rained.")
-    assert len(doc.spans["shact_candidates"]) == 7 + 5 or preset == "hitrans"
-    assert all(value is None for value in doc.user_data.values())
+    candidates = {(span.start, span.end) for span in doc.spans["shact_candidates"]}
+    sentences = [(0, 4), (4, 7)]
+    if preset == "hitrans":
+        every_span = {span for a, b in sentences for span in combinations(range(a, b + 1), 2)}
+        assert candidates == every_span
+    else:
+        assert len(candidates) == sum(2 * (b - a) - 1 for a, b in sentences)
+        assert candidates >= set(sentences)
+    # No tensors stay on the Doc.
+    assert doc.user_data == ({("._.", "trf_data", None, None): None} if preset == "shared" else {})
+    assert not doc.tensor.size
 
 
 def test_another_spans_key_needs_no_other_edit_and_packages(run_training, tmp_path):

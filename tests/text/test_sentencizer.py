@@ -1,8 +1,11 @@
+import textwrap
+
 import pytest
 import spacy
 from spacy.tokens import Doc
 
 from spacy_shact.text.sentencizer import FACTORY
+from spacy_shact.text.tokenizer import Tokenizer
 
 
 def with_rules(lang="en", **config):
@@ -11,7 +14,7 @@ def with_rules(lang="en", **config):
     return nlp
 
 
-NLP = with_rules(abbreviations=["Ltda"])
+NLP, BY_LINE = with_rules(abbreviations=["Ltda"]), with_rules(line_ends=True)
 
 
 def sentences(doc):
@@ -42,8 +45,48 @@ def test_sentences_without_spaces():
 
 
 def test_line_ends_cut_but_not_in_a_broken_word():
-    doc = with_rules(line_ends=True)("HIV-\r\nType 2 dia-\nbetes. Or gout\n\nage over 18\n")
+    doc = BY_LINE("HIV-\r\nType 2 dia-\nbetes. Or gout\n\nage over 18\n")
     assert sentences(doc) == ["HIV-", "Type 2 dia- betes.", "Or gout", "age over 18"]
+
+
+UNITS = [
+    "EXHIBIT 4",
+    "The lease was signed by Ms Oriel Vantongeren on behalf of Harrowmere Cold Storage Partners "
+    "and Brindle Quay Shipping Limited in Leeds.",
+    "Oriel Vantongeren",
+    "Director",
+]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("width", [30, 40, 60, 72, 80, 100, 1000])
+def test_line_ends_do_not_cut_where_a_line_was_only_full(width, line_end):
+    text = line_end.join(line for unit in UNITS for line in textwrap.wrap(unit, width))
+    assert sentences(BY_LINE(text)) == UNITS
+
+
+def test_a_wrapped_paragraph_has_its_own_margin():
+    text = f"{'Terms ' * 40}\n\n{textwrap.fill(UNITS[1], 50)}\n\n{textwrap.fill(UNITS[1], 80)}"
+    assert sentences(BY_LINE(text))[1:] == [UNITS[1]] * 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Harrowmere Cold Storage Partners Limited\nOriel Vantongeren\nDirector",
+        "known failure of the heart or the kidneys\ntype 2 diabetes\ngout",
+        "- Failure of the heart or the kidneys\n- Type 2 diabetes.",
+        "\n".join(f"Harrowmere Town {i} Brindle Quay Rovers {i}" for i in range(9)),
+    ],
+)
+def test_the_longest_line_of_a_list_still_ends_a_sentence(text):
+    assert sentences(BY_LINE(text)) == text.split("\n")
+
+
+def test_a_citation_after_a_full_stop_hides_no_sentence_end():
+    nlp = with_rules()
+    nlp.tokenizer = Tokenizer(nlp.tokenizer)
+    assert len(sentences(nlp("It grew in Leeds.<sup>12</sup> Ada left."))) == 2
 
 
 def test_marks_that_are_there_stay():

@@ -1,4 +1,5 @@
 import pickle
+import re
 import unicodedata
 
 import pytest
@@ -98,3 +99,25 @@ def test_a_language_keeps_its_own_kind_of_tokenizer(tmp_path):
 def test_a_bad_rule_is_named():
     with pytest.raises(ValueError, match=r"split '\(' is no regular expression"):
         blank(splits=["("])
+
+
+def test_splits_cut_addresses_and_numbers_unless_told_to_keep_them_whole():
+    text = "a.b@c.org 1,250.50 A.B. www.c.org/d 8-K."
+    kept = blank(splits=[r"\p{P}"], keep_whole=True)
+    assert texts(kept(text)) == [*text.split()[:-1], "8", "-", "K", "."]
+    assert texts(SPLITTING("a@c.org")) == ["a", "@", "c", ".", "org"]
+
+
+def test_an_earlier_formats_words_are_hashed_on_loading_and_cut_as_before(tmp_path):
+    rules = [r"(?<=\bQuixley)(?=\p{L})", r"(?<=\p{L})(?=Brell\b)", r"(?<=\bVane)(?=ish\b)", r"\+"]
+    old = blank(splits=rules)
+    old.add_pipe("shact_sentencizer", config={"abbreviations": ["Zarn"]})
+    del old.config["nlp"]["tokenizer"]["word_splits"], old.config["nlp"]["tokenizer"]["keep_whole"]
+    old.to_disk(tmp_path / "old")
+    spacy.load(tmp_path / "old").to_disk(tmp_path / "new")
+
+    assert not re.search("Quixley|Brell|Vane|Zarn", (tmp_path / "new/config.cfg").read_text())
+    text = "Quixleysaid toBrell, Vaneish Vaneless HIV+ Zarn. Go. Now"
+    before, after = old(text), spacy.load(tmp_path / "new")(text)
+    assert texts(before)[:7] == ["Quixley", "said", "to", "Brell", ",", "Vane", "ish"]
+    assert [texts(s) for s in after.sents] == [texts(s) for s in before.sents]

@@ -1,5 +1,6 @@
 """Fitting the tokenizer and the sentence cuts to a corpus."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,16 +17,15 @@ from ..spans.annotation import Annotation
 from ..spans.discontinuous import pairs
 from ..spans.gold import choose_source, gold_of
 from ..text import sentencizer, tokenizer
-from ..text.letters import letters_before
-from ..text.normalize import INVISIBLE
+from ..text.letters import Letters, letters_before
+from ..text.normalize import Edited, plain_edits
+from ..text.splits import Splits, word_hash
 from ..text.words import Words
 from .sentencizer_rules import Passage, choose_abbreviations, choose_line_ends
-from .tokenizer_rules import Sample, choose_rules, separate_signs
+from .tokenizer_rules import Place, choose_splits, separate_signs
 
 _PROMISED = 0.995
 _N_EXAMPLES = 4
-
-Letters = tuple[int, int]  # a span, as in `Words.letter_offsets`
 
 
 @dataclass
@@ -36,10 +36,12 @@ class TextFit:
 
 @dataclass
 class _Gold:
+    """Offsets count letters."""
+
     doc: Doc
-    fragments: list[Letters]  # a continuous mention has one
-    mentions: list[Letters]  # from the first fragment to the last
-    sentence_starts: numpy.ndarray | None  # in letters
+    fragments: list[tuple[int, int]]  # a continuous mention has one
+    mentions: list[tuple[int, int]]  # from the first fragment to the last
+    sentence_starts: numpy.ndarray | None
 
 
 def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None = None) -> TextFit:
@@ -59,11 +61,12 @@ def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None
         return TextFit({}, reasons + _report(golds, inputs, cutter))
 
     nlp = spacy.blank(lang)
-    base = nlp.tokenizer
-    nlp.tokenizer = tokenizer.Tokenizer(base)
-    splits, token_reason = _fit_tokens(golds, nlp)
-    nlp.tokenizer = tokenizer.Tokenizer(base, splits)
+    nlp.tokenizer = tokenizer.Tokenizer(nlp.tokenizer)
     inputs = [_tokenise(gold.doc, nlp) for gold in golds]
+    patterns, word_hashes, token_reason = _fit_tokens(golds, inputs)
+    if patterns or word_hashes:
+        nlp.tokenizer.splits = Splits(patterns, word_hashes, keep_whole=True)
+        inputs = [_tokenise(gold.doc, nlp) for gold in golds]
 
     passages = [_passage(gold, Words.of(doc)) for gold, doc in zip(golds, inputs, strict=True)]
     known = sentencizer.known_abbreviations(nlp)
@@ -75,11 +78,16 @@ def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None
         shown = _some([f"{word}." for word in abbreviations])
         reasons.append(f"No sentence ends after {shown}, because gold goes on there.")
     settings = {
-        "nlp.tokenizer": {"@tokenizers": tokenizer.NAME, "splits": splits},
+        "nlp.tokenizer": {
+            "@tokenizers": tokenizer.NAME,
+            "splits": patterns,
+            "word_splits": word_hashes,
+            "keep_whole": True,
+        },
         "components.sentencizer": {
             "factory": sentencizer.FACTORY,
             "line_ends": line_ends,
-            "abbreviations": abbreviations,
+            "abbreviations": sorted(map(word_hash, abbreviations)),
         },
     }
     cutter = sentencizer.Sentencizer(line_ends, known + abbreviations)
@@ -99,57 +107,51 @@ def _tokenise(doc: Doc, nlp: Language) -> Doc:
     return doc if doc.has_unknown_spaces else nlp.tokenizer(doc.text)
 
 
-def _fit_tokens(golds: list[_Gold], nlp: Language) -> tuple[list[str], str]:
-    sample = Sample()
-    for gold in golds:
-        doc = _tokenise(gold.doc, nlp)
+def _fit_tokens(golds: list[_Gold], inputs: list[Doc]) -> tuple[list[str], list[str], str]:
+    """RETURNS the tokenizer's `splits` and `word_splits`, and the reason for them."""
+    tokens: Counter[str] = Counter()
+    needs: Counter[Place] = Counter()
+    for gold, doc in zip(golds, inputs, strict=True):
         words = Words.of(doc)
-        sample.tokens.update(words.texts)
-        sample.n_spans += len(gold.fragments)
-        sample.blocked += _blocked(gold, doc, words)
+        tokens.update(words.texts)
+        needs.update(_needed_cuts(gold, words))
     if golds and all(gold.doc.has_unknown_spaces for gold in golds):
         reason = "Training uses the corpus's own tokens."
-        if signs := separate_signs(sample.tokens):
+        if signs := separate_signs(tokens):
             reason += f" As they do, the tokenizer cuts raw text at each of {' '.join(signs)}."
-        return [f"[{regex.escape(signs)}]"] if signs else [], reason
-    rules = choose_rules(sample)
-    if not rules:
-        return [], "The language's tokenizer needs no more rules."
-    shown = _some([f"{token[:i][-15:]}|{token[i:][:15]}" for token, i in rules.values()])
-    return [rule.pattern for rule in rules], (
-        f"{_count(len(sample.blocked), 'gold span')} started or ended inside a token, so the "
-        f"tokenizer gets {_count(len(rules), 'more rule')}, for cuts such as {shown}."
+        return [f"[{regex.escape(signs)}]"] if signs else [], [], reason
+    fit = choose_splits(needs, tokens)
+    if not (n_rules := len(fit.patterns) + len(fit.word_hashes)):
+        return [], [], "The language's tokenizer gets no more rules."
+    shown = _some([f"{token[:i][-15:]}|{token[i:][:15]}" for token, i, _ in fit.examples])
+    reason = (
+        f"Gold starts or ends inside a token in {_count(needs.total(), 'place')}, so the "
+        f"tokenizer gets {_count(n_rules, 'more rule')}, for cuts such as {shown}."
     )
+    return fit.patterns, fit.word_hashes, reason
 
 
-def _blocked(gold: _Gold, doc: Doc, words: Words) -> Iterator[set[tuple[str, int]]]:
-    """Yield, for each span that is out of reach, the places at which it needs a cut."""
-    offsets = words.letter_offsets
-    edges = set(offsets.tolist())
-    for fragment in gold.fragments:
-        places = set()
-        for edge in set(fragment) - edges:
-            i = int(offsets.searchsorted(edge)) - 1
-            head = _plain_head(doc[int(words.tokens[i])].text, edge - int(offsets[i]), doc)
-            places.add((words.texts[i], min(max(len(head), 1), len(words.texts[i]) - 1)))
-        if places:
-            yield places
-
-
-def _plain_head(token: str, n_letters: int, doc: Doc) -> str:
-    """RETURNS the plain form of a token's first visible characters."""
-    visible = [i for i, char in enumerate(token) if not (char.isspace() or INVISIBLE.match(char))]
-    return "".join(Words.of(Doc(doc.vocab, [token[: visible[n_letters]]])).texts)
+def _needed_cuts(gold: _Gold, words: Words) -> Iterator[Place]:
+    """Yield each place inside a word at which gold starts or ends."""
+    edges = {edge for fragment in gold.fragments for edge in fragment}
+    if not (inside := sorted(edges - set(words.letter_offsets.tolist()))):
+        return
+    letters = Letters(words.text)
+    for edge in inside:
+        i, _ = words.touched(edge, edge)
+        ((start, end),) = letters.to_chars((words.letter_offsets[i], edge))
+        head, word = words.text[start:end], words.texts[i]
+        offset = len(Edited.of(head, plain_edits(head)).text)  # the word is in its plain form
+        if 0 < offset < len(word):
+            prefix = words.text[max(start - 2, 0) : start]
+            yield Place(word, offset, prefix if prefix.endswith("-") else "")
 
 
 def _passage(gold: _Gold, words: Words) -> Passage:
-    offsets = words.letter_offsets
-    spans = [
-        (int(offsets.searchsorted(start, side="right")) - 1, int(offsets.searchsorted(end)))
-        for start, end in gold.mentions
-    ]
-    starts = gold.sentence_starts
-    return Passage(words, spans, None if starts is None else numpy.isin(offsets[:-1], starts))
+    spans = [words.touched(start, end) for start, end in gold.mentions]
+    if gold.sentence_starts is None:
+        return Passage(words, spans, None)
+    return Passage(words, spans, numpy.isin(words.letter_offsets[:-1], gold.sentence_starts))
 
 
 def _report(golds: list[_Gold], inputs: list[Doc], cutter: Any) -> list[str]:
@@ -182,9 +184,9 @@ def _report(golds: list[_Gold], inputs: list[Doc], cutter: Any) -> list[str]:
 
 
 def _count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
 
 
 def _some(items: list[str]) -> str:
-    more = len(items) - _N_EXAMPLES
-    return ", ".join(f'"{item}"' for item in items[:_N_EXAMPLES]) + f" and {more} more" * (more > 0)
+    shown = ", ".join(f'"{item}"' for item in items[:_N_EXAMPLES])
+    return shown if len(items) <= _N_EXAMPLES else f"{shown} and {len(items) - _N_EXAMPLES} more"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy
 
-from ..text.sentencizer import FULL_STOPS, Sentencizer, line_starts
+from ..text.sentencizer import FULL_STOPS, Sentencizer, unwrapped_line_starts
 from ..text.words import Words
 
 # Punctuation is enough if it finds all but this share of the line ends.
@@ -41,46 +41,45 @@ def choose_abbreviations(passages: list[Passage], rules: Sentencizer) -> list[st
             if stop and texts[stop] == "." and texts[stop - 1].isalpha():
                 stops[texts[stop - 1]] += 1
                 inside[texts[stop - 1]] += int(passage.in_gold[cut])
-    return sorted(
-        word
-        for word, n in inside.items()
-        if len(word) <= _MAX_ABBREVIATION and n * (2 if word.islower() else 5) >= stops[word]
-    )
+    shares = {word: n / stops[word] for word, n in inside.items() if len(word) <= _MAX_ABBREVIATION}
+    return sorted(word for word in shares if shares[word] >= (0.5 if word.islower() else 0.2))
 
 
 def choose_line_ends(passages: list[Passage], rules: Sentencizer) -> tuple[bool, str]:
-    """RETURNS whether a line is a sentence, and why."""
-    n_lines = n_open = n_in_gold = n_small = n_marked = n_starts = 0
-    for passage in passages:
-        words = passage.words
-        lines = set(line_starts(words).tolist()) - set(words.paragraph_starts())
-        open_lines = sorted(lines - {cut for _, cut in rules.stops(words)})
-        n_lines += len(lines)
-        # A line may end in an abbreviation, or in a full stop and then a spaced quote.
-        open_lines = [i for i in open_lines if not _follows_stop(words, i)]
-        n_open += len(open_lines)
-        n_in_gold += int(passage.in_gold[open_lines].sum())
-        n_small += sum(words.texts[i].islower() for i in open_lines)
-        if passage.own_starts is not None:
-            n_marked += len(open_lines)
-            n_starts += int(passage.own_starts[open_lines].sum())
+    """RETURNS whether the end of a line ends a sentence, and why."""
+    n_lines = sum(len(p.words.line_starts()) - len(p.words.paragraph_starts()) for p in passages)
     if not n_lines:
         return False, "the texts have no single line breaks"
-    if n_open <= _FEW_LINES * n_lines:
-        return False, f"punctuation already ends {1 - n_open / n_lines:.0%} of the lines"
-    # Where text is wrapped, a line ends inside gold as often as any word does.
-    n_words = sum(len(passage.words) for passage in passages)
-    expected = n_open * sum(int(passage.in_gold.sum()) for passage in passages) / n_words
-    if n_marked:
-        is_wrapped = n_starts < n_marked / 2
-    elif expected >= 10:
-        is_wrapped = n_in_gold > expected / 4
-    else:
-        is_wrapped = n_small > n_open / 2 or n_in_gold > max(expected / 2, 1)
-    if is_wrapped:
+    breaks = [(passage, i) for passage in passages for i in _open_line_starts(passage.words, rules)]
+    share = len(breaks) / n_lines
+    if share <= _FEW_LINES:
+        return False, f"{1 - share:.0%} of the lines end in a full stop, or are wrapped"
+    if _are_inside_sentences(breaks, passages):
         return False, "the lines end in the middle of sentences"
-    return True, f"{n_open / n_lines:.0%} of the lines end without a full stop"
+    return True, f"{share:.0%} of the lines end without a full stop"
+
+
+def _open_line_starts(words: Words, rules: Sentencizer) -> list[int]:
+    """RETURNS the words before which only `line_ends` would cut."""
+    cut_anyway = {*words.paragraph_starts(), *(cut for _, cut in rules.stops(words))}
+    starts = unwrapped_line_starts(words)
+    return [i for i in starts if i not in cut_anyway and not _follows_stop(words, i)]
+
+
+def _are_inside_sentences(breaks: list[tuple[Passage, int]], passages: list[Passage]) -> bool:
+    """breaks: each with the word after it. The best evidence that the corpus has decides."""
+    if marked := [p.own_starts[i] for p, i in breaks if p.own_starts is not None]:
+        return sum(marked) < len(marked) / 2
+    # A line that ends just anywhere ends inside gold as often as any word does.
+    share_in_gold = numpy.concatenate([passage.in_gold for passage in passages]).mean()
+    n_expected = len(breaks) * share_in_gold
+    n_in_gold = sum(passage.in_gold[i] for passage, i in breaks)
+    if n_expected >= 10:
+        return n_in_gold > n_expected / 4
+    n_lower_case = sum(passage.words.texts[i].islower() for passage, i in breaks)
+    return n_lower_case > len(breaks) / 2 or n_in_gold > max(n_expected / 2, 1)
 
 
 def _follows_stop(words: Words, i: int) -> bool:
+    """A line may end in an abbreviation, or in a full stop and then a spaced quote."""
     return "".join(words.texts[max(i - 3, 0) : i]).rstrip("\"'”’»)]")[-1:] in FULL_STOPS

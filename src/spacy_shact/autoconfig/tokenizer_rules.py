@@ -1,94 +1,83 @@
 """Choosing where a tokenizer must also cut, for the gold to start and end between tokens.
 
-A rule names what stands on either side of a cut, such as a letter and then "+". Rules are
-taken greedily: of those that add few tokens for the gold that they free, the one that frees
-most.
+A corpus shows where a cut is needed, but not what a rule would do to other text. So each place
+gets the narrowest rule of its kind, such as "at a slash between a letter and a digit", and no
+such rule cuts a URL, an e-mail address, a number or an abbreviation. What is left gets a rule
+for that one word.
 """
 
-from collections import Counter
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import regex
 
 from ..text.normalize import UNSPACED
+from ..text.splits import Splits, cut_hashes, protected_offsets
 
-# A rule may add this many tokens for each edge of gold that it frees. One that adds more
-# is taken only while the goal is missed.
-_FAIR_COST = 100
-_GOAL = 0.997  # above what we promise, since unseen text fares worse
-_KINDS = {
-    f"[{UNSPACED}]": "a character of a script without spaces",
-    r"\p{Ll}": "a small letter",
-    r"\p{Lu}": "a capital",
-    r"\p{L}": "a letter",
-    r"\d": "a digit",
-    r"[\p{P}\p{S}]": "a sign",
-}
-_LETTERS = regex.compile(r"\p{L}+")
-_MAX_LITERAL = 12
+# Signs that stand inside ordinary words, as in O'Neill, AT&T and COVID-19.
+_JOINERS = "-.'’&/_@"
+_OTHER_SIGNS = rf"(?![{_JOINERS}])[\p{{P}}\p{{S}}]"
+_UNSPACED = f"[{UNSPACED}]"
+_CASE_CHANGES = [(r"\d", r"\p{L}"), (r"\p{L}", r"\d"), (r"\p{Ll}", r"\p{Lu}")]
+# A rule that would cut ordinary words needs gold in this many different tokens.
+_MIN_TOKENS = 5
+# Gold that needs this many of the other signs will need those that it has not met, too.
+_MANY_SIGNS = 3
+# A rule may add this many tokens to the corpus for each edge of gold that it frees.
+_MAX_COST = 100
 
 
-@dataclass(frozen=True, order=True)
-class Rule:
-    """Each side is a regular expression; an empty one stands for anything."""
-
-    before: str
-    after: str
+class Place(NamedTuple):
+    token: str
+    offset: int
+    prefix: str = ""  # a hyphen that the token hangs on, with the character before that
 
     @property
-    def pattern(self) -> str:
-        return f"(?<={self.before})" * bool(self.before) + f"(?={self.after})" * bool(self.after)
+    def pair(self) -> str:
+        """The characters on either side."""
+        return self.token[self.offset - 1 : self.offset + 1]
+
+
+class Rule(NamedTuple):
+    pattern: str
+    cuts_words: bool  # whether it would cut some ordinary words, such as McCoy or and/or
 
 
 @dataclass
-class Sample:
-    """What a corpus's tokens hold. A place is a token's text and an offset in it."""
-
-    tokens: Counter[str] = field(default_factory=Counter)
-    n_spans: int = 0
-    # For each span that is out of reach, the places at which it needs a cut.
-    blocked: list[set[tuple[str, int]]] = field(default_factory=list)
+class FittedSplits:
+    patterns: list[str]
+    word_hashes: list[str]
+    examples: list[Place]  # one for each rule
 
 
-def choose_rules(sample: Sample) -> dict[Rule, tuple[str, int]]:
-    """RETURNS the rules, best first, each with a place at which the gold needs it."""
-    candidates = {r for span in sample.blocked for place in span for r in _rules_at(*place)}
-    if not candidates:
-        return {}
-    places: dict[Rule, set[tuple[str, int]]] = {rule: set() for rule in sorted(candidates)}
-    for token in sample.tokens:
-        for offset in range(1, len(token)):
-            for rule in _rules_at(token, offset):
-                if rule in places:
-                    places[rule].add((token, offset))
-    # Rules that cut ordinary words apart would cost more than the spans that they free.
-    ceiling = sample.tokens.total() / 10
+def choose_splits(needs: Counter[Place], tokens: Counter[str]) -> FittedSplits:
+    """needs: how often gold starts or ends at each place. tokens: all of the corpus's."""
+    signs = {sign for place in needs for sign in regex.findall(_OTHER_SIGNS, place.pair)}
+    by_rule: dict[Rule, list[Place]] = defaultdict(list)
+    for place, _ in needs.most_common():
+        if rule := _general_rule(place, all_signs=len(signs) >= _MANY_SIGNS):
+            by_rule[rule].append(place)
+    fit = FittedSplits([], [], [])
+    for rule, places in by_rule.items():
+        if rule.cuts_words and len({place.token for place in places}) < _MIN_TOKENS:
+            continue
+        splits = Splits([rule.pattern], keep_whole=True)
+        cost = sum(n * len(_cuts(splits, token)) for token, n in tokens.items())
+        if rule.pattern == _UNSPACED or cost <= _MAX_COST * sum(needs[place] for place in places):
+            fit.patterns.append(rule.pattern)
+            fit.examples.append(places[0])
 
-    chosen: dict[Rule, tuple[str, int]] = {}
-    blocked = sample.blocked
-    while blocked:
-        needs = Counter(place for span in blocked for place in span)
-        is_short = len(blocked) > (1 - _GOAL) * sample.n_spans
-        merits = {}
-        for rule in {rule for place in needs for rule in _rules_at(*place)}:
-            gain = sum(needs[place] for place in places[rule] & needs.keys())
-            cost = sum(sample.tokens[token] for token, _ in places[rule])
-            is_literal = rule.before.startswith(r"\b") or rule.after.endswith(r"\b")
-            is_fair = cost <= _FAIR_COST * gain and (gain > 1 or not is_literal)
-            if is_fair or (is_short and cost <= ceiling):
-                # The broader a rule, the more it does for unseen text.
-                breadth = (gain, cost, -len(rule.pattern)) if is_fair else (gain / cost,)
-                merits[rule] = (is_fair, not is_literal, breadth, rule)
-        if not merits:
-            break
-        best = max(merits, key=merits.__getitem__)
-        cut = places.pop(best)
-        chosen[best] = max(sorted(cut & needs.keys()), key=needs.__getitem__)
-        blocked = [rest for span in blocked if (rest := span - cut)]
-        for others in places.values():
-            others -= cut
-    return chosen
+    splits = Splits(fit.patterns, keep_whole=True)
+    for place, n in needs.most_common():
+        token, offset, prefix = place
+        # One wrong offset must not cut a word that is mostly whole.
+        is_safe = not place.pair.isalnum() or 2 * n >= tokens[token]
+        if is_safe and offset not in _cuts(splits, token, prefix):
+            fit.word_hashes += cut_hashes(token, offset)[:1]
+            fit.examples.append(place)
+    fit.word_hashes = sorted(set(fit.word_hashes))
+    return fit
 
 
 def separate_signs(tokens: Counter[str]) -> str:
@@ -100,36 +89,32 @@ def separate_signs(tokens: Counter[str]) -> str:
     return "".join(sign for sign in "-/+()[]<>=" if tokens[sign] >= max(20 * glued[sign], 5))
 
 
-def _rules_at(token: str, offset: int) -> list[Rule]:
-    left, right = token[offset - 1], token[offset]
-    rules = list(_rules_between(left, right))
-    if left.isalpha() and right.isalpha() and len(token) < 4 * _MAX_LITERAL:
-        head, tail = token[:offset], token[offset:]
-        head, tail = _LETTERS.findall(head)[-1], _LETTERS.findall(tail)[0]
-        if 1 < len(head) <= _MAX_LITERAL:
-            rules.append(Rule(rf"\b{head}", r"\p{L}"))
-        if 1 < len(tail) <= _MAX_LITERAL:
-            rules.append(Rule(r"\p{L}", rf"{tail}\b"))
-        rules.append(Rule(rf"\b{head}", rf"{tail}\b"))
-    return rules
+def _cuts(splits: Splits, token: str, prefix: str = "") -> list[int]:
+    text, start = prefix + token, len(prefix)
+    return [cut - start for cut in next(splits.cuts(text, [(start, len(text))]))]
 
 
-@lru_cache(maxsize=2**16)
-def _rules_between(left: str, right: str) -> tuple[Rule, ...]:
-    rules = [Rule(before, after) for before in _sides(left) for after in _sides(right)]
-    # No general rule cuts an ordinary word or a number.
-    return tuple(rule for rule in rules if not _cuts_words(rule))
+def _general_rule(place: Place, all_signs: bool) -> Rule | None:
+    """RETURNS the rule that cuts here and at like places in other words, if any may."""
+    (token, offset, prefix), pair = place, place.pair
+    if len(prefix) + offset in protected_offsets(prefix + token, len(prefix), len(prefix + token)):
+        return None
+    if regex.search(_UNSPACED, pair):
+        return Rule(_UNSPACED, cuts_words=False)
+    if sign := regex.search(_OTHER_SIGNS, pair):
+        escaped = regex.escape(sign[0]).replace("$", "x24")  # in a config, "$" starts a variable
+        return Rule(_OTHER_SIGNS if all_signs else escaped, cuts_words=False)
+    for i in (i for i in (offset - 1, offset) if token[i] in _JOINERS):
+        before, after = _kind(token[i - 1 : i]), _kind(token[i + 1 : i + 2])
+        left = f"(?<={before})" if before else r"(?<!\w)"
+        right = f"(?={after})" if after else r"(?!\w)"
+        if before or after:
+            return Rule(left + regex.escape(token[i]) + right, cuts_words=bool(before and after))
+    for before, after in _CASE_CHANGES:
+        if regex.match(before + after, pair):
+            return Rule(f"(?<={before})(?={after})", cuts_words=True)
+    return None
 
 
-@lru_cache(maxsize=2**12)
-def _sides(char: str) -> list[str]:
-    kinds = [kind for kind in _KINDS if regex.match(kind, char)]
-    if not char.isalnum() and char.isprintable():
-        # In a config, "$" would start a variable.
-        kinds.append(r"\x24" if char == "$" else regex.escape(char))
-    return [*kinds, ""]
-
-
-@lru_cache(maxsize=2**12)
-def _cuts_words(rule: Rule) -> bool:
-    return any(regex.compile(rule.pattern).match(pair, 1) for pair in ("ab", "Ab", "AB", "12"))
+def _kind(char: str) -> str | None:
+    return r"\d" if char.isdecimal() else r"\p{L}" if char.isalpha() else None

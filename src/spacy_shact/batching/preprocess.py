@@ -1,9 +1,12 @@
 """Docs as the model reads them: words, with broken ones mended, and their pieces."""
 
 import warnings
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import regex
@@ -11,8 +14,7 @@ from spacy.tokens import Doc, Span
 
 from ..spans.annotation import Annotation
 from ..text.dehyphenate import join_broken_words
-from ..text.line_breaks import ends_paragraph
-from ..text.words import Words
+from ..text.words import SENTENCIZER_WORDS, Words
 from .protocol import Predictor
 from .wordpieces import Pieces
 
@@ -72,7 +74,9 @@ def prepare(
 
 
 def read_words(doc: Doc, model: Predictor, *, cross_paragraphs: bool = False) -> Words:
-    words = join_broken_words(Words.of(doc), lambda word: len(model.split([word]).ids))
+    if (words := SENTENCIZER_WORDS.take(doc)) is None:
+        words = Words.of(doc)
+    words = join_broken_words(words, lambda word: len(model.split([word]).ids))
     if not cross_paragraphs:
         words.starts_sentence[words.paragraph_starts()] = True
     _warn_of_uncut_text(words, doc.lang_)
@@ -81,7 +85,14 @@ def read_words(doc: Doc, model: Predictor, *, cross_paragraphs: bool = False) ->
 
 def first_across_paragraphs(spans: Iterable[Span]) -> Span | None:
     """RETURNS a span that holds a blank line or a page break between its words, if any does."""
-    return next((span for span in spans if ends_paragraph(span.text.strip())), None)
+    for doc, group in groupby(spans, key=attrgetter("doc")):
+        words = Words.of(doc)
+        if paragraphs := words.paragraph_starts():
+            for span in group:
+                start, end = words.tokens.searchsorted([span.start, span.end])
+                if bisect_right(paragraphs, start) < bisect_left(paragraphs, end):
+                    return span
+    return None
 
 
 def _warn_of_uncut_text(words: Words, lang: str) -> None:

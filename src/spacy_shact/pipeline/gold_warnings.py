@@ -12,7 +12,7 @@ from ..constants import MAX_FRAGMENTS, MULTILINGUAL_ENCODER, REACH
 from ..spans.annotation import Annotation
 from ..spans.discontinuous import MentionKey, is_within_reach, pairs
 from ..spans.mentions import GAP
-from ..text.letters import in_chars, letters_before
+from ..text.letters import Letters
 
 _FEW_EXAMPLES = 5
 _MOST_UNKNOWN = 0.1  # the share of pieces above which an encoder does not suit the text
@@ -100,17 +100,16 @@ def _problems(
     assert gold is not None
 
     def quote(mention: MentionKey) -> str:
-        shown = GAP.join(" ".join(texts[start:end]) for start, end in pairs(mention.cuts)).split(
-            " "
-        )
+        fragments = [" ".join(texts[start:end]) for start, end in pairs(mention.cuts)]
+        shown = GAP.join(fragments).split()
         if len(shown) > 12:
             shown = [*shown[:6], "...", *shown[-3:]]
         return f"{' '.join(shown)!r} ({mention.label})"
 
     if gold.unaligned:
-        letters = letters_before(text := example.reference.text)
+        letters = Letters(example.reference.text)
         for widened, original in gold.unaligned:
-            shown = GAP.join(text[start:end] for start, end in in_chars(letters, original.cuts))
+            shown = GAP.join(letters.quote(original.cuts))
             around = " ".join(texts[widened.start : widened.end])
             yield "unaligned", f"{shown!r} ({original.label}) in {around!r}"
     if traits.has_tree:

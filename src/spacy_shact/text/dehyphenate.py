@@ -1,4 +1,4 @@
-"""Mending words that are broken at line ends.
+"""Mending words that are broken at line ends, or by a tag.
 
 `Lon-` `don` was `London`, but `London-` `based` was `London-based`. The Doc's other words
 decide if they can, and else the encoder's vocabulary does.
@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 
 from .line_breaks import HYPHENS, SOFT_HYPHEN
-from .words import Words
+from .words import Join, Words
 
 # Counts the encoder's pieces for a word. A word that it knows well has one.
 CountPieces = Callable[[str], int]
@@ -18,38 +18,61 @@ _LETTERS = re.compile(r"[^\W\d_]*")
 # "Leeds-born".
 _AFTER_NAMES = ("born", "bound", "like", "made", "style", "type", "wide")
 _MAX_CHARS = 40  # of either part: more than this says nothing more
+_MAX_JOINED = 1000  # characters: so a page of broken words takes no quadratic time
 
 
 def join_broken_words(words: Words, count_pieces: CountPieces) -> Words:
-    """RETURNS the words that the text would have had without those line breaks."""
+    """RETURNS the words that the text would have had without those line breaks and tags."""
+    return _join_across_markup(_join_across_lines(words, count_pieces), count_pieces)
+
+
+def _join_across_lines(words: Words, count_pieces: CountPieces) -> Words:
+    # Each break: the word that its hyphen hangs on, and the word that starts the next line.
     breaks = [
-        (first, i)
-        for i in words.line_starts()
-        if not words.starts_sentence[i] and (first := words.before_hyphen(i)) is not None
+        (first, last)
+        for last in words.line_starts()
+        if not words.starts_sentence[last] and (first := words.before_hyphen(last)) is not None
     ]
     if not breaks:
         return words
     spellings = _spellings(words)
+    soft = {last for _, last in breaks if words.whitespace_before[last].startswith(SOFT_HYPHEN)}
     # A text that breaks its words with soft hyphens means the hyphens that it shows.
-    n_soft = sum(words.whitespace_before[last].startswith(SOFT_HYPHEN) for _, last in breaks)
-    means_hyphens = n_soft >= max(3, len(breaks) / 2)
-    joins: list[tuple[int, int, list[str]]] = []
+    means_hyphens = len(soft) >= max(3, len(breaks) / 2)
+    joins: list[Join] = []
     for first, last in breaks:
-        goes_on = bool(joins) and joins[-1][1] > first
-        start, _, parts = joins[-1] if goes_on else (first, 0, [words.texts[first]])
-        if not words.whitespace_before[last].startswith(SOFT_HYPHEN):
-            head = "".join(parts[-3:]).rstrip(HYPHENS)
-            if not (
-                means_hyphens
-                or _is_in_chain(words, first, last, count_pieces)
-                or _keeps_hyphen(head, words.texts[last], spellings, count_pieces)
-            ):
-                parts[-1] = parts[-1].rstrip(HYPHENS)
-            elif last - first > 1:
-                continue  # the tokenizer cuts at this hyphen
-        parts.append(words.texts[last])
-        joins[len(joins) - goes_on :] = [(start, last + 1, parts)]
-    return words.joined([(start, end, "".join(parts)) for start, end, parts in joins])
+        is_broken_again = bool(joins) and joins[-1].end > first
+        start = joins[-1].start if is_broken_again else first
+        head = joins[-1].text if is_broken_again else words.texts[first]
+        tail = words.texts[last]
+        keeps_hyphen = last not in soft and (
+            means_hyphens
+            or _is_in_chain(words, first, last, count_pieces)
+            or _keeps_hyphen(head.rstrip(HYPHENS), tail, spellings, count_pieces)
+        )
+        if keeps_hyphen and last - first > 1:
+            continue  # the hyphen is a token of its own, as it is within a line
+        if is_broken_again:
+            joins.pop()
+        head = head if keeps_hyphen or last in soft else head.rstrip(HYPHENS)
+        joins.append(Join(start, last + 1, head[-_MAX_JOINED:] + tail))
+    return words.joined(joins)
+
+
+def _join_across_markup(words: Words, count_pieces: CountPieces) -> Words:
+    """A tag parts `London<sup>12</sup>` and `Paul<sup>a</sup>`, but not `<b>L</b>ondon`."""
+    joins: list[Join] = []
+    for i in sorted(words.after_markup):
+        is_broken_again = bool(joins) and joins[-1].end == i
+        head, tail = joins[-1].text if is_broken_again else words.texts[i - 1], words.texts[i]
+        is_same_case = tail.islower() or (head + tail).isupper()
+        if words.starts_sentence[i] or len(tail) < 2 or not (head + tail).isalpha():
+            continue
+        is_known = count_pieces(head + tail) < count_pieces(head) + count_pieces(tail)
+        if is_same_case and (len(head) == 1 or is_known):
+            start = joins.pop().start if is_broken_again else i - 1
+            joins.append(Join(start, i + 1, head[-_MAX_JOINED:] + tail))
+    return words.joined(joins)
 
 
 def _spellings(words: Words) -> set[str]:
@@ -84,12 +107,14 @@ def _keeps_hyphen(head: str, tail: str, spellings: set[str], count_pieces: Count
         return is_pair
     n_whole = count_pieces(left + right)
     if left[-1].isupper() != right[0].isupper():  # "Anglo-Saxon", "HIV-positive"
-        return not (left in ("Mc", "Mac") or (left.istitle() and right.istitle() and n_whole == 1))
+        is_known_name = left.istitle() and right.istitle() and n_whole == 1  # "YouTube"
+        return not (left in ("Mc", "Mac") or is_known_name)
     n_parts = count_pieces(left) + count_pieces(right)
     if n_parts == 2 and right in _AFTER_NAMES and len(left) > 2 and n_whole > 1:
         return True
     # Most hyphens at line ends are the typesetter's, so a tie goes to the whole word.
-    return n_whole > n_parts and min(len(left), len(right)) > (2 if n_parts == 2 else 3)
+    longest_syllable = 2 if n_parts == 2 else 3  # a part that is longer may be a word
+    return n_whole > n_parts and min(len(left), len(right)) > longest_syllable
 
 
 def _leading_letters(text: str) -> str:

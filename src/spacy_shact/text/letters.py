@@ -1,6 +1,10 @@
-"""Offsets in letters: the characters of a text that are neither blank nor a tag.
+"""Offsets in letters, which count only the visible characters: no whitespace and no markup.
 
-Two Docs of one text agree on these, whatever their tokens and their whitespace.
+    text     <b>Ada</b> left.
+    letters     012     34567
+
+Gold and results are compared in these. Two Docs of one text agree on them whatever their
+tokens, even if one was built from a list of words, and so has lost the text's spaces.
 """
 
 import re
@@ -24,6 +28,24 @@ def letters_before(text: str) -> numpy.ndarray:
         if not shown or _BLANK.fullmatch(shown):
             is_letter[start + 1 : end + 1] = 0
     return is_letter.cumsum()
+
+
+class Letters:
+    """Converts offsets in one text. Cuts are the start and end of each fragment of a mention."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.before = text, letters_before(text)
+
+    def from_chars(self, cuts: Sequence[int]) -> tuple[int, ...]:
+        return tuple(self.before[list(cuts)].tolist())
+
+    def to_chars(self, cuts: Sequence[int]) -> list[tuple[int, int]]:
+        """RETURNS each fragment's start and end, without the blanks and tags around it."""
+        return in_chars(self.before, cuts)
+
+    def quote(self, cuts: Sequence[int]) -> list[str]:
+        """RETURNS each fragment's text, on one line."""
+        return [" ".join(self.text[start:end].split()) for start, end in self.to_chars(cuts)]
 
 
 def in_chars(letters: numpy.ndarray, cuts: Sequence[int]) -> list[tuple[int, int]]:

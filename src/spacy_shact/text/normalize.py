@@ -43,6 +43,8 @@ _SHAPES = ("<font>", "<wide>", "<narrow>", "<initial>", "<medial>", "<final>", "
 
 @dataclass
 class Edited:
+    """A text after edits."""
+
     text: str
     starts: numpy.ndarray  # (n_chars,): where each character's source starts in the original
     ends: numpy.ndarray  # (n_chars,)
@@ -71,11 +73,12 @@ class Edited:
 
 def plain_edits(text: str) -> list[Edit]:
     """RETURNS what makes the text plain: nothing, for most texts."""
-    if not any(map(_may_change, set(text))) or _is_plain(text):
-        return markup_edits(text)
-    chunks = (chunk for chunk in _CHUNK.finditer(text) if not _is_plain(chunk[0]))
-    edits = [edit for chunk in chunks for edit in _chunk_edits(chunk[0], chunk.start())]
-    return sorted(edits + markup_edits(text))
+    # A reference such as "&shy;" stands for an invisible character.
+    edits = [(start, end, INVISIBLE.sub("", shown)) for start, end, shown in markup_edits(text)]
+    if any(map(_may_change, set(text))) and not _is_plain(text):
+        chunks = (chunk for chunk in _CHUNK.finditer(text) if not _is_plain(chunk[0]))
+        edits += [edit for chunk in chunks for edit in _chunk_edits(chunk[0], chunk.start())]
+    return sorted(edits)
 
 
 @lru_cache(maxsize=2**14)
@@ -92,12 +95,12 @@ def _is_plain(text: str) -> bool:
 
 
 def _chunk_edits(chunk: str, offset: int) -> Iterator[Edit]:
-    narrows = any(map(str.isalnum, chunk)) and not _EAST_ASIAN.search(chunk)
+    narrows_punctuation = any(map(str.isalnum, chunk)) and not _EAST_ASIAN.search(chunk)
     for match in _LETTER.finditer(chunk):
         letter, (start, end) = match[0], match.span()
         if letter in "\u200c\u200d" and start and _NEEDS_JOINER.match(chunk[start - 1]):
             continue
-        plain = _plain_letter(letter, narrows)
+        plain = _plain_letter(letter, narrows_punctuation)
         if plain != letter:
             yield offset + start, offset + end, plain
 

@@ -12,7 +12,9 @@ from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from .words import Words
+from .line_breaks import wrapped_lines
+from .splits import word_hash
+from .words import SENTENCIZER_WORDS, Words, sentence_starts
 
 FACTORY = "shact_sentencizer"
 FULL_STOPS = frozenset(SpacySentencizer.default_punct_chars)
@@ -33,37 +35,40 @@ def make_sentencizer(
 def known_abbreviations(nlp: Language) -> list[str]:
     """Those that the language's tokenizer keeps whole. Tokenised corpora often do not."""
     rules = nlp.Defaults.tokenizer_exceptions or {}
-    return [word for word in rules if word.endswith(".") and word[:-1].isalpha()]
+    return [word for word in rules if word.endswith(".") and word.replace(".", "").isalpha()]
 
 
 class Sentencizer:
     """Cuts after full stops, but not in `E . coli`, `St . Louis` or `2 . 5`.
 
     Unless `line_ends` is set, the kind of whitespace between two words changes nothing.
+    abbreviations: words, or the hashes that `init` writes in their place.
     """
 
     def __init__(self, line_ends: bool = False, abbreviations: Sequence[str] = ()) -> None:
         self.line_ends = line_ends
-        self.abbreviations = frozenset(word.removesuffix(".") for word in abbreviations)
+        self._abbreviations = {word_hash(word.removesuffix(".")) for word in abbreviations}
 
     def __call__(self, doc: Doc) -> Doc:
         """As spaCy's sentencizer, this leaves the marks that a Doc has already."""
         marks = doc.to_array(SENT_START)
         if not marks.all() and not doc.has_annotation("DEP"):
-            mark_sentences(doc, numpy.where(marks == 0, self.predict([doc])[0], marks == 1))
+            words = Words.of(doc)
+            mark_sentences(doc, numpy.where(marks == 0, self._starts(doc, words), marks == 1))
+            words.starts_sentence = sentence_starts(doc, words.tokens)
+            SENTENCIZER_WORDS.put(doc, words)
         return doc
 
     def predict(self, docs: Iterable[Doc]) -> list[numpy.ndarray]:
         """RETURNS, per Doc, (n_tokens,): True for a token that starts a sentence."""
-        results = []
-        for doc in docs:
-            words = Words.of(doc)
-            is_start = numpy.arange(len(doc)) == 0
-            is_start[words.tokens[[cut for _, cut in self.stops(words)]]] = True
-            if self.line_ends:
-                is_start[words.tokens[line_starts(words)]] = True
-            results.append(is_start)
-        return results
+        return [self._starts(doc, Words.of(doc)) for doc in docs]
+
+    def _starts(self, doc: Doc, words: Words) -> numpy.ndarray:
+        is_start = numpy.arange(len(doc)) == 0
+        is_start[words.tokens[[cut for _, cut in self.stops(words)]]] = True
+        if self.line_ends:
+            is_start[words.tokens[unwrapped_line_starts(words)]] = True
+        return is_start
 
     def stops(self, words: Words) -> Iterator[tuple[int, int]]:
         """Yield each full stop that ends a sentence, and the next sentence's first word."""
@@ -91,9 +96,10 @@ class Sentencizer:
     def _goes_on(self, texts: list[str], stop: int) -> bool:
         before, after = texts[stop - 1], texts[stop + 1]
         is_dotted = stop > 1 and texts[stop - 2] == "."  # as the end of "e . g ."
-        is_initial = len(before) == 1 and before.isalpha() and (before.isupper() or is_dotted)
+        letter = before.rpartition(".")[2]  # a split may have taken the last stop off "U.S."
+        is_initial = len(letter) == 1 and letter.isalpha() and (letter.isupper() or is_dotted)
         is_number = (before[-1].isdigit() or before.isupper()) and after[0].isdigit()
-        return is_initial or is_number or before in self.abbreviations
+        return is_initial or is_number or word_hash(before) in self._abbreviations
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         scores = Scorer.score_spans(
@@ -102,10 +108,13 @@ class Sentencizer:
         return {key: scores[key] for key in ("sents_p", "sents_r", "sents_f")}
 
 
-def line_starts(words: Words) -> numpy.ndarray:
-    """RETURNS the words that start a line, but for the first and for a broken word's rest."""
-    starts = [i for i in words.line_starts() if not words.is_hyphenated(i)]
-    return numpy.array(starts, dtype=int)
+def unwrapped_line_starts(words: Words) -> list[int]:
+    """RETURNS the words that start a line by the writer's choice, and not for lack of room."""
+    if not (starts := words.line_starts()):
+        return []
+    wrapped = set(words.chars[:, 0].searchsorted(sorted(wrapped_lines(words.text))).tolist())
+    wrapped -= set(words.paragraph_starts())
+    return [i for i in starts if i not in wrapped and not words.is_hyphenated(i)]
 
 
 def _closes(word: str, gap: str) -> bool:
@@ -119,6 +128,8 @@ def _closes(word: str, gap: str) -> bool:
 def _is_inside_word(words: Words, stop: int) -> bool:
     """As in `1.a` and `NF.KB`, which a tokenizer's rules may have cut."""
     if not stop or words.whitespace_before[stop] or words.whitespace_before[stop + 1]:
+        return False
+    if stop + 1 in words.after_markup:  # "Leeds.<sup>12</sup>"
         return False
     before, after = words.texts[stop - 1], words.texts[stop + 1]
     return after[0].isalnum() and after.isascii() and not (before[-1].islower() and after.istitle())

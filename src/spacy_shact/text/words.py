@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy
 from spacy.attrs import IDX, LENGTH, ORTH, SENT_START, SPACY
@@ -10,68 +12,108 @@ from spacy.tokens import Doc
 
 from .letters import letters_before
 from .line_breaks import HYPHENS, SOFT_HYPHEN, WORD_BREAK, ends_line, ends_paragraph
-from .markup import without_markup
+from .markup import Edit
 from .normalize import INVISIBLE, Edited, plain_edits
 
 _WORD_BREAK = re.compile(WORD_BREAK)
+_Value = TypeVar("_Value")
+
+
+class Handover(Generic[_Value]):
+    """Passes what one step of a pipeline has worked out about a Doc to the next step.
+
+    Nothing is stored on the Doc, and the value is dropped if a component in between changes
+    the Doc's tokens or sentences.
+    """
+
+    def __init__(self) -> None:
+        self._values: WeakKeyDictionary[Doc, tuple[int, _Value]] = WeakKeyDictionary()
+
+    def put(self, doc: Doc, value: _Value) -> None:
+        self._values[doc] = self._state(doc), value
+
+    def take(self, doc: Doc) -> _Value | None:
+        state, value = self._values.pop(doc, (None, None))
+        return value if state is not None and state == self._state(doc) else None
+
+    @staticmethod
+    def _state(doc: Doc) -> int:
+        return hash(doc.to_array([ORTH, SPACY, SENT_START]).tobytes())
+
+
+TOKENIZER_EDITS: Handover[list[Edit]] = Handover()  # the text's `plain_edits`
+SENTENCIZER_WORDS: "Handover[Words]" = Handover()
+
+
+class Join(NamedTuple):
+    """A stretch of words that becomes one word."""
+
+    start: int
+    end: int
+    text: str
 
 
 @dataclass
 class Words:
-    texts: list[str]
+    text: str  # the Doc's own
+    texts: list[str]  # of each word, in its plain form
+    whitespace_before: list[str]  # of each word, after a soft hyphen if that ends a line
     tokens: numpy.ndarray  # (n_words,): the index in the Doc of each word's first token
-    starts_sentence: numpy.ndarray  # (n_words,)
     ends: numpy.ndarray  # (n_words,): the index after its last token
-    whitespace_before: list[str]  # of each word, after a soft hyphen if there is one
-    letter_offsets: numpy.ndarray  # (n_words + 1,): see `letters_before`
+    chars: numpy.ndarray  # (n_words, 2): its start and end in `text`
+    starts_sentence: numpy.ndarray  # (n_words,)
 
     @classmethod
     def of(cls, doc: Doc) -> "Words":
         """Each word is one token. `join_broken_words` makes words of several."""
-        table = doc.to_array([ORTH, SPACY, SENT_START, IDX]).reshape(-1, 4)
-        orths, spaces, marks, start_chars = table.T
-        # Each distinct token is looked at once.
-        kinds, kind_of = numpy.unique(orths, return_inverse=True)
-        distinct = numpy.array([doc.vocab.strings[orth] for orth in kinds.tolist()], dtype=object)
-        texts = originals = distinct[kind_of]
-        after = numpy.array(["", " "], dtype=object)[spaces.astype(int)]
-        text = "".join(originals + after)
-        letters = letters_before(text)[[*start_chars.tolist(), len(text)]]
-        is_word = numpy.array([not word.isspace() for word in distinct], dtype=bool)[kind_of]
-        if edits := plain_edits(text):
-            texts = _plain_tokens(doc, originals, Edited.of(text, edits), numpy.diff(letters))
-            is_word = numpy.array([bool(word.strip()) for word in texts])
-            for i in numpy.flatnonzero(is_word).tolist():
-                if originals[i].endswith(SOFT_HYPHEN):
-                    after[i] = SOFT_HYPHEN + after[i]
-        tokens = numpy.flatnonzero(is_word)
-        # A word's gap runs from the end of the word before it.
-        parts = ["", *numpy.where(is_word, after, originals + after).tolist()]
-        gaps = ["".join(parts[i:j]) for i, j in pairwise([0, *(tokens + 1).tolist()])]
-        # A sentence that starts on whitespace starts at the next word.
-        sentence = numpy.cumsum(_sentence_starts(doc, marks == 1, texts))[tokens]
-        return cls(
-            texts=texts[tokens].tolist(),
+        text = _text_of(doc)
+        chars = doc.to_array([IDX, LENGTH]).reshape(-1, 2).cumsum(axis=1).astype(int)
+        if (edits := TOKENIZER_EDITS.take(doc)) is None:
+            edits = plain_edits(text)
+        if edits:
+            edited = Edited.of(text, edits)
+            plain, bounds = edited.text, edited.starts.searchsorted(chars)
+            texts = _plain_tokens(text, edited, chars, bounds)
+        else:
+            plain, bounds = text, chars
+            texts = [text[start:end] for start, end in chars.tolist()]
+        tokens = numpy.array([i for i, token in enumerate(texts) if token.strip()], dtype=int)
+        starts, ends = bounds[tokens].T.tolist()
+        words = cls(
+            text=text,
+            texts=[texts[i] for i in tokens.tolist()],
+            whitespace_before=[plain[a:b] for a, b in zip([0, *ends], starts, strict=False)],
             tokens=tokens,
-            starts_sentence=numpy.diff(sentence, prepend=-1) > 0,
             ends=tokens + 1,
-            whitespace_before=[_plain_gap(gap) for gap in gaps] if edits else gaps,
-            letter_offsets=letters[[*tokens.tolist(), len(doc)]],
+            chars=chars[tokens],
+            starts_sentence=sentence_starts(doc, tokens),
         )
+        if SOFT_HYPHEN in text:
+            words._keep_soft_hyphens()
+        return words
 
-    def joined(self, joins: list[tuple[int, int, str]]) -> "Words":
-        """joins: the start, end and text of stretches that each become one word."""
-        texts, ends, is_first = list(self.texts), self.ends.copy(), numpy.ones(len(self), bool)
+    def _keep_soft_hyphens(self) -> None:
+        for i in self.line_starts():
+            end = self.chars[i - 1, 1]
+            if SOFT_HYPHEN in self.text[end - 1 : end + 1]:  # in the token, or right after it
+                self.whitespace_before[i] = SOFT_HYPHEN + self.whitespace_before[i]
+
+    def joined(self, joins: list[Join]) -> "Words":
+        if not joins:
+            return self
+        texts, is_first = list(self.texts), numpy.ones(len(self), dtype=bool)
         for start, end, text in joins:
-            texts[start], ends[start], is_first[start + 1 : end] = text, ends[end - 1], False
-        kept = numpy.flatnonzero(is_first)
+            texts[start], is_first[start + 1 : end] = text, False
+        firsts = numpy.flatnonzero(is_first)
+        lasts = numpy.append(firsts[1:], len(self)) - 1
         return Words(
-            texts=[texts[i] for i in kept],
-            tokens=self.tokens[kept],
-            starts_sentence=self.starts_sentence[kept],
-            ends=ends[kept],
-            whitespace_before=[self.whitespace_before[i] for i in kept],
-            letter_offsets=self.letter_offsets[[*kept, len(self)]],
+            text=self.text,
+            texts=[texts[i] for i in firsts],
+            whitespace_before=[self.whitespace_before[i] for i in firsts],
+            tokens=self.tokens[firsts],
+            ends=self.ends[lasts],
+            chars=numpy.stack([self.chars[firsts, 0], self.chars[lasts, 1]], axis=1),
+            starts_sentence=self.starts_sentence[firsts],
         )
 
     def __len__(self) -> int:
@@ -80,6 +122,22 @@ class Words:
     def token_spans(self, spans: numpy.ndarray) -> numpy.ndarray:
         """spans (n_spans, 2): in words. RETURNS them in tokens."""
         return numpy.stack([self.tokens[spans[:, 0]], self.ends[spans[:, 1] - 1]], axis=1)
+
+    @cached_property
+    def letter_offsets(self) -> numpy.ndarray:
+        """(n_words + 1,): where each word starts, and the last ends. See `letters_before`."""
+        return letters_before(self.text)[[*self.chars[:, 0].tolist(), len(self.text)]]
+
+    def touched(self, start: int, end: int) -> tuple[int, int]:
+        """start, end: in letters. RETURNS the whole words that they touch."""
+        offsets = self.letter_offsets
+        return int(offsets.searchsorted(start, side="right")) - 1, int(offsets.searchsorted(end))
+
+    @cached_property
+    def after_markup(self) -> set[int]:
+        """The words that only markup parts from the word before, as 12 in `Leeds<sup>12</sup>`."""
+        distances = self.chars[1:, 0] - self.chars[:-1, 1]
+        return {i for i in (distances.nonzero()[0] + 1).tolist() if not self.whitespace_before[i]}
 
     def line_starts(self) -> list[int]:
         """RETURNS the words that start a line, but for the first."""
@@ -105,11 +163,8 @@ class Words:
             return None
         if len(last) > 1:
             return i - 1 if last[-2].isalnum() else None
-        return (
-            i - 2
-            if i > 1 and not self.whitespace_before[i - 1] and self.texts[i - 2][-1].isalnum()
-            else None
-        )
+        is_attached = i > 1 and not self.whitespace_before[i - 1]
+        return i - 2 if is_attached and self.texts[i - 2][-1].isalnum() else None
 
     def is_hyphenated(self, i: int) -> bool:
         """Whether word i surely goes on from the line before, as in `dia-` `betes`."""
@@ -120,34 +175,41 @@ class Words:
         return is_small or self.whitespace_before[i].startswith(SOFT_HYPHEN)
 
 
-def _plain_tokens(
-    doc: Doc, originals: numpy.ndarray, plain: Edited, n_letters: numpy.ndarray
-) -> numpy.ndarray:
-    bounds = plain.starts.searchsorted(doc.to_array([IDX, LENGTH]).cumsum(axis=1).astype(int))
-    # An accent that is a token of its own has gone into the letter before it, and stays too.
-    texts = [
-        plain.text[start:end] or (INVISIBLE.sub("", original) if n else "")
-        for (start, end), original, n in zip(bounds.tolist(), originals, n_letters, strict=True)
-    ]
-    return numpy.array(texts, dtype=object)
-
-
-def _sentence_starts(doc: Doc, is_start: numpy.ndarray, texts: numpy.ndarray) -> numpy.ndarray:
-    """Move the marks that an odd space has drawn to itself, to where a plain one leaves them.
-
-    spaCy's sentencizer starts a sentence at the first token that is no punctuation. A plain
-    space is no token, but a no-break space or an invisible character is.
-    """
-    for i in numpy.flatnonzero(is_start).tolist():
-        if i and not texts[i].strip() and not any(char in " \t\r\n\v\f" for char in texts[i]):
+def sentence_starts(doc: Doc, tokens: numpy.ndarray) -> numpy.ndarray:
+    """tokens (n_words,): those that are words. RETURNS (n_words,): which start a sentence."""
+    is_start = doc.to_array(SENT_START) == 1
+    on_blanks = is_start.copy()
+    on_blanks[tokens] = on_blanks[:1] = False
+    # spaCy's sentencizer starts a sentence at the first token that is no punctuation. A plain
+    # space is no token, but a no-break space or an invisible character is, and takes the mark.
+    for i in numpy.flatnonzero(on_blanks).tolist():
+        if not any(char in " \t\r\n\v\f<" for char in doc[i].text):
             is_start[i] = False
             i += 1
             while i < len(doc) and not is_start[i] and doc[i].is_punct:
                 i += 1
             is_start[i : i + 1] = True
-    return is_start
+    # A sentence that starts on whitespace starts at the next word.
+    return numpy.diff(is_start.cumsum()[tokens], prepend=-1) > 0
 
 
-def _plain_gap(gap: str) -> str:
-    spaces = INVISIBLE.sub("", without_markup(gap))
-    return SOFT_HYPHEN + spaces if gap.startswith(SOFT_HYPHEN) and ends_line(gap) else spaces
+def _text_of(doc: Doc) -> str:
+    """As `doc.text`, which is several times slower."""
+    strings, table = doc.vocab.strings, doc.to_array([ORTH, SPACY]).reshape(-1, 2).tolist()
+    return "".join([strings[orth] + " " * has_space for orth, has_space in table])
+
+
+def _plain_tokens(
+    text: str, plain: Edited, chars: numpy.ndarray, bounds: numpy.ndarray
+) -> list[str]:
+    """chars, bounds (n_tokens, 2): where each token lies in the text, and in its plain form."""
+    texts = []
+    for (start_char, end_char), (start, end) in zip(chars.tolist(), bounds.tolist(), strict=True):
+        token = plain.text[start:end]
+        # An accent that is a token of its own has gone into the letter before it. It stays a
+        # word too, as gold can start or end there.
+        is_merged = not token and start > 0 and plain.ends[start - 1] > start_char
+        if is_merged and not plain.text[start - 1].isspace():
+            token = INVISIBLE.sub("", text[start_char:end_char])
+        texts.append(token)
+    return texts
