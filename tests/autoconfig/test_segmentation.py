@@ -70,9 +70,9 @@ def test_the_rules_serve_unseen_text(lang, seen, unseen):
 
 
 OTHER_TEXT = (
-    "Q.R.T. Holdings Inc. paid Dr. J. K. O'Neill of AT&T $1,250,000.50 on 12/31/2020 at 10:30. Write "
-    "to j.o-neill+law@example.org or see https://example.org/a-b?c=1&d=(2). McCoy of 3M and/or the "
-    "U.S. Bank had COVID-19 on the 3rd. The end."
+    "Q.R.T. Holdings Inc. paid Dr. J. K. O'Neill of AT&T $1,250,000.50 on 12/31/2020 at 10:30. "
+    "Write to j.o-neill+law@example.org or see https://example.org/a-b?c=1&d=(2). McCoy of 3M "
+    "and/or the U.S. Bank had COVID-19 on the 3rd. The end."
 )
 FEW_SPANS = [
     "It was filed on {Form 8-K}. Then on {Form 10-Q}. So",

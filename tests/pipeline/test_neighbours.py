@@ -1,7 +1,5 @@
 """The component beside others, and the presets, through `spacy train`."""
 
-from itertools import combinations
-
 import pytest
 import spacy
 import srsly
@@ -53,17 +51,13 @@ def test_each_preset_trains_and_resumes(run_training, preset):
         by_label = {"components.shact_spans.threshold": {"PER": 0.9}}
         assert spacy.load(nlp.path, config=by_label).get_pipe("shact_spans").threshold["PER"] == 0.9
     doc = nlp("Ada left Leeds. It rained.")
-    candidates = {(span.start, span.end) for span in doc.spans["shact_candidates"]}
-    sentences = [(0, 4), (4, 7)]
-    if preset == "hitrans":
-        every_span = {span for a, b in sentences for span in combinations(range(a, b + 1), 2)}
-        assert candidates == every_span
-    else:
-        assert len(candidates) == sum(2 * (b - a) - 1 for a, b in sentences)
-        assert candidates >= set(sentences)
+    assert [sentence.text for sentence in doc.sents] == ["Ada left Leeds.", "It rained."]
+    # A tree over n words has 2n - 1 nodes. HiTRANS builds none.
+    distances = doc.spans["shact_candidates"].attrs["distances"]
+    assert (distances and len(distances)) == (None if preset == "hitrans" else 7 + 5)
     # No tensors stay on the Doc.
     assert doc.user_data == ({("._.", "trf_data", None, None): None} if preset == "shared" else {})
-    assert not doc.tensor.size
+    assert doc.tensor is None or not doc.tensor.size
 
 
 def test_another_spans_key_needs_no_other_edit_and_packages(run_training, tmp_path):

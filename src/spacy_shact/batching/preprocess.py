@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
 
 import regex
 from spacy.tokens import Doc, Span
@@ -45,32 +44,17 @@ def open_docs(
     is_train: bool = False,
 ) -> Iterator[list[PreparedDoc]]:
     """The model can run on the Docs until the block ends. golds: one for each Doc, or none."""
-    with prepare(docs, model, golds, cross_paragraphs, is_train=is_train) as (prepared, _):
-        yield prepared
-
-
-@contextmanager
-def prepare(
-    docs: list[Doc],
-    model: Predictor,
-    golds: Sequence[Annotation | None],
-    cross_paragraphs: bool,
-    *,
-    is_train: bool = False,
-) -> Iterator[tuple[list[PreparedDoc], Any]]:
-    """Yield the Docs, and the states of a shared transformer. golds: in letters, or none."""
     words = [read_words(doc, model, cross_paragraphs=cross_paragraphs) for doc in docs]
-    with model.read(docs, [w.texts for w in words], [w.tokens for w in words], is_train) as reading:
-        prepared = list(map(PreparedDoc, words, getattr(reading, "pieces", reading)))
-        shared_states = getattr(reading, "shared_states", None)
-        if is_train and shared_states is None and (context := model.traits().context):
+    with model.read(docs, [w.texts for w in words], [w.tokens for w in words], is_train) as pieces:
+        prepared = list(map(PreparedDoc, words, pieces))
+        if is_train and (context := model.traits().context):
             for doc, ready in zip(docs, prepared, strict=True):
                 before, after = map(str.split, doc.user_data.get(NEIGHBOURS, ("", "")))
                 sides = model.split(before[-context:]), model.split(after[:context])
                 ready.pieces = ready.pieces.between(*sides)
         for ready, gold in zip(prepared, golds, strict=False):
             ready.gold = gold and gold.in_words(ready.words)
-        yield prepared, shared_states
+        yield prepared
 
 
 def read_words(doc: Doc, model: Predictor, *, cross_paragraphs: bool = False) -> Words:

@@ -15,6 +15,9 @@ from .preprocess import PreparedDoc
 
 # Where a span is at least this likely, a cut is a last resort.
 _LIKELY = 0.1
+# What counts against a gap, whose width in the tree (0 to 2) counts for it.
+_COST_OF_SPAN = 4
+_COST_OF_SLIVER = 1  # a part of less than an eighth of a window leaves its words without context
 
 # Looks at the words from start to end. Returns, per gap of that stretch, its width in
 # the tree (0 to 2) and the highest score of a span that covers it (0 to 1).
@@ -29,9 +32,9 @@ def training_segments(doc: PreparedDoc, capacity: int) -> numpy.ndarray:
     """The gold stands in for the model's guess, and overrules sentence marks."""
     words, piece_offsets = doc.words, doc.pieces.offsets
     covered = numpy.zeros(len(words) + 1)
-    for (start, *_, end), _ in doc.gold.mentions if doc.gold else []:
-        if piece_offsets[end] - piece_offsets[start] <= capacity:
-            covered[start + 1 : end] = 1
+    for mention in doc.gold.mentions if doc.gold else []:
+        if piece_offsets[mention.end] - piece_offsets[mention.start] <= capacity:
+            covered[mention.start + 1 : mention.end] = 1
 
     def probe(start: int, end: int) -> tuple[numpy.ndarray, numpy.ndarray]:
         return numpy.zeros(end + 1 - start), covered[start : end + 1]
@@ -75,7 +78,7 @@ def _cut_stretch(
         and not texts[gap][0].islower()
         and texts[gap] not in FULL_STOPS
     ]
-    merit = widths - 4 * (covered > 0) - covered
+    merits = widths - _COST_OF_SPAN * (covered > 0) - covered
     cuts = list(stops)
     for start, end in pairwise([0, *stops, len(texts)]):
         while offsets[end] - offsets[start] > capacity:
@@ -84,7 +87,7 @@ def _cut_stretch(
             shorter_side = numpy.minimum(
                 offsets[options] - offsets[start], offsets[end] - offsets[options]
             )
-            # A sliver would leave its words without context.
-            start = int(options[(merit[options] - (shorter_side < capacity / 8)).argmax()])
+            is_sliver = shorter_side < capacity / 8
+            start = int(options[(merits[options] - _COST_OF_SLIVER * is_sliver).argmax()])
             cuts.append(start)
     return cuts

@@ -1,4 +1,4 @@
-"""Windows, which the encoder sees, and the passes that they share."""
+"""Windows, which the encoder sees, and their grouping into batches."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,10 +35,12 @@ def make_windows(
 ) -> list[Window]:
     """Put each segment of one Doc in exactly one window."""
     offsets = doc.pieces.offsets
-    target = min(max(_PACKED_PIECES, 2 * context), capacity - 2 * context) if context else 0
+    room = capacity - 2 * context
+    # Without context, each segment has a window to itself.
+    most_packed = min(max(_PACKED_PIECES, 2 * context), room) if context else 0
     groups: list[list[int]] = []
     for start, end in pairwise(boundaries.tolist()):
-        if groups and offsets[end] - offsets[groups[-1][0]] <= target:
+        if groups and offsets[end] - offsets[groups[-1][0]] <= most_packed:
             groups[-1].append(end)
         else:
             groups.append([start, end])
@@ -57,6 +59,7 @@ def group_windows(windows: list[Window], traits: Traits) -> Iterator[list[Window
     ordered = sorted(windows, key=lambda window: -window.n_pieces)
     done = 0
     while done < len(ordered):
-        size = max(1, traits.pass_pieces // (ordered[done].n_pieces + 2))
+        padded_length = ordered[done].n_pieces + 2  # with the special pieces at its ends
+        size = max(1, traits.pass_pieces // padded_length)
         yield ordered[done : done + size]
         done += size

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy
 
-N_CASES = 4  # lower or no case, Title, UPPER, miXed
+N_CASES = 4
+_LOWER, _TITLE, _UPPER, _MIXED = range(N_CASES)  # a script without case counts as lower
 _MAX_WORD_PIECES = 24
 _MAX_WORD_CHARS = 96
 # Corpora and tokenizers disagree on whether these split a word. Splitting always
@@ -70,6 +71,12 @@ class Splitter:
         ids = codes // N_CASES
         return Pieces(ids, codes % N_CASES, offsets, int((ids == self._unknown_id).sum()))
 
+    def piece_texts(self) -> list[str]:
+        """RETURNS each piece as plain text, by id. That of a special piece is empty."""
+        ids = range(self._tokenizer.get_vocab_size())
+        texts = self._tokenizer.decode_batch([[piece_id] for piece_id in ids])
+        return [text.strip().removeprefix("##") for text in texts]
+
     def _encode(self, word: str) -> tuple[int, ...]:
         """RETURNS one number per piece: its id times `N_CASES`, plus its case."""
         # The space makes byte-level encoders see the start of a word.
@@ -84,10 +91,13 @@ class Splitter:
 
 def _keep_ends(items: Any, limit: int) -> Any:
     """Drop the middle of a string or tuple: a span is read at its ends."""
-    return items if len(items) <= limit else items[: limit - limit // 2] + items[-(limit // 2) :]
+    if len(items) <= limit:
+        return items
+    n_last = limit // 2
+    return items[: limit - n_last] + items[len(items) - n_last :]
 
 
 def _case(text: str) -> int:
     if text == text.lower():
-        return 0
-    return 1 if text.istitle() else 2 if text.isupper() else 3
+        return _LOWER
+    return _TITLE if text.istitle() else _UPPER if text.isupper() else _MIXED

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from .abbreviations import Definition, find_definitions, short_form_pattern
+from .abbreviations import Definition, ShortForms, find_definitions
 from .words import Words
 
 
@@ -43,7 +43,7 @@ class PlainText:
 
     def abbreviations(self) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
         """Yield each use of a defined short form, with its long form, both in words."""
-        for use in short_form_pattern(self.definitions).finditer(self.text):
-            start, end = self.touched(*use.span())
-            if self.between(start, end) == use[0]:
-                yield (start, end), self.touched(*self.definitions[use[1]])
+        for short, start_char, end_char in ShortForms(self.definitions).find(self.text):
+            start, end = self.touched(start_char, end_char)
+            if (self.start_char(start), self.end_char(end)) == (start_char, end_char):
+                yield (start, end), self.touched(*self.definitions[short])
