@@ -146,12 +146,11 @@ def test_a_trained_pipeline_keeps_its_rules_and_the_loss_is_reported():
 def test_parts_follow_the_lines_and_keep_mentions_and_their_values_together():
     doc = gold("{gout}\nleft\nand arm\n{flu} or {cold}")
     nlp = pipeline(fit_text([gold(LIST)], "en", "shact"))
-    doc.spans["shact"].attrs.update(scores=[0.1, 0.2, 0.3], targets=[[1], [2], [3]], note="x")
+    doc.spans["shact"].attrs.update(targets=[[1], [2], [3]], note="x")
     doc.spans["shact_fragments"] = [Span(doc, i, i + 1, "X", span_id=1) for i in (2, 6)]
     parts = list(split_doc(doc, 1, nlp))
     assert [part.text for part in parts] == ["gout\n", "left\nand arm\n", "flu or cold"]
-    assert [part.spans["shact"].attrs["scores"] for part in parts] == [[0.1], [], [0.2, 0.3]]
-    assert parts[2].spans["shact"].attrs["targets"] == [[2], [3]]
+    assert [part.spans["shact"].attrs["targets"] for part in parts] == [[[1]], [], [[2], [3]]]
     assert [(s.text, s.id) for s in parts[1].spans["shact_fragments"]] == [("left", 1), ("arm", 1)]
     assert len(list(split_doc(doc, 1))) == 1
 

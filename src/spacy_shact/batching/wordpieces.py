@@ -71,12 +71,6 @@ class Splitter:
         ids = codes // N_CASES
         return Pieces(ids, codes % N_CASES, offsets, int((ids == self._unknown_id).sum()))
 
-    def piece_texts(self) -> list[str]:
-        """RETURNS each piece as plain text, by id. That of a special piece is empty."""
-        ids = range(self._tokenizer.get_vocab_size())
-        texts = self._tokenizer.decode_batch([[piece_id] for piece_id in ids])
-        return [text.strip().removeprefix("##") for text in texts]
-
     def _encode(self, word: str) -> tuple[int, ...]:
         """RETURNS one number per piece: its id times `N_CASES`, plus its case."""
         # The space makes byte-level encoders see the start of a word.
