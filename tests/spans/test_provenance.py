@@ -178,6 +178,13 @@ def test_rules_and_merged_tokens_are_no_correction(nlp):
     assert "." in texts(doc) and is_predicted(doc, "shact") and is_predicted(doc, "ents")
 
 
+def test_joined_results_are_no_gold(nlp):
+    doc = Doc.from_docs([nlp(TEXT), nlp(TEXT)])
+    assert is_predicted(doc, "shact") and is_predicted(doc, "ents")
+    mark_as_gold(doc, "shact")
+    assert not is_predicted(doc, "shact") and not is_predicted(doc, "ents")
+
+
 def test_gold_entities_stay_gold_where_the_model_adds_none(doc):
     doc.ents = [Span(doc, 0, 4, "ALL")]
     assert not is_predicted(run(doc, "rich", RICH), "ents")

@@ -24,7 +24,7 @@ from .candidates import accepted_scores
 from .details import read_attributes, read_relations
 from .discontinuous import MentionKey
 from .groups import chain_key, read_all_chains
-from .keys import ENTS
+from .keys import ENTS, candidates_key
 
 PROVENANCE = "provenance"
 OTHERS = ""  # writes the spans that our component found on a Doc and kept, such as a ruler's
@@ -103,16 +103,25 @@ def is_predicted(doc: Doc, spans_key: str) -> bool:
     spans_key: or `ENTS`, for `doc.ents`.
     """
     if spans_key == ENTS and ENTS not in doc.spans:
-        digests = {_record(doc, key).get(ENTS) for key in doc.spans} - {None}
-        return bool(digests) and _entities_digest(doc) in digests
+        if digests := {_record(doc, key).get(ENTS) for key in doc.spans} - {None}:
+            return _entities_digest(doc) in digests
+        return any(_has_lost_its_record(doc, key) for key in doc.spans)
     if record := _record(doc, spans_key):
         return "digest" in record and record["digest"] == _digest(doc, spans_key)
+    if _has_lost_its_record(doc, spans_key):
+        return True
     # Only a model writes a score for each span: spancat does, and so did our earlier releases.
     group = doc.spans.get(spans_key)
     if group is None or "scores" not in group.attrs or len(group.attrs["scores"]) != len(group):
         return False
     present = {chain_key(chain, doc.vocab.strings) for chain in read_all_chains(doc, spans_key)}
     return present >= (accepted_scores(doc, spans_key) or {}).keys()
+
+
+def _has_lost_its_record(doc: Doc, spans_key: str) -> bool:
+    """`Doc.from_docs` and `Doc.from_json` drop all attrs. But only a model writes candidates."""
+    candidates = doc.spans.get(candidates_key(spans_key))
+    return candidates is not None and not candidates.attrs and not _record(doc, spans_key)
 
 
 def _record(doc: Doc, spans_key: str) -> dict[str, Any]:
