@@ -17,6 +17,7 @@ from spacy_shact.text.words import Words
 from ..examples import NESTED, examples_of, found, scored
 from . import ARCHIVES, TEXT, restore, results, unpack
 
+NAMES = {"Ada", "Ada Byron", "Leeds", "Rome"}  # that the gold or the term list has an id for
 FILES = sorted(Path(__file__).parent.glob("format-1/*.json"))
 
 
@@ -36,10 +37,17 @@ def released(request, tmp_path_factory):
     return (folder if folder.exists() else unpack(archive, folder)) / name
 
 
-def assert_as_released(docs, released):
+def assert_as_released(docs, released, keep=lambda doc, fact: True):
     expected = srsly.read_json(released.with_suffix(".json"))
     for doc, facts in zip(docs, expected, strict=True):
-        assert results(doc) == pytest.approx(facts, abs=1e-3)
+        kept = {fact: number for fact, number in facts.items() if keep(doc, fact)}
+        assert results(doc) == pytest.approx(kept, abs=1e-3)
+
+
+def is_no_guessed_id(doc, fact):
+    """Format 3 gave an id to any near match. Now it must be likelier right than wrong."""
+    linked = re.fullmatch(r"mention \[\((\d+), (\d+)\)\] \w+ id \w+", fact)
+    return not linked or doc.text[int(linked[1]) : int(linked[2])] in NAMES
 
 
 def saved_docs(released):
@@ -55,9 +63,9 @@ def test_released_docs_open_whole(released):
 def test_a_released_pipeline_keeps_its_results_and_trains_on(released, tmp_path):
     texts = [doc.text for doc in saved_docs(released)]
     nlp = spacy.load(released)
-    assert_as_released(nlp.pipe(texts), released)
+    assert_as_released(nlp.pipe(texts), released, is_no_guessed_id)
     nlp.to_disk(tmp_path)
-    assert_as_released(spacy.load(tmp_path).pipe(texts), released)
+    assert_as_released(spacy.load(tmp_path).pipe(texts), released, is_no_guessed_id)
 
     before = results(nlp(TEXT))
     optimizer = nlp.resume_training()
