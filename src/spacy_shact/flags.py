@@ -23,7 +23,8 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     value. A flag that is None leaves each of them its own default.
     """
     declared = signature(command).parameters
-    classes = {name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)}
+    kinds: dict[str, Any] = {name: parameter.annotation for name, parameter in declared.items()}
+    classes = {name: kinds[name] for name in kinds if is_dataclass(kinds[name])}
     parameters: dict[str, Parameter] = {}
     for name, parameter in declared.items():
         for new in map(_parameter, _flags(classes[name])) if name in classes else [parameter]:

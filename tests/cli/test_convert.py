@@ -32,7 +32,8 @@ def test_a_folder_is_split_by_document_and_summed_up(shact, folder, tmp_path):
     first = texts_in(dev)
     assert sorted(texts_in(train) + first) == [f"Bank {i} Hi " for i in range(10)]
     shact(*arguments)
-    assert texts_in(dev) == first
+    assert texts_in(dev) == first and "Warning" not in output
+    assert "dev set is one document" in shact(*arguments, "--dev-share", 0.1)
 
 
 def test_a_broken_file_gives_one_line_and_no_output(shact, folder, tmp_path):

@@ -196,3 +196,9 @@ def test_tacred_is_refused_by_name():
 def test_an_id_that_says_there_is_no_concept(given, id):
     spans = [{"start": 0, "end": 3, "label": "PER", "kb_id": given}]
     assert details_of(convert([{"text": TEXT, "spans": spans}]).docs[0])[0].get("Ada") == id
+
+
+def test_a_relation_follows_its_span_when_that_is_relabelled():
+    ends = {"head": {"start": "0", "end": "3", "label": "OLD"}, "tail": [9, 17.0]}
+    record = {"text": TEXT, "spans": GOLD, "relations": [{**ends, "label": "left"}]}
+    assert details_of(convert([record]).docs[0])[2] == LEFT

@@ -14,6 +14,7 @@ from ..errors import ShactError
 from ..flags import with_flags
 from ..formats.base.options import SHAPING, ReadOptions
 from ..outputs import Output, check_outputs
+from ..training.dev_split import small_dev_warning
 from .console import escaped
 from .convert_output import describe_conversion
 
@@ -69,6 +70,8 @@ def convert(
 
     named = [(path.name, parts[side]) for side, path in paths.items()]
     print(describe_conversion(conversion, named, reading.verbose))
+    if dev_output and (warning := small_dev_warning(parts[1])):
+        print(f"Warning: {warning}")
     if review:
         n_texts, (tool, left_out) = len(agreement.disputed), review
         print(f"Disputed texts: {n_texts:,}, written to {escaped(disputed)} for {tool}")

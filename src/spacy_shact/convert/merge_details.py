@@ -76,10 +76,11 @@ def gather_details(document: Document, log: SkipLog) -> DetailTables:
         own = [d for d in chosen if kind in d.kinds]  # from exports that can hold this kind
         is_reviewed = any(d.provenance and d.provenance.is_final for d in own)
         sources = found[:1] if is_reviewed else found if own else [*found, corrected]
-        table = next(filter(None, (getattr(tables, kind) for tables in sources)), {})
+        table: dict = next(filter(None, (getattr(tables, kind) for tables in sources)), {})
         setattr(result, kind, table)
         given = {entry for tables in [*found, corrected] for entry in getattr(tables, kind).items()}
-        for entry in sorted(_describe(*x, document.text) for x in given - table.items()):
+        lacking = given - table.items()
+        for entry in sorted(_describe(key, value, document.text) for key, value in lacking):
             log.skip(f"{_NOUNS[kind]} that the version which is kept lacks", document.place, entry)
     return result
 

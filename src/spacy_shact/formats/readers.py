@@ -202,8 +202,7 @@ def _unpacked(record: Record, options: Options) -> Record:
 def _record_format(record: Record, options: Options) -> RecordFormat:
     fields, asked = record.fields, options.format
     # Whatever else `apply --keep` has put beside its spans, they must be read with their mark.
-    is_applys = bool(fields.get(MARK)) and asked not in (tool.name for tool in _TOOLS)
-    if is_applys and not any(tool.signature(fields) for tool in _TOOLS):
+    if fields.get(MARK) and not any(asked == t.name or t.signature(fields) for t in _TOOLS):
         return _UNSIGNED
     if asked == "tokens" and dygie.signature(fields):
         asked = "dygie"

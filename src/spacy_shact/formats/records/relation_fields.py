@@ -6,7 +6,7 @@ from typing import Any
 from ..base.mention import Details, RawMention, relate
 from ..base.skip_log import SkipLog
 from .record import Fields, Record
-from .span_fields import parse_span
+from .span_fields import parse_span, whole_number
 
 _END_KEYS = [
     *(("from_id", "to_id"), ("head_span", "child_span"), ("head", "tail"), ("head", "child")),
@@ -42,10 +42,17 @@ def read_relations(record: Record, named: dict[Any, Details], log: SkipLog) -> N
     for given in record.take("relations") or []:
         relation = Fields(given if isinstance(given, dict) else {}, taken={"id"})
         if parts := _parse(given, relation):
-            relate(named, *parts, record.place, log)
+            head, tail = (_without_stale_label(end, named) for end in parts[:2])
+            relate(named, head, tail, parts[2], record.place, log)
             record.finish("relation", relation)
         else:
             log.skip("relation in a layout that is not known", record.place, f"{given!r:.80}")
+
+
+def _without_stale_label(end: Any, named: dict[Any, Details]) -> Any:
+    """Whoever relabels a span may leave the old label in a relation's copy of it."""
+    has_label = isinstance(end, tuple) and end and isinstance(end[-1], str)
+    return end[:-1] if has_label and end not in named else end
 
 
 def relation_ends(record: Record) -> list[Any]:
@@ -69,7 +76,7 @@ def _name(end: Any) -> Any:
     """An end is a span's id, its index if the spans have none, or its offsets."""
     if isinstance(end, dict):
         cuts = (part.get(key) for part in end.get("fragments") or [end] for key in ("start", "end"))
-        return *cuts, *filter(None, [end.get("label")])
+        return *map(whole_number, cuts), *filter(None, [end.get("label")])
     if isinstance(end, list):
-        return tuple(end[:3])
+        return *map(whole_number, end[:2]), *end[2:3]
     return str(int(end) if isinstance(end, float) and end.is_integer() else end)  # DataFrames

@@ -158,14 +158,14 @@ def _extent(part: Fields | Sequence[Any], item: Any, record: Record) -> Extent:
     if isinstance(part, Fields):  # of "start" and "start_char", the plainer name
         names = (sorted(filter(edge.fullmatch, part.fields), key=len) for edge in (_START, _END))
         part = [part.take(*spellings) for spellings in names]
-    start, end = map(_whole_number, [*part, None, None][:2])
+    start, end = map(whole_number, [*part, None, None][:2])
     if start is None or end is None or start > end:
         cause = f"the span {item!r:.80} needs a start and an end: whole numbers, in that order"
         raise record.not_understood(cause, "Add them")
     return start, end
 
 
-def _whole_number(value: Any) -> int | None:
+def whole_number(value: Any) -> int | None:
     """Dataframes write 3.0, and some exporters "3"."""
     try:
         return int(float(value)) if float(value).is_integer() else None

@@ -95,7 +95,7 @@ def _tag_keys(records: list[Record], options: Options) -> list[str]:
     """RETURNS none if the gold is a list of spans."""
     filled = {key: value for r in records for key, value in r.fields.items() if value}
     flat = [k for k, v in filled.items() if isinstance(v, list) and not looks_like_spans(v)]
-    if chosen := options.columns or options.source_keys:
+    if chosen := list(options.columns) or options.source_keys:
         if options.columns and (missing := [key for key in chosen if key not in flat]):
             cause = f"--columns names {missing[0]!r}, but the lists are {flat}."
             raise BrokenFile(records[0].place, cause)

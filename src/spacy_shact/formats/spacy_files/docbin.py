@@ -39,7 +39,7 @@ def load_docs(data: bytes, place: object) -> Iterator[Doc]:
         docbin = DocBin(store_user_data=True).from_bytes(data)
     except (ValueError, KeyError, TypeError, zlib.error):
         raise BrokenFile(place, _NOT_DOCBIN) from None
-    strings = StringStore(docbin.strings)
+    strings: Any = StringStore(docbin.strings)  # whose stub takes no hash
     columns = [i for i, attr in enumerate(docbin.attrs) if attr in _MAY_LACK_STRINGS]
     for i, tokens in enumerate(docbin.tokens):
         hashes = tokens[:, columns]
@@ -128,7 +128,7 @@ def _read_gold(doc: Doc, key: str, document: Document, log: SkipLog) -> None:
 def _read_the_rest(doc: Doc, key: str, document: Document, log: SkipLog) -> None:
     """Name the other annotations, which stay on the Doc but are not learned."""
     place = document.place
-    extensions = {
+    extensions: dict[Any, Any] = {
         name: value
         for name, value in doc.user_data.items()
         if isinstance(name, tuple) and name[:1] == (_EXTENSION,)
