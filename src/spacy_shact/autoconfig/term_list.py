@@ -61,17 +61,18 @@ def fit_terms(
 
 
 def _describe(lexicon: Lexicon) -> list[str]:
-    listed, reasons, idle = sorted(set(lexicon.terms.labels)), [], []
-    for label in listed:
-        n_terms, n_right, meant = lexicon.evidence.summary(label)
+    """RETURNS what a match does, for each label of the list."""
+    reasons, idle = [], []
+    for label in sorted(set(lexicon.terms.labels)):
+        n_terms, n_right, raised = lexicon.evidence.summary(label)
         name = repr(label) if label else "no label"
-        if not meant:
+        if not raised:
             idle.append(name)
         elif n_terms:
             reasons.append(
                 f"Of the terms with {name}, {n_terms:,} occur in the gold, and "
                 f"{n_right / n_terms:.0%} of those mark a mention. So a match raises the scores "
-                f"of {', '.join(meant)}."
+                f"of {', '.join(raised)}."
             )
         else:
             reasons.append(f"No term with {name} occurs in the gold, so a match counts for little.")
