@@ -49,7 +49,11 @@ def build_terms_v1(
     *, path: str | None, encoding: str = "utf-8", columns: str | None = None
 ) -> TermList:
     if path is None:  # as in the config of a saved pipeline
-        raise ShactError("The term list has no path. Pass --paths.terms FILE.")
+        raise ShactError(
+            "The config has no path for its term list. Pass --paths.terms FILE, or in Python "
+            "spacy.load(..., config={'paths.terms': FILE}). To do without the list, remove the "
+            "block that ends in .terms]."
+        )
     return read_terms(path, encoding, columns).terms
 
 
