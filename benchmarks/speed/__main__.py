@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from spacy_shact.models.base.cpu_features import has_fast_bf16
+from spacy_shact.models.base.device import cpu_has_bf16
 
 from ..meters import keep, seconds
 from . import exported, timings, training
@@ -34,7 +34,7 @@ if __name__ == "__main__":
     subject = Subject(arguments.model, arguments.corpus, arguments.share)
 
     def run(name: str) -> None:
-        figures = {"has_bf16": has_fast_bf16(), **(PARTS | ON_REQUEST)[name](subject)}
+        figures = {"has_bf16": cpu_has_bf16(), **(PARTS | ON_REQUEST)[name](subject)}
         if subject.share == 1:
             keep("speed", name, figures)
         else:

@@ -10,7 +10,7 @@ import torch
 from scipy.sparse import diags
 from sklearn.cluster import AgglomerativeClustering
 
-from spacy_shact.models.base.cpu_features import has_fast_bf16
+from spacy_shact.models.base.device import cpu_has_bf16
 from spacy_shact.models.shact import trees as tree_parts
 from spacy_shact.tree.clustering import gap_tree, linkage_tree, neighbour_distances, pair_distances
 
@@ -25,7 +25,7 @@ _LONG_DOC_WORDS = 200_000
 
 
 def _ours(subject: Subject) -> dict[str, Contender]:
-    pipelines = {name: subject.load(name) for name in ["fp32", "int8"] + ["bf16"] * has_fast_bf16()}
+    pipelines = {name: subject.load(name) for name in ["fp32", "int8"] + ["bf16"] * cpu_has_bf16()}
     pipelines |= {f"exported-{name}": subject.load_export(name) for name in bare.ONNX_FILES}
     return {name: partial(time_pipe, nlp) for name, nlp in pipelines.items()}
 
@@ -34,7 +34,7 @@ def pipe(subject: Subject) -> dict[str, Any]:
     """Beside the encoder alone: "plain" in torch and fp32, and "bare" on other runtimes."""
     contenders = {"plain": bare.in_torch(), **_ours(subject)}
     contenders |= {f"bare-{name}": bare.in_onnx_runtime(name) for name in bare.ONNX_FILES}
-    if has_fast_bf16():
+    if cpu_has_bf16():
         contenders["bare-bf16"] = bare.in_torch(dtype=torch.bfloat16)
     return race(contenders, subject.sentences[: subject.scaled(512)])
 

@@ -8,7 +8,7 @@ import pytest
 import sentencepiece
 import spacy
 import torch
-from huggingface_hub.errors import GatedRepoError
+from huggingface_hub.utils import GatedRepoError
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoModelForPreTraining
 
 from spacy_shact import ShactError
@@ -237,10 +237,10 @@ def test_a_saved_encoder_runs_no_custom_code_and_names_no_folder(folder):
 
 
 def test_a_gated_encoder_asks_to_log_in(monkeypatch):
+    gated = GatedRepoError.__new__(GatedRepoError)  # without the response that it would hold
+
     def refuse(*arguments, **options):
-        raise OSError("You are trying to access a gated repo.") from GatedRepoError.__new__(
-            GatedRepoError
-        )
+        raise OSError("You are trying to access a gated repo.") from gated
 
     monkeypatch.setattr("transformers.configuration_utils.cached_file", refuse)
     with pytest.raises(ShactError, match=r"gated.*hf auth login"):

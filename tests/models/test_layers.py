@@ -3,7 +3,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_shact.models.base import cpu_features
+from spacy_shact.models.base import fast_cpu_layers
+from spacy_shact.models.base.device import cpu_has_bf16, prefers_onednn
 from spacy_shact.models.base.fast_cpu_layers import Dropout, Linear, use_fast_layers
 from spacy_shact.models.base.ragged import Ragged
 from spacy_shact.models.encoders.attention import WindowAttention
@@ -15,7 +16,7 @@ def test_onednn_gives_the_same_products_and_gradients(n_rows, monkeypatch):
     layer, states = Linear(torch.nn.Linear(8, 5)), torch.randn(n_rows, 8, requires_grad=True)
     results = []
     for choice in (False, True):
-        monkeypatch.setattr(cpu_features, "prefers_onednn", lambda choice=choice: choice)
+        monkeypatch.setattr(fast_cpu_layers, "prefers_onednn", lambda choice=choice: choice)
         output = layer(states)
         inputs = [states, layer.weight, layer.bias]
         results.append([output, *torch.autograd.grad(output.square().sum(), inputs)])
@@ -37,8 +38,8 @@ def test_kernels_follow_the_instructions_and_onednns_cap(has, cap, expected, mon
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities, raising=False)
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cap)
     assert (
-        cpu_features.has_fast_bf16.__wrapped__(),
-        cpu_features.prefers_onednn.__wrapped__(),
+        cpu_has_bf16.__wrapped__(),
+        prefers_onednn.__wrapped__(),
     ) == expected
 
 

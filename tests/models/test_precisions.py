@@ -4,7 +4,6 @@ import pytest
 import spacy
 import torch
 
-from spacy_shact.models.base import cpu_features
 from spacy_shact.models.runtime.precision import convert
 
 from ..encoders import save_encoder
@@ -20,7 +19,9 @@ def load(folder, precision):
 
 @pytest.mark.parametrize("precision", ["int8", "bf16"])
 def test_the_same_spans_with_other_arithmetic(any_folder, precision, monkeypatch):
-    monkeypatch.setattr(cpu_features, "has_fast_bf16", lambda: True)  # emulated where need be
+    monkeypatch.setattr(
+        "spacy_shact.models.runtime.precision.cpu_has_bf16", lambda: True
+    )  # emulated where need be
     exact, rough = (scored(load(any_folder, name)(TEXT)) for name in ("fp32", precision))
     assert rough == pytest.approx(exact, abs=0.03)
     assert rough != exact
@@ -52,7 +53,7 @@ def test_int8_on_several_threads_equals_one(saved):
 
 
 def test_without_its_instructions_bf16_is_fp32(saved, monkeypatch):
-    monkeypatch.setattr(cpu_features, "has_fast_bf16", lambda: False)
+    monkeypatch.setattr("spacy_shact.models.runtime.precision.cpu_has_bf16", lambda: False)
     with pytest.warns(UserWarning, match="no bf16 instructions"):
         assert scored(load(saved(), "bf16")(TEXT)) == scored(load(saved(), "fp32")(TEXT))
 
@@ -60,7 +61,9 @@ def test_without_its_instructions_bf16_is_fp32(saved, monkeypatch):
 def test_mixed_precision_trains_on_a_cpu_only_where_it_is_fast(encoder, monkeypatch):
     losses = {}
     for is_fast, is_mixed in [(False, False), (False, True), (True, True)]:
-        monkeypatch.setattr(cpu_features, "has_fast_bf16", lambda is_fast=is_fast: is_fast)
+        monkeypatch.setattr(
+            "spacy_shact.models.runtime.precision.cpu_has_bf16", lambda is_fast=is_fast: is_fast
+        )
         nlp = blank(encoder, {"mixed_precision": is_mixed})
         examples = examples_of(nlp, NESTED[:1])
         losses[is_fast, is_mixed] = fit(nlp, examples, steps=2).update(examples)

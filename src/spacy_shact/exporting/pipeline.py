@@ -18,11 +18,11 @@ from ..exported.package import MODELS, is_wheel
 from ..models.runtime.int8 import require_onnx_runtime
 from ..outputs import Output, check_outputs
 from ..pipeline.component import ShactSpans
-from ..pipeline.load import is_exported, load_any_pipeline
+from ..pipeline.load import load_any_pipeline
 from .check import SAMPLE_TEXTS, Difference, compare, open_written, predicted_numbers
+from .contents import make_meta, write_package
 from .graphs import check_exportable, write_model
 from .notices import list_notices
-from .package import make_meta, write_package
 from .wheel import TAG, write_wheel
 
 
@@ -44,7 +44,8 @@ def export(
 ) -> Export:
     """Write a trained pipeline as a wheel that runs on ONNX Runtime, without torch.
 
-    model: a pipeline's folder or installed name, or a loaded pipeline, which stays as it is.
+    model: a pipeline's folder or installed name, or a loaded pipeline. That is exported as
+        `nlp.to_disk` would save it, and stays as it is.
     output: the folder to write the wheel to.
     name: with "mine", an English pipeline's package is en_mine.
     version: the package's; by default the one in the pipeline's meta.
@@ -72,23 +73,17 @@ def export(
 
 def _own_copy(model: str | Path | Language) -> Language:
     """On the CPU. Exporting takes its models away."""
-    nlp = model if isinstance(model, Language) else load_any_pipeline(model, gpu_id=-1)
-    if is_exported(nlp):
-        raise ShactError(
-            "The pipeline is exported already. Name the trained pipeline, such as "
-            "training/model-best, and not its export."
-        )
-    if nlp is not model:
-        return nlp
-    return load_model_from_config(nlp.config.copy()).from_bytes(nlp.to_bytes())
+    if isinstance(model, Language):
+        return load_model_from_config(model.config.copy()).from_bytes(model.to_bytes())
+    return load_any_pipeline(model, gpu_id=-1)
 
 
 def _exportable_pipes(nlp: Language) -> list[Any]:
-    pipes: list[Any] = [pipe for _, pipe in nlp.components if isinstance(pipe, ShactSpans)]
-    if not pipes:
+    ours: list[Any] = [pipe for _, pipe in nlp.components if isinstance(pipe, ShactSpans)]
+    if not (pipes := [pipe for pipe in ours if not isinstance(pipe.model, ExportedModel)]):
         raise ShactError(
             f"The pipeline has no shact_spans component to export; it has {nlp.pipe_names}. Name "
-            "a pipeline that spacy-shact trained, such as training/model-best."
+            "a pipeline that spacy-shact trained, such as training/model-best, and not its export."
         )
     for pipe in pipes:
         check_exportable(pipe.name, pipe.model)

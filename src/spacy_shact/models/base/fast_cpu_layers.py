@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, linear, pad
 
-from . import cpu_features
+from .device import prefers_onednn
 
 _ROW_STEP = 32
 _FEW_ROWS = 64  # below this, a product's time goes into reading the weights
@@ -21,9 +21,7 @@ def rounded_rows(rows: Tensor) -> int:
 
 
 def _goes_to_onednn(rows: Tensor) -> bool:
-    return torch.is_autocast_enabled("cpu") or (
-        len(rows) >= _FEW_ROWS and cpu_features.prefers_onednn()
-    )
+    return torch.is_autocast_enabled("cpu") or (len(rows) >= _FEW_ROWS and prefers_onednn())
 
 
 class Linear(nn.Linear):

@@ -196,7 +196,7 @@ def refusing_to_prompt() -> Iterator[None]:
 
 
 def _is_gated(error: BaseException | None) -> bool:
-    from huggingface_hub.errors import GatedRepoError
+    from huggingface_hub.utils import GatedRepoError
 
     return error is not None and (isinstance(error, GatedRepoError) or _is_gated(error.__cause__))
 

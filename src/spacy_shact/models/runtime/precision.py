@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...errors import ShactError
-from ..base import cpu_features
+from ..base.device import cpu_has_bf16
 from ..encoders.transformer import Pretrained
 from ..heads.network import Network
 from .int8 import Int8Pass
@@ -23,7 +23,7 @@ _GPU_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPB
 def has_fast_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and cpu_features.has_fast_bf16()
+    return device.type == "cpu" and cpu_has_bf16()
 
 
 def settle_precision(precision: str, device: torch.device) -> str:
