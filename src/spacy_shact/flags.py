@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 from typer import Option
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable)
 
 
 def flag(default: T, help: str, *names: str, panel: str | None = None) -> T:
@@ -31,17 +32,42 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
             parameters.setdefault(new.name, new.replace(kind=Parameter.KEYWORD_ONLY))
 
     def run(**values: Any) -> None:
-        arguments = {name: values.get(name) for name in declared}
-        for name, options in classes.items():
-            given = (f.name for f in _flags(options) if values[f.name] is not None)
-            arguments[name] = options(**{key: values[key] for key in given})
-        command(**arguments)
+        made = {name: _made(options, values) for name, options in classes.items()}
+        command(**{name: values.get(name) for name in declared} | made)
 
     # Not functools.wraps, through which tools would find the parameters as they were.
     run.__name__, run.__doc__ = command.__name__, command.__doc__
     run.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     run.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
     return run
+
+
+def keywords_of(*classes: type) -> Callable[[F], F]:
+    """Show editors and help() the classes' flags in place of a function's `**keywords`."""
+
+    def decorate(function: Any) -> Any:
+        own = signature(function)
+        parameters = {n: p for n, p in own.parameters.items() if p.kind != Parameter.VAR_KEYWORD}
+        for options in classes:
+            for option in _flags(options):
+                parameters.setdefault(option.name, signature(options).parameters[option.name])
+        function.__signature__ = own.replace(parameters=list(parameters.values()))
+        return function
+
+    return decorate
+
+
+def sorted_into(keywords: dict[str, Any], *classes: type) -> list[Any]:
+    """RETURNS an object of each class, made of all the keywords that are its flags."""
+    if unknown := keywords.keys() - {option.name for cls in classes for option in _flags(cls)}:
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    return [_made(options, keywords) for options in classes]
+
+
+def _made(options: type, values: dict[str, Any]) -> Any:
+    """A value that is None leaves the field its default."""
+    names = (option.name for option in _flags(options))
+    return options(**{name: values[name] for name in names if values.get(name) is not None})
 
 
 def _flags(options: Any) -> list[Field]:

@@ -103,8 +103,9 @@ def test_pages_are_read_as_they_are(tmp_path):
     for name, text in pages.items():
         (tmp_path / name).write_bytes(text.encode())
     assert read(tmp_path) == list(pages.items())
+    (tmp_path / "a.HTML").unlink()
     (tmp_path / "c.jsonl").write_text(LINES, "utf-8")  # which a README describes
-    assert [id for id, _ in read(tmp_path)] == ["a.HTML", "b.xml", "a", "b"]
+    assert [id for id, _ in read(tmp_path)] == ["b.xml", "a", "b"]
 
 
 def test_texts_in_memory():

@@ -21,6 +21,7 @@ from ..formats.tools import inception
 from .rows import InputRow, as_json
 
 _FIRST_RECORDS = 100
+_README = "readme.md"
 # A folder's file of any other kind that cannot be read is taken to be no part of the collection.
 _SURELY_INPUT = (".jsonl", ".ndjson", ".parquet", ".spacy")
 _KINDS = (
@@ -94,12 +95,13 @@ class Collection:
 
     def _path_rows(self) -> Iterator[InputRow]:
         files = _data_files(self.files, self.path)
-        # Among pages it is one of them. Anywhere else it describes the data.
-        has_only_pages = all(_suffix(file) in raw_texts.MARKUP_SUFFIXES for file in files)
+        # Among pages a README is one of them. Beside other files it describes them.
+        others = {_suffix(file) for file in files if file.name.lower() != _README}
+        has_pages = not others or not others.isdisjoint(raw_texts.PAGE_SUFFIXES)
         try:
             for file in files:
                 name = file.name if file == self.path else file.relative_to(self.path).as_posix()
-                if file.name.lower() == "readme.md" and not has_only_pages:
+                if file.name.lower() == _README and not has_pages:
                     self.not_read.append(name)
                 else:
                     yield from self._file_rows(file, name)
@@ -114,7 +116,7 @@ class Collection:
         try:
             first = list(islice(rows, 1))
         except ShactError as error:
-            if _suffix(file) in raw_texts.TEXT_SUFFIXES and _suffix(file) != ".xml":
+            if _suffix(file) in raw_texts.TEXT_SUFFIXES:
                 cause = one_line(error).removeprefix(str(file)).lstrip(":0123456789 ")
                 yield InputRow(name, None, name, fault=cause)
             elif _suffix(file) in _SURELY_INPUT:

@@ -18,10 +18,9 @@ from ..formats.spacy_files import docbin
 from ..formats.standoff import brat
 from .archives import Unpacker
 
-_XML = (".xml", ".nxml")
 # A file of these kinds is one text, markup and all, which the pipeline reads past.
-MARKUP_SUFFIXES = (".html", ".htm", ".xhtml", ".md", ".markdown", *_XML)
-TEXT_SUFFIXES = (".txt", *MARKUP_SUFFIXES)
+PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".md", ".markdown", ".nxml")
+TEXT_SUFFIXES = (".txt", *PAGE_SUFFIXES)
 
 
 @dataclass
@@ -102,8 +101,8 @@ def _task(record: Record) -> Record:
 
 
 def _is_one_text(source: InputFile) -> bool:
-    """A .txt file is, unless it has a format's signature or a tag on most lines."""
-    if source.suffix in _XML:
+    """A .txt or .xml file is, unless it has a format's signature, or a tag on most lines."""
+    if source.suffix == ".xml":
         return source.name.name.lower() != "typesystem.xml" and not readers.is_known_xml(source)
     if source.suffix != ".txt":
         return source.suffix in TEXT_SUFFIXES

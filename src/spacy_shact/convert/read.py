@@ -2,11 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec
+from typing import Any
 
 import spacy
 from spacy.language import Language
@@ -14,6 +13,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from ..errors import ShactError
+from ..flags import keywords_of, sorted_into
 from ..formats.base.options import Options, ReadOptions
 from ..formats.base.skip_log import SkipLog
 from ..formats.readers import read_records
@@ -25,7 +25,6 @@ from .agreement import AnnotatorAgreement
 from .converter import gold_documents, read_files
 from .to_doc import make_docs
 
-P = ParamSpec("P")
 # Paths, Docs, dicts or (text, annotations) pairs; a DataFrame; a Hugging Face Dataset.
 Data = str | os.PathLike[str] | Doc | DocBin | Iterable[Any]
 
@@ -100,21 +99,7 @@ def _not_data(fault: str) -> ShactError:
     )
 
 
-def _with_keywords(
-    options: Callable[P, ReadOptions],
-) -> Callable[[Callable[..., list[Doc]]], Callable[Concatenate[Data, P], list[Doc]]]:
-    """Show editors, type checkers and help() the fields of `options` as a function's keywords."""
-
-    def decorate(function: Any) -> Any:
-        data = Parameter("data", Parameter.POSITIONAL_OR_KEYWORD, annotation=Data)
-        keywords = signature(options).parameters.values()
-        function.__signature__ = Signature([data, *keywords], return_annotation=list[Doc])
-        return function
-
-    return decorate
-
-
-@_with_keywords(ReadOptions)
+@keywords_of(ReadOptions)
 def read(data: Data, **keywords: Any) -> list[Doc]:
     """Read annotations as Docs, as `spacy shact convert` does.
 
@@ -128,7 +113,7 @@ def read(data: Data, **keywords: Any) -> list[Doc]:
     Whatever is skipped is listed in one `UserWarning`, with every place if `verbose`.
     Data that cannot be read raises `ShactError`.
     """
-    flags = ReadOptions(**keywords)
+    (flags,) = sorted_into(keywords, ReadOptions)
     conversion = to_docs(data, flags)
     conversion.warn(flags.verbose)
     return conversion.docs
