@@ -1,7 +1,9 @@
 """Annotating shards with one loaded pipeline. Every engine runs this."""
 
 from dataclasses import replace
+from functools import cache
 
+import srsly.msgpack
 from spacy.language import Language
 
 from ..atomic import discard
@@ -76,6 +78,9 @@ _workers: dict[tuple[Job, int], Worker] = {}
 
 def run_in_this_process(job: Job, gpu_id: int, shard: Shard) -> Outcome:
     """For an engine's own processes, which load the pipeline with their first shard."""
+    if not _workers:  # or srsly scans all entry points for each span group that it packs
+        for table in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
+            table.get_all = cache(table.get_all)
     if (job, gpu_id) not in _workers:
         try:
             _workers[job, gpu_id] = Worker(job, load(job, gpu_id))
