@@ -9,8 +9,6 @@ from typing import Any
 
 from numpy import ndarray
 
-from ..spans.annotation import Retention
-
 
 @dataclass
 class MentionArrays:
@@ -45,7 +43,6 @@ class TargetArrays:
     discontinuous_labels: ndarray
     knows_discontinuous: ndarray  # (n_segments,): False where nobody looked for them
     details: DetailTargets | None = None
-    retention: Retention | None = None
 
 
 @dataclass

@@ -24,7 +24,7 @@ def segment_lengths(windows: list[Window]) -> numpy.ndarray:
     return numpy.array(lengths, dtype=numpy.int64)
 
 
-def make_batch(windows: list[Window], traits: Traits, vocab: Vocab, _: Any = None) -> BatchArrays:
+def make_batch(windows: list[Window], traits: Traits, vocab: Vocab) -> BatchArrays:
     prefix, suffix = (numpy.array(ids, dtype=numpy.int64) for ids in (traits.prefix, traits.suffix))
     ids, cases, firsts, ends, window_lengths = [], [], [], [], []
     words: list[str] = []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, get_args, runtime_checkable
+from typing import Any, Literal, Protocol, Self, get_args, runtime_checkable
 
 from numpy import ndarray
 from spacy.language import Language
@@ -81,5 +81,16 @@ class SpanFinder(Predictor, Protocol):
 
     def learn(self, batches: Iterable[BatchArrays], *, weight: float, dropout: float) -> float:
         """Add the gradient of `weight` times the batches' loss. RETURNS that product."""
+
+    def imitate(
+        self, original: Self, batches: Iterable[BatchArrays], labels: ndarray, *, weight: float
+    ) -> float:
+        """The same, for a loss that needs no gold: how far it has moved from a copy of itself.
+
+        labels (n_kept,): the numbers of those whose scores must not move.
+        """
+
+    def vocabulary(self) -> list[str]:
+        """The texts of the encoder's pieces, roughly by frequency. A listener has none."""
 
     def copy(self) -> "SpanFinder": ...

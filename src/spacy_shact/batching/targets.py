@@ -49,7 +49,6 @@ def make_targets(windows: list[Window], schema: Schema, traits: Traits) -> Targe
         discontinuous_cuts=trail_table[:, 1:],
         discontinuous_labels=trail_table[:, 0],
         knows_discontinuous=numpy.array(known),
-        retention=gold.retention if gold else None,
     )
     if traits.has_details and described:
         targets.details = make_detail_targets(described, segment_lengths(windows), schema)

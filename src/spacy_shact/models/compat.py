@@ -9,7 +9,7 @@ from thinc.api import Model
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from ..batching.routing import Route, Survivors, plan_route
+from ..batching.routing import Route, Routing, Survivors
 from ..errors import check_range
 from . import architectures
 from .base.batch import Batch
@@ -53,7 +53,7 @@ class PackedMarkersV1(PackedMarkers):
     ) -> Route | None:
         # Training keeps more, as the pooled head is surer of texts that it has seen.
         floor = self.prune_below / 2 if self.training else self.prune_below
-        return plan_route(batch.layout, spans, best, (best >= floor) | is_gold, self.margin)
+        return Routing(floor, self.margin).plan(batch.layout, spans, best, is_gold)
 
     def correct(
         self, features: Tensor, logits: Tensor, survivors: Survivors, marks: Tensor

@@ -340,6 +340,8 @@ class ShactSpans(TrainablePipe):
             if rehearsal.is_needed:
                 rehearsal.add_pseudo_labels(docs, prepared, crosses)
             losses[self.name] += add_gradients(prepared, self.model, self.schema, self.vocab, drop)
+        if rehearsal.is_needed:
+            rehearsal.rehearse(self.model, prepared, self.vocab)
         if sgd:
             self.finish_update(sgd)
         return losses

@@ -1,49 +1,57 @@
 """Limiting catastrophic forgetting when a trained model is fine-tuned.
 
 A new corpus often marks only some of what the model knows. Read as it stands, it would teach
-the model that the rest occurs nowhere. So, for each label or kind of annotation that the gold
-has not marked so far, the original model's predictions serve as pseudo-labels.
+the model that the rest occurs nowhere. So whatever the gold never marks is kept, in two ways:
 
-That is not enough where the new texts have no such mentions: all pseudo-labels are then negative,
-and 100 sentences on animals cost a model of LitBank 16 points of F1. So the weights that belong to
-those labels are frozen. If a small corpus leaves out most labels, so are the shared weights.
+1. On the corpus, the original model's predictions serve as pseudo-labels.
+2. That holds the model only on text like the corpus, and the old corpus is not at hand. So each
+   update also makes up text from the encoder's vocabulary, on which the model is distilled from
+   the original (pseudo-rehearsal). The text need not make sense, as the target is not a few
+   mentions, but every word's state and every candidate's logits.
 """
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
 
+import numpy
+from numpy.random import choice, randint, random
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
+from ..batching.collate import make_batch
 from ..batching.preprocess import PreparedDoc
 from ..batching.protocol import SpanFinder
 from ..batching.schema import Schema
+from ..batching.segments import training_segments
+from ..batching.windows import group_windows, make_windows
 from ..constants import SURE
-from ..spans.annotation import Annotation, Retention
+from ..spans.annotation import Annotation
+from ..spans.details import Attributes, RelationKey
+from ..spans.discontinuous import MentionKey
+from ..text.words import Words
 from .decode import Decoder
 from .predict import Prediction, predict
 
-_NEW_LABEL_RATE = 5.0  # its weights start at zero, and must learn before the shared ones drift
-_AMPLE_LETTERS = 100_000  # from so much text on, the pseudo-labels hold the shared weights
+_SHARES_REPLACED = (0.0, 0.3, 0.6, 1.0, 1.0)  # of a text's words; each text draws one
 
 
 class Rehearsal:
+    """What one run of training keeps. A new model has nothing to keep."""
+
     def __init__(
         self, model: SpanFinder, schema: Schema, golds: list[Annotation], *, is_flat: bool
     ) -> None:
         traits = model.traits()
         known = schema.labels[: traits.n_known_labels] if traits.is_trained else ()
         self._decoder = Decoder(schema, dict.fromkeys(known, SURE), is_flat)
-        # What no gold has marked so far.
+        # What is kept.
         self.labels = set(known)
         self._attributes = {name for name, _ in schema.attribute_values if known}
         self._relations = {label for label in schema.relation_labels if known}
         self._discontinuous = traits.is_trained and traits.has_discontinuous
-        self._all_labels, self._known = schema.labels, set(known)
-        self._listed: set[str] = set()  # as looked for, so that their absence is to be learned
-        self._has_details = False
-        self._can_freeze = traits.has_tree  # HiTRANS learns no label from its last layer alone
-        self._texts: set[tuple] = set()  # told apart by their length and their mentions
-        self._n_letters = 0
+        self._marks_attributes = self._marks_relations = False
         self.notice(golds)
         self._original = model.copy() if self.is_needed else model
 
@@ -52,34 +60,19 @@ class Rehearsal:
         return bool(self.labels or self._attributes or self._relations or self._discontinuous)
 
     def notice(self, golds: Iterable[Annotation]) -> None:
+        """Stop keeping what this gold marks, or says that its annotators looked for."""
         for gold in golds:
-            self.labels -= gold.labels
-            self._attributes.difference_update(*(gold.attributes or {}).values())
+            self.labels -= gold.labels | (gold.annotated_labels or set())
+            attributes = {name for values in (gold.attributes or {}).values() for name in values}
+            self._attributes -= attributes
             self._relations -= {relation.label for relation in gold.relations or []}
-            self._discontinuous &= all(mention.is_continuous for mention in gold.mentions)
-            self._listed |= gold.annotated_labels or set()
-            self._has_details |= bool(gold.relations or any((gold.attributes or {}).values()))
-            text = (len(gold.unknown), *gold.mentions)
-            if self._n_letters < _AMPLE_LETTERS and text not in self._texts:
-                self._texts.add(text)
-                self._n_letters += len(gold.unknown)
-
-    @property
-    def retention(self) -> Retention:
-        kept = self.labels - self._listed
-        rates = [
-            float(label not in kept) if label in self._known else _NEW_LABEL_RATE
-            for label in self._all_labels
-        ]
-        is_narrow = 2 * len(kept) >= len(self._known) and self._n_letters < _AMPLE_LETTERS
-        keeps_shared = is_narrow and self._can_freeze
-        keeps_details = bool(self._attributes or self._relations) and not self._has_details
-        return Retention(tuple(rates), keeps_shared, self._discontinuous, keeps_details)
+            self._discontinuous &= not gold.has_discontinuous
+            self._marks_attributes |= bool(attributes)
+            self._marks_relations |= bool(gold.relations)
 
     def add_pseudo_labels(
         self, docs: list[Doc], prepared: list[PreparedDoc], cross_paragraphs: bool
     ) -> None:
-        """Add the pseudo-labels to the gold of the prepared Docs."""
         annotated = [
             (doc, ready, ready.gold)
             for doc, ready in zip(docs, prepared, strict=True)
@@ -92,47 +85,97 @@ class Rehearsal:
             cross_paragraphs=cross_paragraphs,
             also_describe=[gold for _, _, gold in annotated],
         )
-        retention = self.retention
         for (_, ready, gold), found in zip(annotated, results, strict=True):
-            ready.gold = replace(self._add(gold, found), retention=retention)
+            ready.gold = self._completed(gold, found)
 
-    def _add(self, gold: Annotation, found: Prediction) -> Annotation:
-        # A Doc that lists a label says that its annotators looked for it.
-        listed, own = gold.annotated_labels, set(gold.mentions)
-        labels = self.labels - (listed or set())
-        scores = {
-            # A mention that lost to an overlapping one must not become gold.
-            mention: score if mention in found.accepted else min(score, SURE - 0.01)
-            for mention, score in found.scores.items()
-            if mention.label in labels or (self._discontinuous and not mention.is_continuous)
+    def _completed(self, gold: Annotation, found: Prediction) -> Annotation:
+        added = {
+            mention
+            for mention in found.accepted
+            if mention.label in self.labels or (self._discontinuous and not mention.is_continuous)
         }
-        gold = gold.with_scores(scores)
-        if listed is not None:
-            gold = replace(gold, annotated_labels=listed | labels)
+        whole = replace(gold, mentions=sorted({*gold.mentions, *added}))
+        whole.unjudged = frozenset(self.labels)  # their scores are left to distillation
+        # A head of whose kinds the corpus has nothing is left out of the loss, and so as it is.
         if self._discontinuous:
-            gold = replace(gold, knows_discontinuous=True)
-        mentions = set(gold.mentions)
+            whole = replace(whole, knows_discontinuous=False)
+        if not self._marks_attributes and not self._marks_relations:
+            return replace(whole, attributes=None, relations=None)
+        return replace(
+            whole,
+            attributes=self._attributes_of(gold, found, set(whole.mentions)),
+            relations=self._relations_of(gold, found, set(whole.mentions)),
+        )
 
-        if found.attributes is not None:
-            attributes = {
-                mention: dict(values) for mention, values in (gold.attributes or {}).items()
-            }
-            for mention in mentions & found.attributes.keys():
-                is_silent = gold.attributes is None or mention not in own
-                for name, value in found.attributes[mention].items():
-                    if is_silent or name in self._attributes:
-                        attributes.setdefault(mention, {})[name] = value
-            gold = replace(gold, attributes=attributes)
-        if found.relations is not None:
-            added = [
-                relation
-                for relation in found.relations
-                if {*relation[:2]} <= mentions
-                and (
-                    gold.relations is None
-                    or relation.label in self._relations
-                    or not {*relation[:2]} <= own
-                )
-            ]
-            gold = replace(gold, relations=[*(gold.relations or []), *added])
-        return gold
+    def _attributes_of(
+        self, gold: Annotation, found: Prediction, mentions: set[MentionKey]
+    ) -> dict[MentionKey, Attributes] | None:
+        """The gold's, and the original's that are kept or belong to a pseudo-labelled mention."""
+        if found.attributes is None or (gold.attributes is None and self._marks_attributes):
+            return gold.attributes
+        attributes, own = dict(gold.attributes or {}), set(gold.mentions)
+        for mention in mentions & found.attributes.keys():
+            values = found.attributes[mention].items()
+            kept = {k: v for k, v in values if k in self._attributes or mention not in own}
+            attributes[mention] = attributes.get(mention, {}) | kept
+        return attributes
+
+    def _relations_of(
+        self, gold: Annotation, found: Prediction, mentions: set[MentionKey]
+    ) -> list[RelationKey] | None:
+        """The gold's, and the original's that are kept or touch a pseudo-labelled mention."""
+        if found.relations is None or (gold.relations is None and self._marks_relations):
+            return gold.relations
+        relations, own = list(gold.relations or []), set(gold.mentions)
+        for relation in found.relations:
+            ends = {relation.head, relation.tail}
+            if ends <= mentions and (relation.label in self._relations or not ends <= own):
+                relations.append(relation)
+        return relations
+
+    @cached_property
+    def _vocabulary(self) -> list[str]:
+        words = [piece for piece in self._original.vocabulary() if piece.isalnum()]
+        return sorted(words, key=lambda word: len(word) == 1)  # single letters are rare as words
+
+    def rehearse(self, model: SpanFinder, prepared: list[PreparedDoc], vocab: Vocab) -> None:
+        """Add the gradient of distillation, on as much made-up text as these Docs have."""
+        traits, own_vocab = model.traits(), Vocab()  # the pipeline's would keep every word
+        docs = [
+            Doc(own_vocab, scramble(doc.words.texts[start:end], self._vocabulary))
+            for doc in prepared
+            if doc.gold is not None
+            for start, end in pairwise(training_segments(doc, traits.capacity))
+        ]
+        words = [Words.of(doc) for doc in docs]
+        kept = numpy.flatnonzero([label in self.labels for label in self._decoder.schema.labels])
+        texts, tokens = [w.texts for w in words], [w.tokens for w in words]
+        with model.read(docs, texts, tokens, is_train=False) as pieces:
+            windows = []
+            for doc in map(PreparedDoc, words, pieces):
+                boundaries = training_segments(doc, traits.capacity)
+                windows += make_windows(doc, boundaries, traits.capacity, context=0)
+            batches = (make_batch(group, traits, vocab) for group in group_windows(windows, traits))
+            model.imitate(self._original, batches, kept, weight=1 / max(sum(map(len, words)), 1))
+
+
+def scramble(words: list[str], vocabulary: list[str]) -> list[str]:
+    """Replace some or all of a text's words at random. vocabulary: the most frequent first.
+
+    The draws are numpy's: Python's generator is left to order the corpus, which a resume repeats.
+    """
+
+    def frequent_word() -> str:  # by Zipf's law
+        return vocabulary[int(len(vocabulary) ** random()) - 1]
+
+    def made_up_word() -> str:
+        if not vocabulary or random() < 0.15:
+            return words[randint(len(words))]  # which brings in punctuation and numbers
+        word = frequent_word() if random() < 0.75 else vocabulary[randint(len(vocabulary))]
+        if random() < 0.1:
+            word += frequent_word()  # a rare word, of several pieces
+        case = random()
+        return word.title() if case < 0.12 else word.upper() if case < 0.15 else word
+
+    share = choice(_SHARES_REPLACED)
+    return [made_up_word() if random() < share else word for word in words]

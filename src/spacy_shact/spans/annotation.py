@@ -22,15 +22,6 @@ class Unaligned(NamedTuple):
     original: MentionKey  # in letters
 
 
-class Retention(NamedTuple):
-    """What fine-tuning must not change, because the corpus does not mark it."""
-
-    label_rates: tuple[float, ...]  # of each label's own weights, as a share of the learning rate
-    keeps_shared: bool  # the weights that all labels use
-    keeps_discontinuous: bool
-    keeps_details: bool  # attributes and relations
-
-
 @dataclass
 class Annotation:
     """Offsets count letters (see `letters_before`), or words after `in_words`."""
@@ -47,7 +38,6 @@ class Annotation:
     annotated_labels: frozenset[str] | None = None  # None: all labels were looked for
     unjudged: frozenset[str] = frozenset()  # labels that the whole data set leaves out
     unaligned: list[Unaligned] = field(default_factory=list)
-    retention: Retention | None = None  # in fine-tuning
     is_taught: bool = False  # by another pipeline
     source_id: str | int | None = None  # what the Doc was called in the annotation tool
 

@@ -15,10 +15,12 @@ _NEVER = -1e4  # a logit whose score is exactly zero
 class LabelLayer(nn.Module):
     """A linear layer with one output per label, which can grow."""
 
-    def __init__(self, width: int, prior: float = -6.0) -> None:
-        """prior: a new label's logit. Nearly all candidates are wrong, so it starts low."""
+    def __init__(self, width: int, prior: float = -6.0, later_prior: float | None = None) -> None:
+        """prior: a new label's logit. Nearly all candidates are wrong, so it starts low.
+        later_prior: the same, if it is another for the labels that follow the first ones.
+        """
         super().__init__()
-        self.prior = prior
+        self.prior, self.later_prior = prior, later_prior
         self.weight = nn.Parameter(torch.zeros(0, width))
         self.bias = nn.Parameter(torch.zeros(0))
         # Labels beyond these stay silent, so that adding one changes no result: not through
@@ -28,8 +30,10 @@ class LabelLayer(nn.Module):
     def resize(self, n_labels: int, n_known: int) -> None:
         self.n_known = n_known
         if n_new := n_labels - len(self.bias):
+            is_later = len(self.bias) > 0 and self.later_prior is not None
+            prior = self.later_prior if is_later else self.prior
             self.weight = nn.Parameter(pad(self.weight.detach(), (0, 0, 0, n_new)))
-            self.bias = nn.Parameter(pad(self.bias.detach(), (0, n_new), value=self.prior))
+            self.bias = nn.Parameter(pad(self.bias.detach(), (0, n_new), value=prior))
 
     def forward(self, states: Tensor) -> Tensor:
         """states (n_spans, width) -> logits (n_spans, n_labels), in float32 at any precision."""

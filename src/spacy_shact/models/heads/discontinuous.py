@@ -80,7 +80,8 @@ class DiscontinuousHead(nn.Module):
         nn.init.constant_(logit.bias, -5.0)
         self.steps = nn.ModuleList(_Step() for _ in trails.STEP_KINDS)
         self.naming = nn.Sequential(nn.Linear(_WIDTH, _WIDTH), nn.GELU())
-        self.labels = LabelLayer(_WIDTH, prior=-2.0)
+        # Fine-tuning may add a label and never train this head, which must then not give it.
+        self.labels = LabelLayer(_WIDTH, prior=-2.0, later_prior=-6.0)
 
     def open(self, pieces: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """pieces (n_pieces, encoder_width): the encoder's last states.

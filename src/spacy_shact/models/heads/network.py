@@ -1,6 +1,11 @@
 """What an architecture provides."""
 
+from typing import Self
+
+import numpy
+import torch
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
 from ...batching.arrays import Candidates
 from ..base.batch import Batch
@@ -8,6 +13,9 @@ from ..base.label_layer import LabelLayer
 from ..encoders.base import Encoded, Encoder
 from .details import DetailsHead
 from .discontinuous import DiscontinuousHead
+
+# Of distillation. On made-up text most scores are near zero, and at 1 would say little.
+_TEMPERATURE = 3.0
 
 
 class Network(nn.Module):
@@ -30,7 +38,7 @@ class Network(nn.Module):
         self.n_labels = self.n_known_labels = 0
 
     def predict(self, batch: Batch) -> Candidates:
-        encoded = self.encode(batch, None)
+        encoded = self.encode(batch)
         found = self.find_spans(encoded, batch)
         if self.gap_finder is not None:
             found.trails = self.gap_finder.predict(encoded.layers[-1], batch)
@@ -38,10 +46,10 @@ class Network(nn.Module):
             found.word_states = self.details.word_states(encoded.layers[-1], batch)
         return found
 
-    def loss(self, batch: Batch, step: int) -> Tensor:
-        """RETURNS the sum over the batch. `step` counts the updates so far."""
-        encoded = self.encode(batch, step)
-        loss = self.span_loss(encoded, batch, step)
+    def loss(self, batch: Batch) -> Tensor:
+        """RETURNS the sum over the batch."""
+        encoded = self.encode(batch)
+        loss = self.span_loss(encoded, batch)
         if self.gap_finder is not None:
             # Through the encoder, this loss costs the continuous spans more than it gains.
             loss = loss + self.gap_finder.loss(encoded.layers[-1].detach(), batch)
@@ -49,14 +57,37 @@ class Network(nn.Module):
             loss = loss + self.details.loss(encoded.layers[-1], batch, batch.targets.details)
         return loss
 
-    def encode(self, batch: Batch, step: int | None) -> Encoded:
-        """Run the encoder, once for all heads. step: None outside training."""
+    def drift(self, batch: Batch, original: Self, labels: numpy.ndarray) -> Tensor:
+        """The loss of distillation from the network as it was, summed over the batch's words.
+
+        All heads read the encoder's last states, so holding those protects them all.
+        labels (n_kept,): the numbers of those whose logits are held too.
+        """
+        with torch.no_grad():
+            before = original.encode(batch)
+        after = self.encode(batch)
+        loss = self.span_drift(after, batch, original, before, batch.upload(labels))
+        if after.layers:
+            states, wanted = after.layers[-1].float(), before.layers[-1].float()
+            variance = wanted.var(dim=0, correction=0).mean()  # encoders differ in scale
+            error = mse_loss(states, wanted) / variance.clamp(min=1e-4)
+            loss = loss + error * len(batch.first_pieces)
+        return loss
+
+    def encode(self, batch: Batch) -> Encoded:
+        """Run the encoder, once for all heads."""
         raise NotImplementedError
 
     def find_spans(self, encoded: Encoded, batch: Batch) -> Candidates:
         raise NotImplementedError
 
-    def span_loss(self, encoded: Encoded, batch: Batch, step: int) -> Tensor:
+    def span_loss(self, encoded: Encoded, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def span_drift(
+        self, encoded: Encoded, batch: Batch, original: Self, before: Encoded, labels: Tensor
+    ) -> Tensor:
+        """The same for the spans. before: the original's states."""
         raise NotImplementedError
 
     def resize(self, n_labels: int, n_known: int) -> None:
@@ -88,3 +119,10 @@ class Network(nn.Module):
 
     def restore_kept_weights(self, weights: dict[str, Tensor]) -> None:
         pass
+
+
+def logit_drift(logits: Tensor, wanted: Tensor, labels: Tensor) -> Tensor:
+    """Distillation (Hinton et al. 2015) of these labels. logits, wanted (n_spans, n_labels)."""
+    logits, wanted = (x.index_select(1, labels) / _TEMPERATURE for x in (logits, wanted))
+    loss = binary_cross_entropy_with_logits(logits, wanted.sigmoid(), reduction="sum")
+    return loss * _TEMPERATURE**2

@@ -4,6 +4,8 @@ Unlike the paper's softmax, each label has its own sigmoids, as in the default m
 thresholds, partly labelled data and `add_label` then work the same in both.
 """
 
+from typing import Self
+
 import numpy
 import torch
 from numpy import ndarray
@@ -16,7 +18,7 @@ from ..base.batch import Batch
 from ..base.device import fetch
 from ..base.label_layer import LabelLayer, Sigmoid
 from ..encoders.base import Encoded, Encoder
-from ..heads.network import Network
+from ..heads.network import Network, logit_drift
 from .embeddings import BiLstm, Fusion
 from .span_stack import BottomUp, Layer, TopDown, make_layers
 
@@ -50,7 +52,7 @@ class Hitrans(Network):
         self.continues = LabelLayer(width)
         self.output = Sigmoid()
 
-    def encode(self, batch: Batch, step: int | None) -> Encoded:
+    def encode(self, batch: Batch) -> Encoded:
         return self.encoder(batch) if self.fusion.language_model else Encoded([])
 
     def _read(self, encoded: Encoded, batch: Batch) -> tuple[ndarray, Tensor, Layer | None]:
@@ -78,7 +80,7 @@ class Hitrans(Network):
         kept = scores.max(axis=1) >= SCORE_FLOOR
         return Candidates(spans[kept], scores[kept], ~kept[kept], None)
 
-    def span_loss(self, encoded: Encoded, batch: Batch, step: int) -> Tensor:
+    def span_loss(self, encoded: Encoded, batch: Batch) -> Tensor:
         spans, states, top = self._read(encoded, batch)
         truth, is_known = look_up(spans, batch.targets, batch.layout.segments)
         known, loss = batch.upload(is_known), states.new_zeros(())
@@ -87,6 +89,16 @@ class Hitrans(Network):
             truth[rows], inside = _encode_tags(top, sure(batch.targets), truth.shape[1])
             loss = self.output.loss(self.continues(states[rows]), batch.upload(inside), known[rows])
         return loss + self.output.loss(self.begins(states), batch.upload(truth), known)
+
+    def span_drift(
+        self, encoded: Encoded, batch: Batch, original: Self, before: Encoded, labels: Tensor
+    ) -> Tensor:
+        with torch.no_grad():
+            _, old_states, _ = original._read(before, batch)
+            begins, continues = original.begins(old_states), original.continues(old_states)
+        _, states, _ = self._read(encoded, batch)
+        loss = logit_drift(self.begins(states), begins, labels)
+        return loss + logit_drift(self.continues(states), continues, labels)
 
 
 def _encode_tags(top: Layer, gold: TargetArrays, n_labels: int) -> tuple[ndarray, ndarray]:

@@ -20,7 +20,6 @@ from ...batching.protocol import SpanFinder, Traits
 from ...batching.schema import Schema
 from ...batching.wordpieces import Pieces
 from ...errors import ShactError, check_range
-from ...spans.annotation import Retention
 from ..adapter.weights import start_from_adapter
 from ..base.batch import Batch
 from ..base.device import fetch
@@ -33,7 +32,6 @@ from ..encoders.transformer import Pretrained
 from ..heads.network import Network
 from .optimizer import Key, Learner, Warmup, step, swapped
 from .precision import convert, has_fast_bf16, running_in, settle_precision
-from .retention import frozen_for, rate_share, stepping_rows
 from .serialize import Saved, reading_saved
 from .threads import run_on_free_cores
 
@@ -65,7 +63,6 @@ class SpanModel(Model):
         self._run: Callable[[SpanFinder, list[Doc]], object] | None = None
         self._network: Network | None = None
         self._converted: dict[str, Network] = {}  # by precision, until the weights change
-        self._retention: Retention | None = None  # of the gradients that wait for their step
 
     @property
     def network(self) -> Network:
@@ -128,8 +125,8 @@ class SpanModel(Model):
 
     def _set_network(self, network: Network, device: torch.device) -> None:
         """For a network that is new, or has new parts."""
-        use_fast_layers(network)
-        self._network, self._converted = network.to(device).eval(), {}
+        use_fast_layers(network.to(device))
+        self._network, self._converted = network.eval(), {}
 
     def split(self, words: list[str], first_row: int = 0) -> Pieces:
         """first_row: where these words start in a listener's table."""
@@ -138,6 +135,10 @@ class SpanModel(Model):
             return encoder.split(words)
         offsets = numpy.arange(len(words) + 1)
         return Pieces(first_row + offsets[:-1], numpy.zeros_like(offsets[:-1]), offsets)
+
+    def vocabulary(self) -> list[str]:
+        encoder = self.network.encoder
+        return encoder.split.piece_texts() if isinstance(encoder, Pretrained) else []
 
     @contextmanager
     def read(
@@ -179,26 +180,35 @@ class SpanModel(Model):
         for module in self.network.modules():
             if isinstance(module, nn.Dropout):
                 module.p = dropout
-        passes = (partial(self._add_gradient, batch, weight) for batch in batches)
         self.network.train()  # for the backward pass too, where a classifier may recompute states
         try:
-            return float(sum(map(run_on_free_cores, passes), 0.0))
+            return self._backpropagate(self.network.loss, batches, weight)
         finally:
             self.network.eval()
 
-    def _add_gradient(self, arrays: BatchArrays, weight: float) -> Tensor:
-        """RETURNS the batch's loss times `weight`, still on the device."""
-        batch = Batch.from_arrays(arrays, self.device)
+    def imitate(
+        self, original: Any, batches: Iterable[BatchArrays], labels: numpy.ndarray, *, weight: float
+    ) -> float:
+        # Without dropout, so that a model which has not changed gets no gradient.
+        drift = partial(self.network.drift, original=original.network, labels=labels)
+        return self._backpropagate(drift, batches, weight)
+
+    def _backpropagate(
+        self, loss_of: Callable[[Batch], Tensor], batches: Iterable[BatchArrays], weight: float
+    ) -> float:
+        device = self.device
         # bfloat16 has the range of float32, so gradients can add up without a scaler.
-        precision = "bf16" if self.mixed_precision and has_fast_bf16(batch.device) else "fp32"
-        self._retention = batch.targets.retention
-        with frozen_for(self.network, self._retention):
-            with running_in(precision, batch.device):
-                loss = self.network.loss(batch, self.network.n_updates) * weight
+        precision = "bf16" if self.mixed_precision and has_fast_bf16(device) else "fp32"
+
+        def add_gradient(arrays: BatchArrays) -> Tensor:
+            with running_in(precision, device):
+                loss = loss_of(Batch.from_arrays(arrays, device)) * weight
             if loss.requires_grad:
-                with running_in("fp32", batch.device):
+                with running_in("fp32", device):
                     loss.backward()
-        return loss.detach()
+            return loss.detach()  # left on the device, which is waited for only once
+
+        return float(sum(run_on_free_cores(partial(add_gradient, batch)) for batch in batches))
 
     def finish_update(self, optimizer: Optimizer) -> None:
         n_updates = optimizer.nr_update[self.id, "updates"]  # with this optimizer
@@ -208,11 +218,9 @@ class SpanModel(Model):
             if parameter.grad is not None
         ]
         if learners:
-            network = self.network
-            with stepping_rows(network, self._retention):
-                run_on_free_cores(partial(step, optimizer, learners))
+            run_on_free_cores(partial(step, optimizer, learners))
             optimizer.nr_update[self.id, "updates"] += 1
-            network.count_update()
+            self.network.count_update()
             self._converted = {}
         super().finish_update(optimizer)  # for the transformer that has replaced a listener
 
@@ -224,7 +232,6 @@ class SpanModel(Model):
             scale = self.source.head_lr_scale
         else:
             scale = self.source.lr_scale if is_encoder else 1.0
-        scale *= rate_share(name, self._retention)
         is_fine_tuning = self.network.n_updates > n_updates
         return scale * self.warmup.share(n_updates, is_fine_tuning, is_encoder, is_label)
 

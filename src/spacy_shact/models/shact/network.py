@@ -17,7 +17,7 @@ from ..base.batch import Batch
 from ..base.device import fetch
 from ..base.label_layer import Sigmoid
 from ..encoders.base import Encoded, Encoder
-from ..heads.network import Network
+from ..heads.network import Network, logit_drift
 from .classifiers.pooled import Classifier
 from .distances import GapTree, RankLoss, RatioLoss, Space
 from .targets import ClassWeights, Training, spread_truth
@@ -47,8 +47,12 @@ class Shact(Network):
         # In a tuple, so that torch does not train it.
         self._after_warmup: tuple[nn.Module, ...] = ()
 
-    def encode(self, batch: Batch, step: int | None) -> Encoded:
-        with torch.set_grad_enabled(step is not None and step >= self.schedule.warmup_steps):
+    @property
+    def _is_warming_up(self) -> bool:
+        return self.n_updates < self.schedule.warmup_steps
+
+    def encode(self, batch: Batch) -> Encoded:
+        with torch.set_grad_enabled(torch.is_grad_enabled() and not self._is_warming_up):
             return self.encoder(batch, self.classifier.n_memory_layers)
 
     def nodes(self, space: Space, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -61,13 +65,13 @@ class Shact(Network):
         spans, distances, scores = fetch(nodes, heights, self.output.scores(verdict.logits))
         return scored_nodes(spans, distances, verdict.rows, scores)
 
-    def span_loss(self, encoded: Encoded, batch: Batch, step: int) -> Tensor:
+    def span_loss(self, encoded: Encoded, batch: Batch) -> Tensor:
         segments, space = batch.layout.segments, self.projection(encoded, batch)
         gold = distinct(sure(batch.targets).spans)
         segment = segments.row[gold[:, :1]]
         in_segments = numpy.hstack([segment, gold - segments.offsets[segment]])  # (n_gold, 3)
         loss = self.tree_loss(space, batch.upload(in_segments))
-        if step < self.schedule.warmup_steps:
+        if self._is_warming_up:
             return loss
 
         with torch.no_grad():
@@ -88,6 +92,25 @@ class Shact(Network):
         for stage in self.classifier(self.encoder, encoded, batch, batch.upload(spans), is_gold):
             wanted = (batch.upload(table[stage.rows]) for table in (truth, weights))
             loss = loss + self.output.loss(stage.logits, *wanted)
+        return loss
+
+    def span_drift(
+        self, encoded: Encoded, batch: Batch, original: Self, before: Encoded, labels: Tensor
+    ) -> Tensor:
+        """Of the tree's distances, and of each verdict on the nodes of the original's tree."""
+        with torch.no_grad():
+            old_space = original.projection(before, batch)
+            nodes, _ = original.nodes(old_space, batch)
+            old_stages = original.classifier(original.encoder, before, batch, nodes)
+        errors = (self.projection(encoded, batch).gaps - old_space.gaps).square().flatten()
+        loss = errors.index_select(0, batch.upload(batch.layout.gap_cells)).sum()
+
+        survived = numpy.isin(numpy.arange(len(nodes)), old_stages[-1].rows)
+        stages = self.classifier(self.encoder, encoded, batch, nodes, survived)
+        for stage, old in zip(stages, old_stages, strict=True):
+            # Both list their spans in one order, and this one has all of the original's.
+            shared = batch.upload(numpy.flatnonzero(numpy.isin(stage.rows, old.rows)))
+            loss = loss + logit_drift(stage.logits.index_select(0, shared), old.logits, labels)
         return loss
 
     def _frozen_after_warmup(self) -> nn.Module:

@@ -1,10 +1,12 @@
 """The default classifier: each candidate gets only as much work as its doubt deserves."""
 
+from functools import partial
+
 import numpy
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from ....batching.routing import Markers, Route, Survivors, plan_route
+from ....batching.routing import Markers, Route, Routing, Survivors, follow_route
 from ...base.batch import Batch
 from ...base.device import fetch, upload
 from ...base.label_layer import LabelLayer
@@ -51,21 +53,17 @@ class PackedMarkers(Classifier):
         features = self.pooled.features(encoded, batch, spans)
         first = Stage(numpy.arange(len(spans)), self.pooled.judge(features))
         on_host, best = fetch(spans, first.logits.amax(dim=1).sigmoid())
-        if (route := self._plan(batch, on_host, best, is_gold)) is None:
-            return [first, Stage(first.rows[:0], first.logits[:0])]
-        marks = features.new_zeros(len(route.survivors.rows), features.shape[1])
-        if route.markers is not None:
-            found = self.mark(encoder, encoded, features, route.markers)
-            marks = marks.index_add(0, batch.upload(route.marked), found.to(marks.dtype))
-        logits = self.correct(features, first.logits, route.survivors, marks)
-        return [first, Stage(route.survivors.rows, logits)]
+        route = self._plan(batch, on_host, best, is_gold)
+        mark = partial(self.mark, encoder, encoded, features)
+        correct = partial(self.correct, features, first.logits)
+        second = follow_route(route, features, first.logits, mark, correct, batch.upload)
+        return [first, Stage(*second)]
 
     def _plan(
         self, batch: Batch, spans: numpy.ndarray, best: numpy.ndarray, is_gold: numpy.ndarray | bool
     ) -> Route | None:
         share = max(4, int(_TRAINING_SHARE * len(batch.first_pieces))) if self.training else None
-        survives = (best >= self.prune_below) | is_gold
-        return plan_route(batch.layout, spans, best, survives, self.margin, share)
+        return Routing(self.prune_below, self.margin).plan(batch.layout, spans, best, is_gold, share)
 
     def mark(
         self, encoder: Encoder, encoded: Encoded, features: Tensor, markers: Markers

@@ -1,1 +1,0 @@
-from .clustering import list_nodes  # noqa: F401
