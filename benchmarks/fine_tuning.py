@@ -87,7 +87,9 @@ def _f1(nlp: Language, docs: list[Doc], labels: set[str]) -> dict[str, float]:
     """On raw text: for these labels together, and for each."""
 
     def spans(doc: Doc, wanted: set[str]) -> set[tuple[int, int, str]]:
-        return {(s.start_char, s.end_char, s.label_) for s in doc.spans["shact"] if s.label_ in wanted}
+        return {
+            (s.start_char, s.end_char, s.label_) for s in doc.spans["shact"] if s.label_ in wanted
+        }
 
     groups = {"all": labels} | {label: {label} for label in sorted(labels)}
     scores = {name: PRFScore() for name in groups}

@@ -1,7 +1,6 @@
 """Windows as the arrays that a model takes."""
 
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy
 from spacy.vocab import Vocab

@@ -49,11 +49,11 @@ class PackedMarkersV1(PackedMarkers):
         self.labels.prior = self.pooled.labels.prior
 
     def _plan(
-        self, batch: Batch, spans: numpy.ndarray, best: numpy.ndarray, is_gold: numpy.ndarray | bool
+        self, batch: Batch, spans: numpy.ndarray, best: numpy.ndarray, keep: numpy.ndarray | bool
     ) -> Route | None:
         # Training keeps more, as the pooled head is surer of texts that it has seen.
         floor = self.prune_below / 2 if self.training else self.prune_below
-        return Routing(floor, self.margin).plan(batch.layout, spans, best, is_gold)
+        return Routing(floor, self.margin).plan(batch.layout, spans, best, keep)
 
     def correct(
         self, features: Tensor, logits: Tensor, survivors: Survivors, marks: Tensor

@@ -36,7 +36,7 @@ from .rehearsal import Rehearsal
 from .terms.lexicon import Lexicon
 from .terms.term_list import TermList
 from .update import add_gradients
-from .whole_doc.rules import RULES
+from .whole_doc import RULES
 from .whole_doc.short_forms import marks_short_forms
 
 logger = logging.getLogger("spacy")

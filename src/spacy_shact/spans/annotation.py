@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy
 
-from ..constants import SURE
 from ..errors import ShactError
 from ..text.words import Words
 from .details import Attributes, RelationKey
@@ -72,10 +71,6 @@ class Annotation:
     def looked_for(self, label: str) -> bool:
         is_listed = self.annotated_labels is None or label in self.annotated_labels
         return is_listed and label not in self.unjudged
-
-    def with_scores(self, scores: dict[MentionKey, float]) -> "Annotation":
-        sure = {mention for mention, score in scores.items() if score >= SURE}
-        return replace(self, mentions=sorted({*self.mentions, *sure}), scores=self.scores | scores)
 
     def in_words(self, words: Words) -> "Annotation":
         """From letters to the words of any Doc with the same text."""

@@ -48,22 +48,22 @@ class PackedMarkers(Classifier):
         encoded: Encoded,
         batch: Batch,
         spans: Tensor,
-        is_gold: numpy.ndarray | bool = False,
+        keep: numpy.ndarray | bool = False,
     ) -> list[Stage]:
         features = self.pooled.features(encoded, batch, spans)
         first = Stage(numpy.arange(len(spans)), self.pooled.judge(features))
         on_host, best = fetch(spans, first.logits.amax(dim=1).sigmoid())
-        route = self._plan(batch, on_host, best, is_gold)
+        route = self._plan(batch, on_host, best, keep)
         mark = partial(self.mark, encoder, encoded, features)
         correct = partial(self.correct, features, first.logits)
         second = follow_route(route, features, first.logits, mark, correct, batch.upload)
         return [first, Stage(*second)]
 
     def _plan(
-        self, batch: Batch, spans: numpy.ndarray, best: numpy.ndarray, is_gold: numpy.ndarray | bool
+        self, batch: Batch, spans: numpy.ndarray, best: numpy.ndarray, keep: numpy.ndarray | bool
     ) -> Route | None:
         share = max(4, int(_TRAINING_SHARE * len(batch.first_pieces))) if self.training else None
-        return Routing(self.prune_below, self.margin).plan(batch.layout, spans, best, is_gold, share)
+        return Routing(self.prune_below, self.margin).plan(batch.layout, spans, best, keep, share)
 
     def mark(
         self, encoder: Encoder, encoded: Encoded, features: Tensor, markers: Markers

@@ -36,7 +36,7 @@ class PerCandidate(Classifier):
         encoded: Encoded,
         batch: Batch,
         spans: Tensor,
-        is_gold: numpy.ndarray | bool = False,
+        keep: numpy.ndarray | bool = False,
     ) -> list[Stage]:
         assert isinstance(encoder, Pretrained)
         vectors = torch.cat([encoder.piece_vectors(batch), self.markers])

@@ -28,9 +28,9 @@ class Classifier(nn.Module):
         encoded: Encoded,
         batch: Batch,
         spans: Tensor,
-        is_gold: numpy.ndarray | bool = False,
+        keep: numpy.ndarray | bool = False,
     ) -> list[Stage]:
-        """spans (n_spans, 2). is_gold (n_spans,): these must not be pruned."""
+        """spans (n_spans, 2). keep (n_spans,): these must not be pruned."""
         raise NotImplementedError
 
 
@@ -73,6 +73,6 @@ class Pooled(Classifier):
         encoded: Encoded,
         batch: Batch,
         spans: Tensor,
-        is_gold: numpy.ndarray | bool = False,
+        keep: numpy.ndarray | bool = False,
     ) -> list[Stage]:
         return [Stage(numpy.arange(len(spans)), self.judge(self.features(encoded, batch, spans)))]
