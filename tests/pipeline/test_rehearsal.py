@@ -1,4 +1,10 @@
-import pytest
+from collections import Counter
+
+import numpy
+
+from spacy_shact.batching.preprocess import open_docs
+from spacy_shact.pipeline.rehearsal import Rehearsal, scramble
+from spacy_shact.spans.gold import gold_of
 
 from ..examples import NESTED, examples_of, fit, found
 
@@ -24,21 +30,45 @@ def test_a_label_that_annotators_looked_for_is_unlearned(nlp):
     assert found(nlp("Ada left Leeds .")) == {("Ada", "PER")}
 
 
-def weights_of(nlp):
-    network = nlp.get_pipe("shact_spans").model.network
-    return {name: parameter.detach().clone() for name, parameter in network.named_parameters()}
+def test_what_the_new_texts_never_show_is_kept_too(any_nlp):
+    texts = [example.reference.text for example in examples_of(any_nlp, NESTED)]
+    before = [found(doc) for doc in any_nlp.pipe(texts)]
+    examples = examples_of(any_nlp, ["it [rained]EVENT and then it [rained]EVENT ."])
+    any_nlp.get_pipe("shact_spans").adapt(examples)
+    fit(any_nlp, examples, steps=60, optimizer=any_nlp.resume_training())
+    after = [found(doc) for doc in any_nlp.pipe(texts)]
+    assert ("rained", "EVENT") in after[-1]
+    assert [{span for span in spans if span[1] != "EVENT"} for spans in after] == before
 
 
-@pytest.mark.parametrize(
-    ("text", "kept_rows", "is_shared_kept"),
-    [("[Ada]PER left .", [0, 1], True), ("[Ada]PER left [Leeds]LOC .", [1], False)],
-)
-def test_the_weights_behind_unmarked_labels_do_not_move(nlp, text, kept_rows, is_shared_kept):
-    assert nlp.get_pipe("shact_spans").labels == ("LOC", "ORG", "PER")
-    before = weights_of(nlp)
-    fit(nlp, examples_of(nlp, [text]), steps=3, optimizer=nlp.resume_training())
-    after = weights_of(nlp)
-    moved = {name for name in before if not before[name].equal(after[name])}
-    rows = {name for name in before if ".labels." in name}
-    assert moved & rows and (moved <= rows) == is_shared_kept
-    assert all(before[name][kept_rows].equal(after[name][kept_rows]) for name in rows)
+def test_only_a_model_that_has_moved_is_pulled_back(any_nlp):
+    pipe, examples = any_nlp.get_pipe("shact_spans"), examples_of(any_nlp, ["it rained a lot ."])
+    rehearsal = Rehearsal(pipe.model, pipe.schema, [], is_flat=False)
+    golds = [gold_of(example.reference, "shact", "spans") for example in examples]
+    with open_docs([example.predicted for example in examples], pipe.model, golds) as prepared:
+        parameters, n_strings = dict(pipe.model.network.named_parameters()), len(pipe.vocab.strings)
+        rehearsal.rehearse(pipe.model, prepared, pipe.vocab)
+        assert max(p.grad.abs().max() for p in parameters.values() if p.grad is not None) < 1e-5
+        bias = next(p for name, p in parameters.items() if name.endswith(("ls.bias", "ns.bias")))
+        bias.data += 2
+        rehearsal.rehearse(pipe.model, prepared, pipe.vocab)
+    assert (bias.grad > 1e-3).all()
+    assert len(pipe.vocab.strings) == n_strings
+
+
+def test_a_label_that_a_loop_marks_late_is_no_longer_kept(nlp):
+    pipe = nlp.get_pipe("shact_spans")
+    nlp.update(examples_of(nlp, ["[Ada]PER left ."]))
+    assert pipe.unjudged_labels([]) == {"LOC", "ORG"}
+    nlp.update(examples_of(nlp, NESTED))
+    assert not pipe.is_rehearsing
+
+
+def test_made_up_text_has_the_length_of_its_source_and_mostly_frequent_words():
+    numpy.random.seed(0)
+    vocabulary = [f"w{rank}" for rank in range(1000)]
+    texts = [scramble(["real"] * 10, vocabulary) for _ in range(300)]
+    counts = Counter(word for text in texts for word in text)
+    assert {len(text) for text in texts} == {10} and ["real"] * 10 in texts
+    assert counts["w0"] > counts["w9"] > counts["w999"] and len(counts) > 500
+    assert set(scramble(["a", "b"], [])) <= {"a", "b"}
