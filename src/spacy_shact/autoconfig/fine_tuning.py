@@ -53,9 +53,9 @@ def describe_labels(pipe: ShactSpans, marked: Counter[str]) -> list[str]:
     reasons = [f"New labels: {', '.join(new)}."] if new else []
     if unmarked and marked:
         reasons.append(
-            f"The corpus never marks {', '.join(unmarked)}, so the model keeps finding those as it "
-            "does now. That limits what it can learn: if you no longer need them, list all labels "
-            "in `spacy shact convert --annotated-labels`."
+            f"The corpus never marks {', '.join(unmarked)}, so the model rehearses those and keeps "
+            "finding them. That doubles the time: if you no longer need them, list all labels with "
+            "--annotated-labels."
         )
     if unmarked and new:
         reasons.append(

@@ -137,8 +137,13 @@ class SpanModel(Model):
         return Pieces(first_row + offsets[:-1], numpy.zeros_like(offsets[:-1]), offsets)
 
     def vocabulary(self) -> list[str]:
-        encoder = self.network.encoder
-        return encoder.split.piece_texts() if isinstance(encoder, Pretrained) else []
+        from tokenizers import Tokenizer
+
+        if self._listener:
+            return []
+        tokenizer = Tokenizer.from_str(self.network.encoder.describe()["tokenizer"])
+        texts = tokenizer.decode_batch([[i] for i in range(tokenizer.get_vocab_size())])
+        return [text.strip().removeprefix("##") for text in texts]
 
     @contextmanager
     def read(
