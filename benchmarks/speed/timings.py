@@ -11,7 +11,7 @@ from scipy.sparse import diags
 from sklearn.cluster import AgglomerativeClustering
 
 from spacy_shact.models.base.device import cpu_has_bf16
-from spacy_shact.models.shact import trees as tree_parts
+from spacy_shact.models.shact import distances as tree_parts
 from spacy_shact.tree.clustering import gap_tree, linkage_tree, neighbour_distances, pair_distances
 
 from ..meters import in_new_process, seconds, watch_memory

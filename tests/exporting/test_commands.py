@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import srsly
 
+import spacy_shact
 from spacy_shact import ShactError
 from spacy_shact.exporting import pipeline
 from spacy_shact.exporting.check import Difference
@@ -68,3 +70,18 @@ def test_no_script_in_the_working_folder_runs(exported, tmp_path):
     )
     assert "'next' is no version" in done.stderr + done.stdout
     assert not list(tmp_path.glob("*.ran"))
+
+
+def test_apply_and_suggest_take_an_export(exported, shact, tmp_path):
+    texts = ["Ada left Leeds .", "no renal or hepatic failure in Rome"]
+    srsly.write_jsonl(source := tmp_path / "in.jsonl", [{"text": text} for text in texts])
+    marks = []
+    for i, model in enumerate([exported.folder, exported.wheel, "en_rich", exported.nlp]):
+        (part,) = spacy_shact.apply(model, source, tmp_path / str(i)).files
+        marks.append([row["suggested"] for row in srsly.read_jsonl(part)])
+    assert marks[1:] == marks[:1] * 3  # a digest of the spans, ids, attributes and relations
+    shact("suggest", exported.wheel, source, "-o", tmp_path / "next.jsonl")
+    rows = srsly.read_jsonl(tmp_path / "next.jsonl")
+    assert sorted(row["suggested"] for row in rows) == sorted(marks[0])
+    with pytest.raises(ShactError, match="--unfinished"):
+        spacy_shact.read(spacy_shact.suggest(exported.nlp, texts))

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,10 +11,12 @@ import spacy
 import srsly
 from spacy.kb import InMemoryLookupKB
 from spacy.training import Example
+from thinc.api import Linear
 
 import spacy_shact
 from spacy_shact.constants import DEFAULT_ENCODER
 from spacy_shact.exporting import notices
+from spacy_shact.exporting.contents import write_package
 from spacy_shact.models.encoders.transformer import Origin
 from spacy_shact.pipeline.load import load_any_pipeline
 
@@ -21,10 +24,17 @@ from ..encoders import save_encoder
 from ..examples import NESTED, bare, blank, examples_of, fit
 from ..pipeline.terms.lexicons import marked, term_list
 from ..pipeline.test_details import GOLD
-from ..released import results
+from ..released import ARCHIVES, results, unpack
 from .conftest import unlogged
 
 TEXTS = ["Ada left Leeds .", "Ada saw Rome .", *GOLD]
+
+
+def files_with(pattern, files):
+    def plain(name):
+        return zlib.decompress(files[name]) if name.endswith("lexicon") else files[name]
+
+    return [name for name in files if pattern.search(plain(name))]
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +86,28 @@ def test_no_byte_of_it_is_a_word_or_a_path_from_training(small):
         Path(spacy.__file__).parents[1],
     )
     leak = re.compile(b"|".join([b"(?i)canary", *(re.escape(bytes(place)) for place in places)]))
-    assert [name for name, content in small.files.items() if leak.search(content)] == []
+    assert files_with(leak, small.files) == []
+
+
+def test_a_pipeline_of_an_earlier_release_is_cleaned_too(tmp_path):
+    """Without the graphs, which are the same for any source."""
+    folder = unpack(ARCHIVES[1], tmp_path) / "linked"
+    config = (folder / "config.cfg").read_text("utf8")
+    config = config.replace("splits = []", r'splits = ["(?<=\\bQuixley)(?=\\p{L})"]')
+    config = config.replace("abbreviations = []", 'abbreviations = ["Zorn"]')
+    (folder / "config.cfg").write_text(config, "utf8")
+    nlp = spacy.load(folder)
+    pipe = nlp.get_pipe("shact_spans")
+    pipe.model = Linear()
+    (package := tmp_path / "en_x").mkdir()
+    write_package(nlp, [pipe], package)
+    leak = re.compile(rb"(?i)quixley|zorn|byron|rained|linked\.spacy|terms\.csv")
+    old, new = (
+        {path.name: path.read_bytes() for path in place.rglob("*") if path.is_file()}
+        for place in (folder, package / "pipeline")
+    )
+    assert {"config.cfg", "lexicon", "strings.json"} <= set(files_with(leak, old))
+    assert files_with(leak, new) == [] and files_with(re.compile(b"Rome"), new) == ["lexicon"]
 
 
 def test_terms_patterns_and_a_knowledge_base_still_work(small):
