@@ -21,7 +21,15 @@ OURS.tokenizer = Tokenizer(OURS.tokenizer)
         ("<b>Ada</b> left <I>Leeds</I>.", "Ada left Leeds."),
         ("<a href='x y' download>Ada</a>'s <span class=a><em>cook</em></span>", "Ada's cook"),
         ('see <a\n  href="http://a.b/c-\nd?e=1&amp;f=\u200b2">Leeds</a>, then', "see Leeds, then"),
-        ('London<xref rid="b1">12</xref> and Leeds.<sup>[3]</sup>', "London 12 and Leeds. [3]"),
+        ('London<xref rid="b1">12</xref> and Leeds.<sup>[3]</sup>', "London and Leeds."),
+        ("<b>IBM</b><a href='#n'>4</a>, Li<sup>a,b</sup> Ulm <sup><x>2–4</x></sup>", "IBM, Li Ulm"),
+        ("Leeds<sup><a><i>&#91;</i>7<i>&#93;</i></a></sup> or York[^1]", "Leeds or York"),
+        ("5 m<sup>2</sup>, <sup>14</sup>C, Form <b>8</b>, $<n>5</n>", "5 m 2, 14 C, Form 8, $5"),
+        (
+            "<sup>1</sup>Leeds<sup>[note 2]</sup>, <a>Home</a><a><b>Ada</b></a>",
+            "Leeds, Home\n\nAda",
+        ),
+        ("<name>Ada</name><age>12</age>", "Ada\n\n12"),
         ("<persName>Ada Byron</persName>'s <x-card hidden>cook</x-card>", "Ada Byron's cook"),
         ("<forename>Ada</forename>\n<surname>Byron</surname><lb/>left", "Ada Byron left"),
         ("<名前>Ada</名前> <tei:rs>left</tei:rs><pb n='2'/>, Leeds</rs>", "Ada left, Leeds"),
@@ -63,13 +71,19 @@ def test_what_only_looks_like_markup_stays_text(text):
     assert Words.of(OURS(text)).texts == [t.text for t in STOCK(text) if not t.is_space]
 
 
-def test_a_tag_in_a_word_is_ignored_only_where_the_parts_are_no_words():
+@pytest.mark.parametrize(
+    "marked, plain",
+    [
+        ("<b>B</b>rell Lon<wbr>don Lond<supplied>o</supplied>n", "Brell London London"),
+        ("CO<sub>2</sub> H<sub>2</sub>O 20<span>19</span>", "CO2 H2O 2019"),
+        ("Ada<lb/>left <n>1</n>Ada London<sup>2019</sup>", "Ada left 1 Ada London 2019"),
+    ],
+)
+def test_a_tag_parts_two_words_but_not_one(marked, plain):
     def count_pieces(word):
-        return 1 if word in ("London", "Paul", "Paula", "see") else 2
+        return 1 if word in ("London", "Londo", "Ada", "left", "2019") else 2
 
-    text = "<b>B</b>rell Lon<wbr>don Paul<sup>a</sup> Paul<n>see</n>"
-    words = join_broken_words(Words.of(OURS(text)), count_pieces)
-    assert words.texts == ["Brell", "London", "Paul", "a", "Paul", "see"]
+    assert join_broken_words(Words.of(OURS(marked)), count_pieces).texts == plain.split()
 
 
 @given(st.lists(st.sampled_from(["<x>", "</x>", "<p>", "<y a='1'>", "&amp;", *"aB1.-* \n", "-\n"])))
@@ -86,6 +100,7 @@ def test_any_markup_survives_and_no_word_holds_a_tag(parts):
     [
         '<p><b>Ada</b> left <a href="/l">Leeds</a>.</p>',
         "<s><persName>Ada</persName> left<lb/><placeName>Leeds</placeName>.</s>",
+        'Ada<sup>12</sup> left Leeds<xref rid="b1">3</xref>.',
         "**Ada** left [Leeds](leeds.md).",
     ],
 )

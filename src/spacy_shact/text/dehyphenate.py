@@ -60,19 +60,26 @@ def _join_across_lines(words: Words, count_pieces: CountPieces) -> Words:
 
 
 def _join_across_markup(words: Words, count_pieces: CountPieces) -> Words:
-    """A tag parts `London<sup>12</sup>` and `Paul<sup>a</sup>`, but not `<b>L</b>ondon`."""
+    """A tag parts two words, as in `Ada<lb/>left`, but not `<b>L</b>eeds` or `CO<sub>2</sub>`."""
     joins: list[Join] = []
-    for i in sorted(words.after_markup):
+    for i in words.after_markup():
         is_broken_again = bool(joins) and joins[-1].end == i
         head, tail = joins[-1].text if is_broken_again else words.texts[i - 1], words.texts[i]
-        is_same_case = tail.islower() or (head + tail).isupper()
-        if words.starts_sentence[i] or len(tail) < 2 or not (head + tail).isalpha():
-            continue
-        is_known = count_pieces(head + tail) < count_pieces(head) + count_pieces(tail)
-        if is_same_case and (len(head) == 1 or is_known):
+        if not words.starts_sentence[i] and _is_one_word(head, tail, count_pieces):
             start = joins.pop().start if is_broken_again else i - 1
             joins.append(Join(start, i + 1, head[-_MAX_JOINED:] + tail))
     return words.joined(joins)
+
+
+def _is_one_word(head: str, tail: str, count_pieces: CountPieces) -> bool:
+    is_new_word = tail[0].isupper() and (head[-1].islower() or tail[1:].islower())
+    if is_new_word or not (head + tail).isalnum():
+        return False
+    is_code = not head[-3:].islower() and (head[-1].isdigit() or tail[0].isdigit())
+    is_drop_cap = len(head) == 1 and count_pieces(tail) > 1
+    if is_code or is_drop_cap:
+        return True
+    return count_pieces(head + tail) < count_pieces(head) + count_pieces(tail)
 
 
 def _spellings(words: Words) -> set[str]:

@@ -10,19 +10,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 Edit = tuple[int, int, str]  # start, end, replacement
+Tag = re.Match[str]
 
 MARKUP_STARTS = "<[]!*_"  # the first character of any markup that stands for nothing
 _PARAGRAPH = "\n\n"
 
-# How elements are laid out, where their standard says so. For any other, see `_starts_field`.
+# How elements are laid out, where their standard says so. `_starts_field` judges the others.
 _INLINE = (
     "a b code em font i img mark s small span strong sub sup u wbr "
     "bold forename given-names hi italic pc surname w xref"  # of JATS and TEI
 )
 _BLOCK = (
     "address article aside blockquote body button caption center dd details div dl dt figcaption "
-    "figure footer form h1 h2 h3 h4 h5 h6 head header hr html li link main meta nav ol option p "
-    "pre section summary table tbody td tfoot th thead title tr ul "
+    "figure footer form h1 h2 h3 h4 h5 h6 head header hr html label li link main meta nav ol "
+    "option p pre section summary table tbody td tfoot th thead title tr ul "
     "abstract article-title cell fn item note sec"  # of JATS and TEI
 )
 _LAYOUTS = {
@@ -45,6 +46,17 @@ _TAG = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_OPENING_TAGS = re.compile(r"(?:<\w[^<>]*+>){1,8}")
+
+# "12", "4-6", "a,b", "*" or "[note 3]".
+_MARK = r"(?:\d{1,3}|[a-h]|[ivx]{1,4}|[*†‡§¶]{1,3})"
+_NOTE_MARK = re.compile(rf"\(?{_MARK}(?:[-–,] ?{_MARK})*\)?|\[[^]]{{1,30}}]")
+_REST_OF_WORD = re.compile(r"(?![A-Z][^\W\d]{2})\w")  # as in "<sup>14</sup>C"; a name is not
+_BEFORE_EXPONENT = re.compile(r"(?<![\w'’])(?:[a-z]|[cdkmµ]m|ft|10)\Z")
+_WORD_END = re.compile(r"[a-z]{3}\Z")  # and not that of "CO" or "Na", which take subscripts
+_TEXT_END = re.compile(r"""[^\W\d]{2}[.,;:!?)"”]{0,2}\Z""")
+_REACH = 500  # in characters, tags included
+
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]\w{1,31});")
 
 # In each of Markdown's forms, the two groups are the markup around the text.
@@ -54,6 +66,7 @@ _LINK = re.compile(rf"(!?\[)[^][]*+(]\({_ADDRESS}(?:[^()\n]|\([^()\n]*+\))*+\))"
 _EMPHASIS = re.compile(
     r"""([*_](?<![\w*].)[*_]{0,2}+)(?=[\w"“(\[])(?:[^*_\n]|\n(?!\s*\n))++(?<!\s)(\1)(?![\w*])"""
 )
+_FOOTNOTE = re.compile(r"(\[\^\w{1,20})(])")
 _HEADING = re.compile(r"(#(?<![^\n]#)#{0,5} )(?![a-z]).*+(\n?)")
 
 
@@ -70,56 +83,87 @@ def markup_edits(text: str) -> list[Edit]:
 
 def _tag_edits(text: str) -> Iterator[Edit]:
     previous = None
-    for tag in _tags(text):
-        layout = _LAYOUTS.get(_name(tag))
-        if layout is None:
-            layout = _PARAGRAPH if _starts_field(tag, previous) else ""
-        yield tag.start(), tag.end(), layout
+    for tag, closing in _tags(text):
+        layout = _LAYOUTS.get(_name(tag)) or (_PARAGRAPH if _starts_field(tag, previous) else "")
+        if closing and not layout and _is_note_mark(tag, closing):
+            yield tag.start(), closing.end(), ""
+        else:
+            yield tag.start(), tag.end(), layout
         previous = tag
 
 
-def _tags(text: str) -> list[re.Match[str]]:
-    """RETURNS the tags, without those opening ones that nothing shows to be more than text."""
-    tags = []
-    unclosed: dict[str, list[re.Match[str]]] = defaultdict(list)
+def _tags(text: str) -> list[tuple[Tag, Tag | None]]:
+    """RETURNS the tags in order, each with the one that closes it, if any does."""
+    tags: list[tuple[Tag, Tag | None]] = []
+    unclosed: dict[str, list[Tag]] = defaultdict(list)
     for tag in _TAG.finditer(text):
-        if tag["opened"]:
+        if tag["opened"] and not tag[0].endswith("/>"):
             unclosed[_name(tag)].append(tag)
-            continue
-        tags.append(tag)
-        if unclosed[_name(tag)]:
-            tags.append(unclosed[_name(tag)].pop())
-    tags += [tag for others in unclosed.values() for tag in others if _stands_alone(tag)]
-    return sorted(tags, key=re.Match.start)
+        elif "." not in (tag["opened"] or ""):  # which would be "<www.example.org/>"
+            tags.append((tag, None))
+            if tag["closed"] and unclosed[_name(tag)]:
+                tags.append((unclosed[_name(tag)].pop(), tag))
+    tags += [(tag, None) for others in unclosed.values() for tag in others if _stands_alone(tag)]
+    return sorted(tags, key=lambda pair: pair[0].start())
 
 
-def _name(tag: re.Match[str]) -> str:
+def _name(tag: Tag) -> str:
     return (tag["opened"] or tag["closed"] or "").lower()
 
 
-def _stands_alone(tag: re.Match[str]) -> bool:
+def _stands_alone(tag: Tag) -> bool:
     """Whether an opening tag is surely one, although it is never closed."""
     attributes = tag["attributes"]
-    if re.search(r"""=\s*["']""", attributes) or (tag[0].endswith("/>") and "." not in _name(tag)):
+    if re.search(r"""=\s*["']""", attributes):
         return True
     # HTML lets `<br>` and `<p align=left>` go unclosed. But "a<b and c>d" holds no tag.
     return _name(tag) in _LAYOUTS and (not attributes or "=" in attributes.split()[0])
 
 
-def _starts_field(tag: re.Match[str], previous: re.Match[str] | None) -> bool:
-    """Whether an element of unknown layout is no part of the running text before it.
+def _starts_field(tag: Tag, previous: Tag | None) -> bool:
+    """Whether an element is no part of the running text before it, as the next field of a record.
 
-    Running text has spaces between its words, which `<author>Ada</author><city>Leeds</city>`
-    and `Ada<aff>Leeds</aff>` lack. Nor does it put element after element on a new line.
+    Running text has spaces between its words, which `Ada<aff>Leeds</aff>` lacks. Nor does it put
+    one element right after another, or on the next line, unless they only style it.
     """
-    text, (start, end) = tag.string, tag.span()
     if not tag["opened"] or tag[0].endswith("/>"):
         return False
-    if previous is not None and previous["closed"] and _name(previous) not in _LAYOUTS:
-        between = text[previous.end() : start]
+    if previous and previous[0].endswith("/>") and previous.end() == tag.start():
+        return False  # `<lb/>` stands for the space
+    if previous and previous["closed"] and not {_name(previous), _name(tag)} & _LAYOUTS.keys():
+        between = tag.string[previous.end() : tag.start()]
         if not between or (between.isspace() and "\n" in between):
             return True
-    return text[start - 1 : start].isalnum() and text[end : end + 1].isupper()
+    after = _shown_after(tag)
+    if not after[:1].isupper():
+        return False
+    before = _shown_before(tag)[-1:]
+    return before.islower() or (before.isupper() and after[1:2].islower())
+
+
+def _is_note_mark(opening: Tag, closing: Tag) -> bool:
+    """Whether an element is the mark of a citation or a footnote, which is no word of the text."""
+    if closing.start() - opening.end() > _REACH or _REST_OF_WORD.match(_shown_after(closing)):
+        return False
+    content = html.unescape(_TAG.sub("", opening.string[opening.end() : closing.start()]))
+    if not _NOTE_MARK.fullmatch(content):
+        return False
+    name, before = _name(opening), _shown_before(opening)
+    if name in ("sup", "xref"):
+        return not _BEFORE_EXPONENT.search(before)
+    has_letters = any(map(str.isalpha, content))  # as in "Leed<b>s</b>"
+    return not has_letters and bool((_WORD_END if name == "sub" else _TEXT_END).search(before))
+
+
+def _shown_before(tag: Tag) -> str:
+    """RETURNS the last few characters before a tag, without other tags."""
+    return _TAG.sub("", tag.string[max(tag.start() - _REACH, 0) : tag.start()])[-4:]
+
+
+def _shown_after(tag: Tag) -> str:
+    opening_tags = _OPENING_TAGS.match(tag.string, tag.end())
+    start = opening_tags.end() if opening_tags else tag.end()
+    return tag.string[start : start + 3]
 
 
 def _reference_edits(text: str) -> Iterator[Edit]:
@@ -130,6 +174,7 @@ def _reference_edits(text: str) -> Iterator[Edit]:
 
 
 def _markdown_edits(text: str) -> Iterator[Edit]:
-    for pattern, shown in ((_LINK, ""), (_EMPHASIS, ""), (_HEADING, _PARAGRAPH)):
+    for pattern in (_LINK, _EMPHASIS, _FOOTNOTE, _HEADING):
+        shown = _PARAGRAPH if pattern is _HEADING else ""
         for match in pattern.finditer(text):
             yield from ((*match.span(group), shown) for group in (1, 2) if match[group])

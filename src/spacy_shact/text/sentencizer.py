@@ -129,7 +129,5 @@ def _is_inside_word(words: Words, stop: int) -> bool:
     """As in `1.a` and `NF.KB`, which a tokenizer's rules may have cut."""
     if not stop or words.whitespace_before[stop] or words.whitespace_before[stop + 1]:
         return False
-    if stop + 1 in words.after_markup:  # "Leeds.<sup>12</sup>"
-        return False
     before, after = words.texts[stop - 1], words.texts[stop + 1]
     return after[0].isalnum() and after.isascii() and not (before[-1].islower() and after.istitle())

@@ -133,11 +133,10 @@ class Words:
         offsets = self.letter_offsets
         return int(offsets.searchsorted(start, side="right")) - 1, int(offsets.searchsorted(end))
 
-    @cached_property
-    def after_markup(self) -> set[int]:
-        """The words that only markup parts from the word before, as 12 in `Leeds<sup>12</sup>`."""
+    def after_markup(self) -> list[int]:
+        """RETURNS the words that only markup parts from the word before, as in `<b>L</b>eeds`."""
         distances = self.chars[1:, 0] - self.chars[:-1, 1]
-        return {i for i in (distances.nonzero()[0] + 1).tolist() if not self.whitespace_before[i]}
+        return [i for i in (distances.nonzero()[0] + 1).tolist() if not self.whitespace_before[i]]
 
     def line_starts(self) -> list[int]:
         """RETURNS the words that start a line, but for the first."""
