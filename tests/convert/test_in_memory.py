@@ -57,7 +57,7 @@ def test_a_dataframe_with_missing_values():
     pandas = pytest.importorskip("pandas")
     linked = [{**RECORD["spans"][0], "kb_id": 7.0}, {**RECORD["spans"][1], "kb_id": numpy.nan}]
     rows = [{"id": "a", "text": TEXT, "spans": numpy.array(linked)}, {"id": "b", "text": "Later"}]
-    conversion = convert(pandas.DataFrame(rows).assign(note=pandas.NA).set_index("id"))
+    conversion = convert(pandas.DataFrame(rows).assign(features=pandas.NA).set_index("id"))
     (doc,) = conversion.docs
     assert spans_of([doc]) == SPANS and details_of(doc)[0] == {"Ada": "7"}
     assert doc.user_data["id"] == "a" and not conversion.log.unread

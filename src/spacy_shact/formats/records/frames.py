@@ -66,12 +66,12 @@ def _parquet(source: InputFile) -> Iterator[Any]:
 def rows_in_memory(data: Any, *, names_classes: bool = True) -> Iterator[Any]:
     """Yield the items of a list or the rows of a table. One dict, or no collection, is one item."""
     features, rows = None, data
-    if isinstance(data, Mapping) and any(hasattr(part, "features") for part in data.values()):
+    if isinstance(data, Mapping) and any(hasattr(part, "with_format") for part in data.values()):
         raise ShactError(
             f"This {type(data).__name__} holds the splits {list(data)}. Pass one of them, as in "
             f"data[{next(iter(data))!r}]."
         )
-    if hasattr(data, "features"):  # a Dataset, whatever arrays it was set to give
+    if hasattr(data, "with_format"):  # a Dataset, whatever arrays it was set to give
         features = data.features.to_dict() if data.features and names_classes else None
         rows = data.with_format(None)
     elif hasattr(data, "itertuples"):  # pandas

@@ -41,7 +41,8 @@ def text_document(record: Record, items: list[Any], options: Options) -> Documen
             raise BrokenFile(
                 record.place, f"{cause} Run apply with --keep text to correct its rows."
             )
-        cause = f"the record has no {options.text_key or 'text'!r} that is a string, and no list of 'tokens'"
+        key = options.text_key or "text"
+        cause = f"the record has no {key!r} that is a string, and no list of 'tokens'"
         raise record.not_understood(cause, "Name the one with the text with --text-key")
     mentions = related_mentions(record, items, options.log, text)
     id = record.id(record.take_id("id", "meta.id", *DOCUMENT_KEYS))
