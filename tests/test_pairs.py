@@ -1,11 +1,13 @@
 """Every pair of a kind of annotation, a step and a neighbouring component, with what must hold.
 
-Each kind meets each step once, and the neighbours take turns, so that each also meets every kind
-and every step. SHACT_PAIRS_SEED=1 to 4 give the other neighbours, and so all triples.
+A corpus has two kinds, and a pipeline two neighbours or none. Each corpus meets each step once, and
+the pipelines take turns, so that each also meets every corpus and every step. The seed decides
+which go together: SHACT_PAIRS_SEED=1 tries others.
 """
 
 import os
 import random
+import re
 import warnings
 from itertools import combinations, product
 
@@ -13,6 +15,7 @@ import pytest
 import spacy
 from spacy.tokens import Span
 from spacy.training import Example
+from spacy.util import minibatch
 
 import spacy_shact
 from spacy_shact import Mention, Relation, mentions, relations
@@ -27,46 +30,54 @@ SEED = int(os.environ.get("SHACT_PAIRS_SEED", 0))
 KINDS = ["nested", "discontinuous", "ids", "attributes", "relations", "terms"]
 STEPS = ["train", "fine_tune", "distil", "resume", "save", "export", "apply", "suggest", "convert"]
 NEIGHBOURS = ["none", "ruler before", "ruler after", "second model", "merged tokens"]
+chance = random.Random(SEED)
+CORPORA = [set(two) for two in minibatch(chance.sample(KINDS, len(KINDS)), 2)]
+PIPELINES = [{"none"}, *map(set, minibatch(chance.sample(NEIGHBOURS[1:], 4), 2))]
 CASES = [
-    (kind, step, NEIGHBOURS[(i + j + SEED) % len(NEIGHBOURS)])
-    for (i, kind), (j, step) in product(enumerate(KINDS), enumerate(STEPS))
+    (kinds, step, PIPELINES[(i + j + SEED) % len(PIPELINES)])
+    for (i, kinds), (j, step) in product(enumerate(CORPORA), enumerate(STEPS))
 ]
 
 IDS = {"Ada": "Q1", "Byron": "Q2", "Leeds": "Q3", "Rome": "Q4"}
 TERMS = [{"term": place, "label": "LOC", "id": IDS[place]} for place in ("Leeds", "Rome")]
+RULES = {"ruler before": ("of", {"before": "shact_spans"}), "ruler after": ("mayor", {})}
 TEXTS = [
     f"the mayor of {place} {verb} {name} {tail} ."
     for place, verb, name, tail in product(
         ["Leeds", "Rome"], ["met", "left"], ["Ada", "Byron"], ["then", "in a van", "and the cook"]
     )
 ]
-random.Random(0).shuffle(TEXTS)
+chance.shuffle(TEXTS)
 TRAIN, DEV = TEXTS[4:], TEXTS[:4]
 # Random weights have more to learn than pretrained ones.
 FAST = {"components.shact_spans.model.encoder.lr_scale": 1.0}
 
 
-def gold(kind, texts):
-    """Names and places, and that kind. "second" is the gold of the second model."""
-    return [annotated(doc, kind) for doc in spacy.blank("en").pipe(texts)]
+def joined(names):
+    return names if isinstance(names, str) else "+".join(sorted(names))
 
 
-def annotated(doc, kind):
+def gold(kinds, texts):
+    """Names and places, and those kinds. "second" is the gold of the second model."""
+    return [annotated(doc, kinds) for doc in spacy.blank("en").pipe(texts)]
+
+
+def annotated(doc, kinds):
     place, name = Mention("LOC", None, [doc[3:4]]), Mention("PER", None, [doc[5:6]])
     found, links = [place, name], None
-    if kind == "nested":
+    if "nested" in kinds:
         found.append(Mention("PER", None, [doc[0:4]]))
-    if kind == "discontinuous":
+    if "discontinuous" in kinds:
         found.append(Mention("ROLE", None, [doc[1:2], doc[3:4]]))
-    if kind == "ids":
+    if "ids" in kinds:
         place.kb_id, name.kb_id = IDS[place.text], IDS[name.text]
-    if kind == "attributes" and place.text == "Rome":
+    if "attributes" in kinds and place.text == "Rome":
         place.attributes["is_capital"] = True
-    if kind == "relations":
+    if "relations" in kinds:
         links = [Relation(name, place, "visited")]
-    if kind == "second":
+    if "second" in kinds:
         found = [name, Mention("VERB", None, [doc[4:5]])]
-    write_mentions(doc, "shact", found, links, has_attributes=kind == "attributes")
+    write_mentions(doc, "shact", found, links, has_attributes="attributes" in kinds)
     return doc
 
 
@@ -92,59 +103,59 @@ def short_run(steps):
 
 @pytest.fixture(scope="module")
 def model_of(built_once):
-    """By kind, the folder of a pipeline from `train`."""
+    """By its kinds, the folder of a pipeline from `train`."""
     encoder = built_once("thin-encoder", lambda folder: save_encoder(folder, num_hidden_layers=1))
 
-    def get(kind):
+    def get(kinds):
         def train(folder):
             spacy_shact.train(
-                gold(kind, TRAIN),
-                gold(kind, DEV),
+                gold(kinds, TRAIN),
+                gold(kinds, DEV),
                 encoder=encoder,
-                terms=TERMS if kind == "terms" else None,
+                terms=TERMS if "terms" in kinds else None,
                 overrides=short_run(150) | FAST,
                 verbose=False,
             ).to_disk(folder)
 
-        return built_once(f"pairs-{kind}", train)
+        return built_once(f"pairs-{SEED}-{joined(kinds)}", train)
 
     get.encoder = encoder
     return get
 
 
 class Case:
-    """A model of one kind with its neighbour. Each method is a step."""
+    """A model of some kinds, with its neighbours. Each public method is a step."""
 
-    def __init__(self, kind, neighbour, model_of, folder):
-        self.kind, self.neighbour, self.folder = kind, neighbour, folder
+    def __init__(self, kinds, neighbours, model_of, folder):
+        self.kinds, self.neighbours, self.folder = kinds, neighbours, folder
         self.encoder = model_of.encoder
-        self.nlp = nlp = spacy.load(model_of(kind))
-        if neighbour.startswith("ruler"):
-            place = {"before": "shact_spans"} if neighbour == "ruler before" else {}
+        self.nlp = nlp = spacy.load(model_of(kinds))
+        if "second model" in neighbours:
+            nlp.add_pipe("shact_spans", source=spacy.load(model_of({"second"})), name="second")
+        for name in neighbours & RULES.keys():
+            word, place = RULES[name]
             config = {"spans_key": "shact", "overwrite": False}
-            ruler = nlp.add_pipe("span_ruler", config=config, **place)
-            ruler.add_patterns([{"label": "END", "pattern": ".", "id": "R1"}])
-        if neighbour == "second model":
-            nlp.add_pipe("shact_spans", source=spacy.load(model_of("second")), name="second")
-        if neighbour == "merged tokens":
-            nlp.add_pipe("entity_ruler", first=True).add_patterns(
-                [{"label": "WHAT", "pattern": [{"ORTH": word} for word in ("in", "a", "van")]}]
-            )
+            ruler = nlp.add_pipe("span_ruler", f"{word}_ruler", config=config, **place)
+            ruler.add_patterns([{"label": word.upper(), "pattern": word, "id": f"R-{word}"}])
+        if "merged tokens" in neighbours:
+            ruler = nlp.add_pipe("entity_ruler", first=True)
+            ruler.add_patterns([{"label": "WHAT", "pattern": "in a van"}])
             nlp.add_pipe("merge_entities")
-        if neighbour in ("ruler after", "merged tokens"):
+        if neighbours & {"ruler after", "merged tokens"}:
             nlp.add_pipe("shact_tidy")
 
     def expected(self, text):
-        """The gold, and what the neighbour adds to it."""
-        (doc,) = gold("ids" if self.kind == "terms" else self.kind, [text])
+        """The gold, and what the term list and the neighbours add to it."""
+        (doc,) = gold(self.kinds, [text])
         found = facts(doc)
-        if self.kind == "terms":  # the list has only the places
-            found = {fact for fact in found if fact[0] != "id" or fact[1][0] == "LOC"}
-        if self.neighbour.startswith("ruler"):
-            stop = ("END", (len(text) - 1, len(text)))
-            found |= {("mention", stop), ("id", stop, "R1")}
-        if self.neighbour == "second model":
-            found |= facts(gold("second", [text])[0])
+        if "terms" in self.kinds:
+            found.add(("id", ("LOC", (doc[3].idx, doc[3].idx + len(doc[3]))), IDS[doc[3].text]))
+        for name in self.neighbours & RULES.keys():
+            word = RULES[name][0]
+            mention = (word.upper(), re.search(rf"\b{word}\b", text).span())
+            found |= {("mention", mention), ("id", mention, f"R-{word}")}
+        if "second model" in self.neighbours:
+            found |= facts(gold({"second"}, [text])[0])
         return found
 
     def assert_right(self, docs, texts=TRAIN):
@@ -176,10 +187,10 @@ class Case:
         """What was learned is all there, alone or in a batch, and after a second run too."""
         self.assert_right(self.nlp.pipe(TRAIN))
         self.assert_right(self.nlp(self.nlp(text)) for text in TRAIN)
-        self.assert_right(self.nlp.pipe(self.read(gold("second", TRAIN))))
-        pairs = zip(self.nlp.pipe(TRAIN), gold(self.kind, TRAIN), strict=True)
+        self.assert_right(self.nlp.pipe(self.read(gold({"second"}, TRAIN))))
+        pairs = zip(self.nlp.pipe(TRAIN), gold(self.kinds, TRAIN), strict=True)
         assert self.nlp.get_pipe("shact_spans").score(Example(*p) for p in pairs)["shact_r"] == 1
-        assert spacy_shact.evaluate(self.nlp, gold(self.kind, TRAIN)).scores["r"] == 1
+        assert spacy_shact.evaluate(self.nlp, gold(self.kinds, TRAIN)).scores["r"] == 1
 
     def fine_tune(self):
         """The new corpus marks one label and no other kind. Nothing known before is lost."""
@@ -204,7 +215,7 @@ class Case:
 
     def resume(self):
         """A run that is killed ends as one that is not."""
-        docs = gold(self.kind, DEV + TRAIN)
+        docs = gold(self.kinds, DEV + TRAIN)
         options = {"overrides": {"training.before_update.checkpoint_seconds": 0}}
         whole = self.tune(docs, 4, **options)
         with killed_after(checkpoint, "save", 2):
@@ -224,19 +235,19 @@ class Case:
         self.assert_same(load_any_pipeline(str(wheel), gpu_id=-1))
 
     def apply(self):
-        for form in ("spacy", "jsonl"):
-            spacy_shact.apply(self.nlp, TRAIN, self.folder / form, format=form, n_process=1)
+        for form, keep in [("spacy", None), ("jsonl", "text")]:
+            spacy_shact.apply(self.nlp, TRAIN, self.folder / form, format=form, keep=keep)
             self.assert_right(self.read(self.folder / form, unfinished=True))
             self.assert_is_no_gold(self.folder / form)
 
     def suggest(self):
-        chosen = spacy_shact.suggest(self.nlp, TRAIN, n=3, exclude=gold(self.kind, TRAIN[3:]))
+        chosen = spacy_shact.suggest(self.nlp, TRAIN, n=3, exclude=gold(self.kinds, TRAIN[3:]))
         self.assert_right(chosen, TRAIN[:3])
         self.assert_is_no_gold(chosen)
 
     def convert(self):
         """Of the texts that went to brat, the one that was corrected comes back, and whole."""
-        spacy_shact.apply(self.nlp, TRAIN[:3], self.folder / "brat", format="brat", n_process=1)
+        spacy_shact.apply(self.nlp, TRAIN[:3], self.folder / "brat", format="brat")
         self.assert_is_no_gold(self.folder / "brat")
         with min((self.folder / "brat").rglob("*.ann")).open("a") as file:
             file.write("T99\tDET 0 3\tthe\n")
@@ -245,11 +256,12 @@ class Case:
 
 
 def test_the_cases_hold_every_pair():
+    triples = [triple for kinds, step, others in CASES for triple in product(kinds, [step], others)]
     choices = KINDS, STEPS, NEIGHBOURS
     for i, j in combinations(range(3), 2):
-        assert {(case[i], case[j]) for case in CASES} == set(product(choices[i], choices[j]))
+        assert {(triple[i], triple[j]) for triple in triples} == {*product(choices[i], choices[j])}
 
 
-@pytest.mark.parametrize("kind, step, neighbour", CASES)
-def test_pair(kind, step, neighbour, model_of, tmp_path):
-    getattr(Case(kind, neighbour, model_of, tmp_path), step)()
+@pytest.mark.parametrize("kinds, step, neighbours", CASES, ids=joined)
+def test_pair(kinds, step, neighbours, model_of, tmp_path):
+    getattr(Case(kinds, neighbours, model_of, tmp_path), step)()
