@@ -38,12 +38,13 @@ def test_fields_of_records_spans_and_relations():
         ({"text": TEXT, "content": "Other", "spans": [ADA]}, ["record field content"]),
         ({"text": TEXT, "spans": [{**ADA, "type": "Poet"}]}, ["span field type"]),
         ({"text": TEXT, "spans": [{**ADA, "cui": "C1", "mesh": "D1"}]}, ["span field mesh"]),
+        ({"text": TEXT, "spans": [{**ADA, "score": 0.5}]}, ["span field score"]),
         ({"text": TEXT, "spans": [[0, 3, "PER", "Q1"]]}, ["span field item 4"]),
         ({"tokens": ["Ada"], "ner_tags": ["B-PER"], "pos_tags": [3]}, ["record field pos_tags"]),
         ({"tokens": ["Ada"], "text": "Bob", "spans": [[0, 1, "PER"]]}, ["record field text"]),
         ({"text": TEXT, "spans": {"sc": [ADA], "old": []}, "_": {"x": 1}}, ["record field _"]),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_usual_name_counts_only_if_it_was_taken(record, names):
     assert list(unread([record])) == names

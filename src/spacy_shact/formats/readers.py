@@ -25,7 +25,7 @@ from .records import (
     tokens_and_tags,
     ubiai,
 )
-from .records.record import Record, name_unread
+from .records.record import Record, look_up, name_unread
 from .records.span_fields import SPAN_KEYS, as_rows
 from .spacy_files import doc_json, docbin, iob
 from .standoff import bioc, brat, i2b2, pubtator
@@ -86,10 +86,8 @@ _RECORD_FORMATS = {entry.name: entry for entry in _TOOLS + _LAYOUTS}
 _LIST_KEYS = {*SPAN_KEYS, *tokens_and_tags.TAG_KEYS, "tokens", "words", "relations"}
 _APPLYS_COLUMNS = {"mention", "label", "score", "start", "end", "fragments", "parent"}
 # What `apply`, `suggest` and --disputed write beside the annotations, and tools give back.
-_OUR_FIELDS = [
-    *(f"{place}{name}" for place in ("", "meta.", "data.") for name in (MARK, WHY, DISPUTED)),
-    *("offsets", "score", "kb_score"),
-]
+_OUR_MARKS = [f"{place}{name}" for place in ("", "meta.", "data.") for name in (MARK, DISPUTED)]
+_OUR_FIELDS = [*_OUR_MARKS, WHY, f"meta.{WHY}", f"data.{WHY}", "offsets", "score", "kb_score"]
 
 
 def read_source(source: InputFile, options: Options) -> Iterator[Document]:
@@ -185,7 +183,8 @@ def read_records(records: Iterable[Record], options: Options) -> Iterator[Docume
     for entry, group in groups.items():
         documents = list(entry.read(group, options))
         if documents:  # or else the records were skipped whole, and the log says why
-            name_unread(group, [*entry.bookkeeping, *_OUR_FIELDS], options.log)
+            is_ours = any(look_up(record.fields, key) for record in group for key in _OUR_MARKS)
+            name_unread(group, [*entry.bookkeeping, *(_OUR_FIELDS if is_ours else [])], options.log)
         yield from _signed(documents, entry.name, group[0].source)
 
 
@@ -202,7 +201,8 @@ def _unpacked(record: Record, options: Options) -> Record:
 def _record_format(record: Record, options: Options) -> RecordFormat:
     fields, asked = record.fields, options.format
     # Whatever else `apply --keep` has put beside its spans, they must be read with their mark.
-    if fields.get(MARK) and not any(asked == t.name or t.signature(fields) for t in _TOOLS):
+    is_marked = isinstance(fields.get(MARK), str)
+    if is_marked and not any(asked == t.name or t.signature(fields) for t in _TOOLS):
         return _UNSIGNED
     if asked == "tokens" and dygie.signature(fields):
         asked = "dygie"
