@@ -99,7 +99,7 @@ def _has_annotations(table: Table) -> bool:
 
 def _has_lists(table: Table) -> bool:
     """Whether it is Label Studio's, or has a named column whose cells are lists with strings."""
-    rows = [row for row in table.head[:_SAMPLE] if len(row.cells) > 1]
+    rows = [row for row in table.head if len(row.cells) > 1]
     if len(rows) < 2:
         return False
     header, *body = rows
