@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from spacy_shact.batching.layout import Rows
 from spacy_shact.batching.routing import find_relatives
 from spacy_shact.models.shact.classifiers import packed_markers
-from spacy_shact.models.shact.targets import ClassWeights
+from spacy_shact.models.shact.schedule import ClassWeights
 
 SPANS = [*combinations(range(5), 2), *combinations(range(4, 8), 2)]
 some_spans = st.sets(st.sampled_from(SPANS), min_size=1).map(sorted)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from spacy_shact.batching.arrays import TargetArrays
 from spacy_shact.batching.layout import Rows
-from spacy_shact.models.shact.targets import spread_truth
+from spacy_shact.models.shact.schedule import spread_truth
 
 from ..examples import NESTED, assert_learned, blank, examples_of, fit, scored
 from .batches import batch_of

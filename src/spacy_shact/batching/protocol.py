@@ -37,6 +37,7 @@ class Traits:
     has_details: bool  # whether it gives attributes or relations
     n_known_labels: int  # the others were added later, and score zero until training goes on
     is_trained: bool
+    grows_heads: bool = False  # whether it can learn discontinuous mentions and details at all
 
 
 class Predictor(Protocol):
@@ -64,8 +65,6 @@ class Predictor(Protocol):
 @runtime_checkable
 class SpanFinder(Predictor, Protocol):
     """A model that can also be trained."""
-
-    grows_heads: bool  # whether it can learn discontinuous mentions, attributes and relations
 
     def attach(self, nlp: Language, run: Callable[["SpanFinder", list[Doc]], object]) -> None:
         """nlp: where a shared transformer may stand. run: what Thinc's `predict` is to do."""

@@ -19,7 +19,7 @@ from .encoders.listener import Listener
 from .shact import builders
 from .shact.classifiers.packed_markers import PackedMarkers
 from .shact.distances import Space, read_layers, score_gaps
-from .shact.targets import Training
+from .shact.schedule import Schedule
 
 _NO_SETTINGS = SimpleFrozenDict()
 
@@ -80,7 +80,7 @@ def build_packed_markers_v1(
 @registry.misc("spacy-shact.Schedule.v1")
 def build_schedule_v1(
     *, warmup_steps: int = 10, redraw_negatives: bool = True, smoothing: float = 0.0
-) -> Training:
+) -> Schedule:
     return builders.build_schedule_v2(
         warmup_steps=warmup_steps,
         redraw_negatives=redraw_negatives,

@@ -1,4 +1,4 @@
-"""Why `initialize` or `update` refuses a pipeline or its data, with the cure that fits."""
+"""Why `initialize` refuses a pipeline or its data, with the cure that fits."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -6,10 +6,7 @@ from collections.abc import Mapping, Sequence
 from spacy.language import Language
 from spacy.training import Example
 
-from ..batching.protocol import SpanFinder
-from ..batching.schema import Schema
 from ..errors import ShactError
-from ..spans.annotation import Annotation
 from ..spans.keys import ENTS, span_keys
 from ..spans.provenance import is_predicted
 
@@ -46,25 +43,6 @@ def check_not_predicted(name: str, examples: Sequence[Example], key: str, has_go
         if not has_gold:
             raise ShactError(message)
         logger.warning("%s", message)
-
-
-def check_room(name: str, model: SpanFinder, schema: Schema, golds: list[Annotation]) -> None:
-    """Refuse gold that the model has no outputs for, unless its architecture never could."""
-    traits, new = model.traits(), schema.lacks(golds)
-    lacking = [f"the labels {list(new.labels)}"] if new.labels else []
-    if model.grows_heads:
-        lacking += [f"{key} = {value!r} on {label}" for label, key, value in new.attribute_types]
-        lacking += [f"{label!r} from {head} to {tail}" for head, label, tail in new.relation_types]
-        if not traits.has_discontinuous and any(gold.has_discontinuous for gold in golds):
-            lacking.append("discontinuous mentions")
-    if lacking:
-        raise ShactError(
-            f"'{name}' has no room for {', '.join(lacking[:5])}. Before the first update, call "
-            f"nlp.get_pipe({name!r}).adapt(examples) with the whole corpus; for a label, "
-            "add_label() will do. To fine-tune with `spacy train`, write the config with `spacy "
-            "shact init --from MODEL --train FILE`. A streamed corpus must show each kind of "
-            "annotation near its start."
-        )
 
 
 def check_other_instances(nlp: Language, name: str, keys: Mapping[str, str]) -> None:

@@ -28,14 +28,14 @@ from ..spans.keys import ENTS
 from ..text.words import Words
 from .annotate import annotate, drop_stale_candidates, write_candidates
 from .calibration import TEMPERATURE_RANGE, Curve, bend, fit_calibration, temper
-from .checks import check_gold, check_not_predicted, check_other_instances, check_room
+from .checks import check_gold, check_not_predicted, check_other_instances
 from .decode import DEFAULT_THRESHOLD, Decoder, Threshold, check_threshold, label_thresholds
 from .gold_warnings import report_unlearnable
 from .predict import Prediction, find_candidates, predict
 from .rehearsal import Rehearsal
 from .terms.lexicon import Lexicon
 from .terms.term_list import TermList
-from .update import add_gradients
+from .update import add_gradients, check_room
 from .whole_doc import RULES
 from .whole_doc.short_forms import marks_short_forms
 

@@ -3,17 +3,19 @@
 A new corpus often marks only some of what the model knows. Read as it stands, it would teach
 the model that the rest occurs nowhere. So whatever the gold never marks is kept, in two ways:
 
-1. On the corpus, the original model's predictions serve as pseudo-labels.
-2. That holds the model only on text like the corpus, and the old corpus is not at hand. So each
-   update also makes up text from the encoder's vocabulary, on which the model is distilled from
-   the original (pseudo-rehearsal). The text need not make sense, as the target is not a few
-   mentions, but every word's state and every candidate's logits.
+1. The model is distilled from the original. On the corpus alone, that would hold it only on such
+   text, and the old corpus is not at hand. So each update makes up text from the encoder's
+   vocabulary. It need not make sense, as the target is not a few mentions, but every word's
+   state and every candidate's logits.
+2. On the corpus, the original's mentions are pseudo-labels for the tree and the other heads, with
+   their attributes and relations.
 """
 
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy
 from numpy.random import choice, randint, random
@@ -53,7 +55,7 @@ class Rehearsal:
         self._discontinuous = traits.is_trained and traits.has_discontinuous
         self._marks_attributes = self._marks_relations = False
         self.notice(golds)
-        self._original = model.copy() if self.is_needed else model
+        self._original: Any = model.copy() if self.is_needed else None
 
     @property
     def is_needed(self) -> bool:
@@ -69,6 +71,8 @@ class Rehearsal:
             self._discontinuous &= not gold.has_discontinuous
             self._marks_attributes |= bool(attributes)
             self._marks_relations |= bool(gold.relations)
+        if not self.is_needed:
+            self._original = None
 
     def add_pseudo_labels(
         self, docs: list[Doc], prepared: list[PreparedDoc], cross_paragraphs: bool

@@ -98,6 +98,7 @@ class SpanModel(Model):
             has_details=network.details is not None,
             is_trained=network.n_updates > 0,
             n_known_labels=network.n_known_labels,
+            grows_heads=self.grows_heads,
         )
 
     def attach(self, nlp: Language, run: Callable[[SpanFinder, list[Doc]], object]) -> None:

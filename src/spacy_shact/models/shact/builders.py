@@ -15,7 +15,7 @@ from .classifiers.packed_markers import PackedMarkers
 from .classifiers.per_candidate import PerCandidate
 from .classifiers.pooled import Pooled
 from .distances import GapScorer, GapTree, LinkageTree, Projection, RankLoss, RatioLoss
-from .targets import Training
+from .schedule import Schedule
 
 
 def part(setting: str, module: type, width: int, **settings: Any) -> partial:
@@ -92,7 +92,7 @@ def build_schedule_v2(
     redraw_negatives: bool = True,
     smoothing: float = 0.1,
     emphasis: bool = True,
-) -> Training:
+) -> Schedule:
     check_range("model.schedule.warmup_steps", warmup_steps, 0)
     check_range("model.schedule.smoothing", smoothing, 0, 0.4)
-    return Training(warmup_steps, redraw_negatives, smoothing, emphasis)
+    return Schedule(warmup_steps, redraw_negatives, smoothing, emphasis)

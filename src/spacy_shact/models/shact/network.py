@@ -20,7 +20,7 @@ from ..encoders.base import Encoded, Encoder
 from ..heads.network import Network, logit_drift
 from .classifiers.pooled import Classifier
 from .distances import GapTree, RankLoss, RatioLoss, Space
-from .targets import ClassWeights, Training, spread_truth
+from .schedule import ClassWeights, Schedule, spread_truth
 
 
 class Shact(Network):
@@ -36,7 +36,7 @@ class Shact(Network):
         tree_loss: RankLoss | RatioLoss,
         classifier: Callable[[Encoder], Classifier],
         output: Sigmoid,
-        schedule: Training,
+        schedule: Schedule,
     ) -> None:
         super().__init__()
         self.encoder = encoder

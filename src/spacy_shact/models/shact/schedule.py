@@ -15,7 +15,7 @@ _RARITY_POWER, _MAX_RARITY = 0.25, 3
 
 
 @dataclass(frozen=True)
-class Training:
+class Schedule:
     """The `schedule` block of a config."""
 
     warmup_steps: int  # updates in which only the projection learns
