@@ -23,11 +23,11 @@ from .atomic import replacing
 from .autoconfig.corpus_stats import CorpusStats
 from .autoconfig.init import Streams
 from .autoconfig.options import GoldData, InitOptions, ModelOptions
-from .autoconfig.train import Trained, trained
+from .autoconfig.train import REPORT, Trained, files_of_run, trained
 from .bulk.apply import apply
 from .convert.read import Conversion, Data, read, to_docs
 from .errors import ShactError
-from .evaluation.run import EvaluateOptions, Evaluation, load_named, own_key
+from .evaluation.run import EvaluateOptions, Evaluation, load_named, own_key, read_references
 from .formats.base.input_file import visible_files
 from .formats.base.options import ReadOptions
 from .learning_curve.cross_validate import CrossValidation, CurveOptions
@@ -53,7 +53,6 @@ __all__ = [
 
 StrPath = str | PathLike[str]
 F = TypeVar("F", bound=Callable)
-_REPORT = "report.html"
 
 
 def __getattr__(name: str) -> Any:
@@ -103,7 +102,7 @@ def read_gold(
 
     on_read: is shown any other data, once that is read.
     spans_key: where its gold is to be; None for where Docs have it, or else the default.
-    output: a folder of ours, which is no input even if it lies in one.
+    output: the folder of a run, whose files are no input even if they lie in one.
     """
     if isinstance(data, Doc):
         data = [data]
@@ -113,9 +112,7 @@ def read_gold(
     plain = ReadOptions(**only_raw_text, spans_key=reading.spans_key, verbose=reading.verbose)
     if reading == plain and (ready := _as_gold(data)) is not None:
         return ready
-    ignored = {path.resolve() for path in output.rglob("*")} if output else set()
-    if output and ignored & {path.resolve() for path in _paths_in(data)}:
-        ignored = set()  # the input lies in our folder, and not the other way round
+    ignored = {path.resolve() for path in files_of_run(output)} if output else set()
     reading = replace(reading, spans_key=spans_key or reading.spans_key)
     conversion = to_docs(data, reading, ignored=ignored, keeps_key=spans_key is None)
     on_read(conversion)
@@ -192,11 +189,11 @@ def read_corpora(
     if data is None and options.teacher is None:
         raise ShactError("There is nothing to learn from. Pass annotated data, or a teacher.")
     if output is not None:
-        check_outputs([Output("The report", output / _REPORT, is_report_page)])
+        check_outputs([Output("The report", output / REPORT, is_report_page)])
     key = options.spans_key
     if options.source is not None:
         nlp, pipe = options.source
-        key, reading = pipe.spans_key, replace(reading, lang=nlp.lang)
+        key, reading = pipe.spans_key, replace(reading, lang=str(nlp.lang))
     if data is not None:
         options.train = read_gold(data, reading, on_read, spans_key=key, output=output)
     if dev is not None:
@@ -215,21 +212,22 @@ def report_on(run: Trained, options: InitOptions, folder: Path | None, stdout: I
     key = own_key(nlp, options.source[1].spans_key if options.source else None, "--spans-key")
     dev, corpus = run.dev, run.config["corpora"]["dev"]
     if options.source is not None:
-        dev = _marking_own_labels(dev, str(key))
+        dev = _marking_own_labels(dev, read_references(options.train or []), str(key))
     settings = {setting: corpus[setting] for setting in ("gold_tokens", "gold_sentences")}
     evaluation = Evaluation.of(nlp, name, dev, EvaluateOptions(spans_key=key, **settings))
     report = Report.of(evaluation, "the dev set")
     print(f"\nScores on the dev set:\n{report.summary()}", file=stdout)
     if folder is not None:
-        with replacing(folder / _REPORT) as draft:
+        with replacing(folder / REPORT) as draft:
             draft.write_text(report.to_html(), "utf-8", "backslashreplace")
         print(printable(f"The pipeline is in {run.model}"), file=stdout)
-        print(printable(f"The report on its errors is {folder / _REPORT}"), file=stdout)
+        print(printable(f"The report on its errors is {folder / REPORT}"), file=stdout)
 
 
-def _marking_own_labels(docs: list[Doc], spans_key: str) -> list[Doc]:
-    """A fine-tuned model keeps the labels that this gold never marks. Those are no errors."""
-    labels, copies = sorted(CorpusStats.of(docs, spans_key).labels), [doc.copy() for doc in docs]
+def _marking_own_labels(dev: list[Doc], others: list[Doc], spans_key: str) -> list[Doc]:
+    """A fine-tuned model keeps the labels that its new gold never marks. Those are no errors."""
+    labels = sorted(CorpusStats.of([*dev, *others], spans_key).labels)
+    copies = [doc.copy() for doc in dev]
     for doc in copies:
         if spans_key in doc.spans:
             doc.spans[spans_key].attrs.setdefault("annotated_labels", labels)
@@ -262,7 +260,7 @@ def evaluate_with(
         options = replace(options, gold_key=options.gold_key or conversion.spans_key)
         on_read(conversion)
 
-    reading = replace(reading, lang=nlp.lang if reading.lang == "en" else reading.lang)
+    reading = replace(reading, lang=str(nlp.lang))
     gold = read_gold(data, reading, note_key, spans_key=options.gold_key)
     names = ", ".join(path.name for path in _paths_in(data)[:3])
     return Report.of(Evaluation.of(nlp, name, gold, options), names)

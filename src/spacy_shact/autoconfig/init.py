@@ -139,7 +139,8 @@ def stamp_of(options: InitOptions, folder: Path) -> RunStamp:
         if name in ("from_model", "teacher", "encoder") and isinstance(value, str):
             value = Path(value)
         if isinstance(value, Path):
-            value = value.resolve() if value.exists() else str(value)
+            ours = folder.resolve() if value.resolve() in folder.resolve().parents else None
+            value = fingerprint(value.resolve(), ignore=ours) if value.exists() else str(value)
         elif isinstance(value, Language):
             value = value.to_bytes(exclude=["vocab"])
         elif value is not None and name in ("train", "dev"):
@@ -149,7 +150,7 @@ def stamp_of(options: InitOptions, folder: Path) -> RunStamp:
         elif name == "overrides":
             value = sorted(value.items())
         parts.append(value)
-    return RunStamp(folder, fingerprint(*parts, ignore=folder.resolve()))
+    return RunStamp(folder, fingerprint(*parts))
 
 
 def _contents(doc: Doc) -> tuple:
@@ -303,7 +304,7 @@ class _Fitter:
 
     def _fit_terms(self, gold: list[Doc]) -> None:
         options, builder = self.options, self.builder
-        path = options.terms
+        path: Any = options.terms
         if not isinstance(path, Path):
             path = terms_file(path, options.term_columns, self._files.make_folder())
         component = options.source[1].name if options.source else "shact_spans"

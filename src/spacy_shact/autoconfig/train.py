@@ -9,22 +9,37 @@ from typing import NamedTuple
 from spacy.tokens import Doc
 from spacy.training.loop import DIR_MODEL_BEST
 from spacy.util import load_config
-from spacy.vocab import Vocab
 from thinc.api import Config
 
 from ..errors import ShactError
-from ..training.corpus import docs_in_memory, read_docs
+from ..evaluation.run import read_references
 from ..training.launch import resume_run
-from ..training.run_folder import RunStamp, check_inputs_survive, check_no_live_run
+from ..training.run_folder import (
+    CHECKPOINT,
+    MODELS,
+    RunStamp,
+    check_inputs_survive,
+    check_no_live_run,
+)
 from .config_files import ConfigFiles
 from .init import Streams, make_plan, stamp_of
 from .options import InitOptions
+
+REPORT = "report.html"
+_CONFIG = "config.cfg"
 
 
 class Trained(NamedTuple):
     model: Path
     dev: list[Doc]
     config: Config  # with its variables filled in
+
+
+def files_of_run(folder: Path) -> list[Path]:
+    """All that `train` has written there."""
+    data = [ConfigFiles.beside(folder / _CONFIG, is_taught=x).folder for x in (False, True)]
+    places = [*data, *(folder / name for name in (*MODELS, CHECKPOINT, _CONFIG, REPORT))]
+    return [file for place in places for file in (place, *place.rglob("*"))]
 
 
 @contextmanager
@@ -53,23 +68,25 @@ def trained(
             stamp.check_replaces_nothing()
         yield _start(options, stamp, streams, force, is_kept=True)
         return
-    yield _result(folder, load_config(folder / "config.cfg", interpolate=True))
+    config = load_config(folder / _CONFIG, interpolate=True)
+    # The config's paths hold for where the run began, and the folder may have moved since.
+    written = ConfigFiles.beside(folder / _CONFIG, is_taught=options.is_taught).folder / "dev.spacy"
+    dev = options.dev or (written if written.exists() else Path(config["corpora"]["dev"]["path"]))
+    yield Trained(folder / DIR_MODEL_BEST, read_references(dev), config)
 
 
 def _start(
     options: InitOptions, stamp: RunStamp, streams: Streams, force: bool, is_kept: bool
 ) -> Trained:
-    config = stamp.folder / "config.cfg"
+    config = stamp.folder / _CONFIG
     files = ConfigFiles.beside(config, is_taught=options.is_taught, is_kept=is_kept)
     plan = make_plan(options, files, streams, force=force)
     if plan.config["paths"]["dev"] is None:
         raise ShactError("The data has only one text, so none can be held out. Pass a dev set.")
     print(plan.describe(), end="\n\n", file=streams[0], flush=True)
     plan.run(files, stamp, options.gpu_id, streams)
-    with docs_in_memory(files.docs):
-        return _result(stamp.folder, plan.config.interpolate())
-
-
-def _result(folder: Path, config: Config) -> Trained:
-    dev = list(read_docs(Path(config["corpora"]["dev"]["path"]), Vocab()))
-    return Trained(folder / DIR_MODEL_BEST, dev, config)
+    filled = plan.config.interpolate()
+    path = Path(filled["corpora"]["dev"]["path"])
+    return Trained(
+        stamp.folder / DIR_MODEL_BEST, read_references(files.docs.get(path, path)), filled
+    )
