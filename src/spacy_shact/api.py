@@ -5,14 +5,12 @@ dataclasses, and goes on as the command does.
 """
 
 import sys
-from collections.abc import Callable, Mapping
-from dataclasses import fields, replace
-from inspect import Parameter, signature
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from io import StringIO
-from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any
 
 import spacy
 from spacy.language import Language
@@ -28,6 +26,7 @@ from .bulk.apply import apply
 from .convert.read import Conversion, Data, read, to_docs
 from .errors import ShactError
 from .evaluation.run import EvaluateOptions, Evaluation, load_named, own_key, read_references
+from .flags import keywords_of, sorted_into
 from .formats.base.input_file import visible_files
 from .formats.base.options import ReadOptions
 from .learning_curve.cross_validate import CrossValidation, CurveOptions
@@ -52,7 +51,6 @@ __all__ = [
 ]
 
 StrPath = str | PathLike[str]
-F = TypeVar("F", bound=Callable)
 
 
 def __getattr__(name: str) -> Any:
@@ -63,75 +61,22 @@ def __getattr__(name: str) -> Any:
     return export
 
 
-def _keywords_of(*classes: type) -> Callable[[F], F]:
-    """Show editors and help() the classes' fields in place of a function's `**keywords`."""
-
-    def decorate(function: Any) -> Any:
-        own = signature(function)
-        parameters = {n: p for n, p in own.parameters.items() if p.kind != Parameter.VAR_KEYWORD}
-        for options in classes:
-            for name in _flag_names(options):
-                parameters.setdefault(name, signature(options).parameters[name])
-        function.__signature__ = own.replace(parameters=list(parameters.values()))
-        return function
-
-    return decorate
-
-
-def _flag_names(options: type) -> list[str]:
-    return [field.name for field in fields(options) if "help" in field.metadata]
-
-
-def _sorted_into(keywords: dict[str, Any], *classes: type) -> list[Any]:
-    """Each class gets all the keywords that it has. None leaves it its default."""
-    if unknown := keywords.keys() - set(chain(*map(_flag_names, classes))):
-        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-    given = {name: value for name, value in keywords.items() if value is not None}
-    return [cls(**{n: given[n] for n in _flag_names(cls) if n in given}) for cls in classes]
-
-
-def read_gold(
+def _read_gold(
     data: Data,
     reading: ReadOptions,
     on_read: Callable[[Conversion], None],
-    *,
     spans_key: str | None,
     output: Path | None = None,
-) -> GoldData:
-    """Docs and .spacy files are taken as they are, unless a flag asks for a change.
-
-    on_read: is shown any other data, once that is read.
-    spans_key: where its gold is to be; None for where Docs have it, or else the default.
+) -> Conversion:
+    """on_read: is shown what was read and skipped.
+    spans_key: where the gold is to be; None for where Docs have it, or else the default.
     output: the folder of a run, whose files are no input even if they lie in one.
     """
-    if isinstance(data, Doc):
-        data = [data]
-    elif hasattr(data, "__next__"):
-        data = list(data)  # type: ignore[arg-type]
-    only_raw_text = {name: getattr(reading, name) for name in ("lang", "encoding", "text_key")}
-    plain = ReadOptions(**only_raw_text, spans_key=reading.spans_key, verbose=reading.verbose)
-    if reading == plain and (ready := _as_gold(data)) is not None:
-        return ready
     ignored = {path.resolve() for path in files_of_run(output)} if output else set()
     reading = replace(reading, spans_key=spans_key or reading.spans_key)
     conversion = to_docs(data, reading, ignored=ignored, keeps_key=spans_key is None)
     on_read(conversion)
-    return conversion.docs
-
-
-def _paths_in(data: Any) -> list[Path]:
-    items = data if isinstance(data, list | tuple) else [data]
-    return [Path(item) for item in items if isinstance(item, str | PathLike)]
-
-
-def _as_gold(data: Any) -> GoldData | None:
-    is_list = isinstance(data, list | tuple)
-    if is_list and data and all(isinstance(item, Doc) for item in data):
-        return [doc for doc in data if len(doc)]
-    if len(paths := _paths_in(data)) != 1 or (is_list and len(data) > 1):
-        return None
-    files = visible_files(paths[0]) if paths[0].is_dir() else paths
-    return paths[0] if {file.suffix for file in files} == {".spacy"} else None
+    return conversion
 
 
 def _streams(verbose: bool) -> Streams:
@@ -145,7 +90,7 @@ def _tell_skipped(verbose: bool) -> Callable[[Conversion], None]:
     return Conversion.warn
 
 
-@_keywords_of(InitOptions, ReadOptions)
+@keywords_of(InitOptions, ReadOptions)
 def train(
     data: Data | None = None,
     dev: Data | None = None,
@@ -167,7 +112,7 @@ def train(
     verbose: whether to print the choices that were made, the progress and the scores.
     RETURNS the trained pipeline. The other keywords are the command's flags.
     """
-    options, reading = _sorted_into(keywords, InitOptions, ReadOptions)
+    options, reading = sorted_into(keywords, InitOptions, ReadOptions)
     options = replace(options, overrides=overrides)
     folder, streams = None if output is None else Path(output), _streams(verbose)
     read_corpora(data, dev, options, reading, _tell_skipped(verbose), folder)
@@ -195,15 +140,17 @@ def read_corpora(
         nlp, pipe = options.source
         key, reading = pipe.spans_key, replace(reading, lang=str(nlp.lang))
     if data is not None:
-        options.train = read_gold(data, reading, on_read, spans_key=key, output=output)
+        gold = _read_gold(data, reading, on_read, key, output)
+        options.train, key = gold.docs, gold.spans_key
+        if options.source is None:
+            options.lang = options.lang or _language_of(gold.docs)
     if dev is not None:
-        options.dev = read_gold(dev, reading, on_read, spans_key=key, output=output)
-    if options.source is None:
-        options.lang = options.lang or _language_of(options.train)
+        options.dev = _read_gold(dev, reading, on_read, key, output).docs
+    options.spans_key = key
 
 
-def _language_of(gold: GoldData | None) -> str | None:
-    return gold[0].lang_ if isinstance(gold, list) and gold[0].lang_ not in ("", "xx") else None
+def _language_of(docs: list[Doc]) -> str | None:
+    return docs[0].lang_ if docs[0].lang_ not in ("", "xx") else None
 
 
 def report_on(run: Trained, options: InitOptions, folder: Path | None, stdout: IO) -> None:
@@ -234,7 +181,7 @@ def _marking_own_labels(dev: list[Doc], others: list[Doc], spans_key: str) -> li
     return copies
 
 
-@_keywords_of(EvaluateOptions, ReadOptions)
+@keywords_of(EvaluateOptions, ReadOptions)
 def evaluate(nlp: Language | StrPath, docs: Data, **keywords: Any) -> Report:
     """Score a pipeline, and give each error its cause. Neither it nor the data is changed.
 
@@ -242,7 +189,7 @@ def evaluate(nlp: Language | StrPath, docs: Data, **keywords: Any) -> Report:
     docs: the gold: whatever `read` takes.
     RETURNS a report, whose `scores` is a dict. The keywords are the command's flags.
     """
-    options, reading = _sorted_into(keywords, EvaluateOptions, ReadOptions)
+    options, reading = sorted_into(keywords, EvaluateOptions, ReadOptions)
     return evaluate_with(nlp, docs, options, reading, lambda read: read.warn(reading.verbose))
 
 
@@ -255,18 +202,38 @@ def evaluate_with(
 ) -> Report:
     nlp, name = load_named(pipeline, "A", options.gpu_id)
 
-    def note_key(conversion: Conversion) -> None:
-        nonlocal options
-        options = replace(options, gold_key=options.gold_key or conversion.spans_key)
-        on_read(conversion)
+    if isinstance(data, Doc):
+        data = [data]
+    elif isinstance(data, Iterator):
+        data = list(data)
+    items = data if isinstance(data, list | tuple) else [data]
+    paths = [Path(item) for item in items if isinstance(item, str | PathLike)]
+    gold = _as_it_stands(items, paths) if _changes_nothing(reading) else None
+    if gold is None:
+        if reading.lang == ReadOptions.lang:
+            reading = replace(reading, lang=str(nlp.lang))
+        conversion = _read_gold(data, reading, on_read, options.gold_key)
+        gold = conversion.docs
+        options = replace(options, gold_key=conversion.spans_key)
+    evaluation = Evaluation.of(nlp, name, gold, options)
+    return Report.of(evaluation, ", ".join(path.name for path in paths[:3]))
 
-    reading = replace(reading, lang=str(nlp.lang))
-    gold = read_gold(data, reading, note_key, spans_key=options.gold_key)
-    names = ", ".join(path.name for path in _paths_in(data)[:3])
-    return Report.of(Evaluation.of(nlp, name, gold, options), names)
+
+def _changes_nothing(reading: ReadOptions) -> bool:
+    return reading == ReadOptions(spans_key=reading.spans_key, verbose=reading.verbose)
 
 
-@_keywords_of(CurveOptions, ModelOptions, ReadOptions)
+def _as_it_stands(items: Sequence[Any], paths: list[Path]) -> GoldData | None:
+    """Docs and a .spacy corpus are not converted, so that the scores equal `spacy evaluate`'s."""
+    if items and all(isinstance(item, Doc) for item in items):
+        return list(items)
+    if len(items) != 1 or not paths:
+        return None
+    files = visible_files(paths[0]) if paths[0].is_dir() else paths
+    return paths[0] if {file.suffix for file in files} == {".spacy"} else None
+
+
+@keywords_of(CurveOptions, ModelOptions, ReadOptions)
 def train_curve(
     data: Data, *, overrides: Mapping[str, Any] | None = None, verbose: bool = True, **keywords: Any
 ) -> LearningCurve:
@@ -277,7 +244,7 @@ def train_curve(
     verbose: whether to print how long it will take, and each model's score.
     RETURNS a curve, whose `scores` is a dict. The other keywords are the command's flags.
     """
-    curve, options, reading = _sorted_into(keywords, CurveOptions, ModelOptions, ReadOptions)
+    curve, options, reading = sorted_into(keywords, CurveOptions, ModelOptions, ReadOptions)
     options, stdout = replace(options, overrides=overrides), _streams(verbose)[0]
     validation = plan_curve(data, curve, options, reading, _tell_skipped(verbose))
     if verbose:
@@ -292,5 +259,6 @@ def plan_curve(
     reading: ReadOptions,
     on_read: Callable[[Conversion], None],
 ) -> CrossValidation:
-    gold = read_gold(data, reading, on_read, spans_key=options.spans_key)
-    return CrossValidation(gold, curve, replace(options, lang=options.lang or _language_of(gold)))
+    gold = _read_gold(data, reading, on_read, options.spans_key)
+    lang = options.lang or _language_of(gold.docs)
+    return CrossValidation(gold.docs, curve, replace(options, lang=lang, spans_key=gold.spans_key))

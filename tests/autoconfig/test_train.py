@@ -61,10 +61,10 @@ def test_what_cannot_be_trained_on_is_refused(docs, nlp, encoder):
     for data, message in [
         (None, "nothing to learn"),
         ([], "is empty"),
-        ([nlp("Ada left Leeds .")], "model's output"),
+        ([nlp("Ada left Leeds .")], "nfinished"),
         ([3], "type int"),
         (docs[:1], "only one text"),
-        ("none.spacy", "no .spacy file"),
+        ("none.spacy", "does not exist"),
     ]:
         with pytest.raises(ShactError, match=message):
             train(data, encoder=encoder, verbose=False)

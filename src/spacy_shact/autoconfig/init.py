@@ -36,7 +36,7 @@ from .corpus_stats import CorpusStats
 from .distillation import Distilled, distill, encoder_width, unlabelled_texts
 from .options import GoldData, InitOptions
 from .presets import accurate_encoder, default_encoder, preset_config
-from .term_list import fit_terms, terms_file
+from .terms import fit_terms, terms_file
 
 _MAX_TAUGHT_DEV_DOCS = 500
 _TRADE = "a base encoder is more accurate than the small one, and four to five times as slow"

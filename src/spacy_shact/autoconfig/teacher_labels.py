@@ -18,7 +18,7 @@ from ..spans.discontinuous import MentionKey
 from ..spans.gold import results_of
 from ..spans.keys import ENTS, candidates_key, fragments_key, span_keys
 from ..spans.mentions import Mention, Relation, write_mentions
-from ..text.letters import in_chars, letters_before
+from ..text.letters import Letters
 from .config_files import write_docs
 
 _SHARD_TEXTS = 200
@@ -54,10 +54,10 @@ def label_texts(teacher: Language, texts: Iterable[str], cache: Path | None) -> 
 
 def _findings(doc: Doc, key: str) -> Annotation:
     """The scores are cut at `SURE`, to agree with what the teacher accepted."""
-    found, letters = results_of(doc, key), letters_before(doc.text).tolist()
+    found, letters = results_of(doc, key), Letters(doc.text)
 
     def mention(start_char: int, end_char: int, label: str) -> MentionKey:
-        return MentionKey((letters[start_char], letters[end_char]), label)
+        return MentionKey(letters.from_chars((start_char, end_char)), label)
 
     scores = dict(found.scores)
     if Span.has_extension("score"):  # as GLiNER's component sets it
@@ -76,10 +76,10 @@ def _findings(doc: Doc, key: str) -> Annotation:
 
 def write_taught(doc: Doc, spans_key: str, found: Annotation) -> None:
     """found: in letters, with a score for each near miss."""
-    letters, tokens, written = letters_before(doc.text), TokenOffsets(doc), {}
+    letters, tokens, written = Letters(doc.text), TokenOffsets(doc), {}
     for key in dict.fromkeys([*found.mentions, *found.scores]):
         if key.label and key.start < key.end:
-            spans = [doc[slice(*tokens.touched(*pair))] for pair in in_chars(letters, key.cuts)]
+            spans = [doc[slice(*tokens.touched(*pair))] for pair in letters.to_chars(key.cuts)]
             values = (found.attributes or {}).get(key, {})
             written[key] = Mention(key.label, None, spans, found.kb_ids.get(key), values)
     links = [

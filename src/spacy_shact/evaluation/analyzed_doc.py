@@ -16,7 +16,7 @@ from ..spans.gold import results_of
 from ..spans.keys import candidates_key
 from ..spans.mentions import GAP
 from ..spans.tidy import as_read
-from ..text.letters import in_chars, letters_before
+from ..text.letters import Letters
 from ..text.sentencizer import FULL_STOPS
 from ..text.words import Words
 
@@ -37,13 +37,13 @@ class AnalyzedDoc:
         if gold is not None:
             check_same_text(self.found, gold, self.text)
         self.words = Words.of(as_read(doc, spans_key))
-        self._letters = letters_before(self.text)
+        self.letters = Letters(self.text)
         self._word_starts: list[int] = self.words.letter_offsets.tolist()
 
         self.scores: dict[MentionKey, float] = {}  # all that the model kept
         self.accepted: set[MentionKey] = set()  # by the model; other components change `found`
         self.alone: dict[MentionKey, float] = {}  # as in `Prediction`
-        word_at = self.words.letter_offsets.searchsorted(self._letters).tolist()
+        word_at = self.words.letter_offsets.searchsorted(self.letters.before).tolist()
         items: list[Candidate | Trail] = [*record.candidates, *(record.trails or [])]
         for item in items:
             if isinstance(item, Candidate):
@@ -60,7 +60,7 @@ class AnalyzedDoc:
         }
 
     def _key(self, chars: Cuts, label: str) -> MentionKey:
-        return MentionKey(tuple(self._letters[list(chars)].tolist()), label)
+        return MentionKey(self.letters.from_chars(chars), label)
 
     @cached_property
     def boundaries(self) -> list[int]:
@@ -94,13 +94,9 @@ class AnalyzedDoc:
         """Whether whole words make up the mention."""
         return tuple(self._word_starts[word] for word in self.in_words(mention)) == mention.cuts
 
-    def in_chars(self, cuts: Cuts) -> list[tuple[int, int]]:
-        """cuts: in letters."""
-        return in_chars(self._letters, cuts)
-
     def quote(self, cuts: Cuts) -> str:
         """cuts: in letters."""
-        return GAP.join(" ".join(self.text[a:b].split()) for a, b in self.in_chars(cuts))
+        return GAP.join(self.letters.quote(cuts))
 
     def quote_words(self, start: int, end: int) -> str:
         return self.quote((self._word_starts[start], self._word_starts[end]))

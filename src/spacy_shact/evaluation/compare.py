@@ -62,7 +62,7 @@ def compare(
 def _differences(doc: AnalyzedDoc, gold: Annotation, second: Annotation) -> Iterator[dict]:
     expected, firsts = set(gold.mentions), set(doc.found.mentions)
     for mention in sorted(filter(gold.judges, firsts.symmetric_difference(second.mentions))):
-        chars, is_first = doc.in_chars(mention.cuts), mention in firsts
+        chars, is_first = doc.letters.to_chars(mention.cuts), mention in firsts
         start, end = chars[0][0], chars[-1][1]
         yield {
             "start_char": start,

@@ -125,7 +125,7 @@ def _confusion(tally: Tally, errors: list[list[Error]]) -> dict[str, dict[str, i
 
 
 def _locate(mention: MentionKey, doc: AnalyzedDoc) -> dict[str, Any]:
-    words, chars = doc.in_words(mention), doc.in_chars(mention.cuts)
+    words, chars = doc.in_words(mention), doc.letters.to_chars(mention.cuts)
     return {
         "start_word": words[0],
         "end_word": words[-1],

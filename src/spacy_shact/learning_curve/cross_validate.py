@@ -17,7 +17,7 @@ from spacy.tokens import Doc
 
 from ..autoconfig.config_files import ConfigFiles
 from ..autoconfig.init import make_plan
-from ..autoconfig.options import GoldData, InitOptions, ModelOptions
+from ..autoconfig.options import InitOptions, ModelOptions
 from ..autoconfig.presets import accurate_encoder
 from ..autoconfig.time_estimate import collecting_warnings
 from ..autoconfig.train import trained
@@ -30,8 +30,7 @@ from ..evaluation.tally import ALL, RowKey, count_matches, row_scores
 from ..flags import flag
 from ..formats.base.skip_log import SkipLog
 from ..spans.gold import results_of
-from ..spans.keys import choose_span_key
-from ..training.corpus import without_predictions
+from ..spans.keys import DEFAULT_KEY
 from ..training.dev_split import split_train_dev
 from ..training.logger import duration
 from ..viz.text_layout import printable
@@ -53,13 +52,10 @@ class CurveOptions:
 class CrossValidation:
     """The Docs stay in memory, so a run that is killed leaves no text behind."""
 
-    def __init__(self, gold: GoldData, curve: CurveOptions, options: ModelOptions) -> None:
+    def __init__(self, docs: list[Doc], curve: CurveOptions, options: ModelOptions) -> None:
         if options.preset == "paper":
             raise ShactError("The paper preset is not fitted to a corpus's size. Use another.")
-        docs = read_references(gold)
-        self.gold_key = choose_span_key(
-            docs, options.spans_key, place="The corpus", flag="--spans-key"
-        )
+        self.gold_key = options.spans_key or DEFAULT_KEY
         self._notes: list[str] = []
         docs, log = self._annotated(docs), SkipLog()
         groups = group_names(docs, curve.group, log) if curve.group else None
@@ -73,12 +69,10 @@ class CrossValidation:
         self._options = options
 
     def _annotated(self, docs: list[Doc]) -> list[Doc]:
-        docs, note = without_predictions(docs, self.gold_key, "the corpus")
+        docs = read_references(docs)
         annotated = [doc for doc in docs if read_gold(doc, self.gold_key) is not None]
         if not annotated:
             raise ShactError("The corpus has no gold spans. Name annotated data.")
-        if note:
-            self._notes.append(note)
         if n_left_out := len(docs) - len(annotated):
             self._notes.append(f"Left out: {n_left_out:,} Docs without gold.")
         return annotated

@@ -73,9 +73,10 @@ def progress_bar(n_done: int, n_total: int | None, stdout: IO, stderr: IO) -> tq
 
 class _Lines(tqdm):
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
-        if msg is None and (rate := self.format_dict["rate"]):
+        is_over = self.total and self.n >= self.total
+        if msg is None and not is_over and (rate := self.format_dict["rate"]):
             line = f"Update {self.n:,}"
-            if self.total and self.total > self.n:
+            if self.total:
                 line += f" of {self.total:,}, about {duration((self.total - self.n) / rate)} left"
             print(line, file=self.fp, flush=True)
         return False

@@ -15,7 +15,6 @@ from ..spans.annotation import Annotation
 from ..spans.discontinuous import Cuts, MentionKey
 from ..spans.gold import annotation_of, choose_source, gold_of
 from ..spans.keys import DEFAULT_KEY, ENTS, candidates_key
-from ..text.letters import letters_before
 from .dendrogram import Dendrogram
 from .marks import Link, Mark, list_links, list_marks
 from .pyramid import Pyramid
@@ -57,8 +56,8 @@ def render(
     )
     start, end = 0, len(analyzed.words)
     if isinstance(doc, Span) and end:
-        letters = letters_before(analyzed.text)[[doc.start_char, doc.end_char]].tolist()
-        start, end = analyzed.in_words(MentionKey(tuple(letters), ""))
+        cuts = analyzed.letters.from_chars((doc.start_char, doc.end_char))
+        start, end = analyzed.in_words(MentionKey(cuts, ""))
     return Svg(Picture(analyzed, find_errors(analyzed)).draw(start, end))
 
 
