@@ -84,9 +84,3 @@ class ShortForms:
             long = long_forms[short]
             name = name[:start] + ("" if long in name else long) + name[end:]
         return name
-
-
-def short_form_pattern(shorts: Iterable[str]) -> re.Pattern[str]:
-    """Matches a short form, which is group 1, or its plural."""
-    choices = "|".join(map(re.escape, sorted(shorts, key=len, reverse=True)))
-    return re.compile(rf"(?<!\w)({choices or '(?!)'})s?(?!\w)")

@@ -61,7 +61,7 @@ def content_words(key: str) -> list[str]:
 def stem(word: str) -> str:
     """ "anaemia" and "anemic" -> "anem". word: of a key."""
     american = word.replace("ae", "e").replace("oe", "e").replace("our", "or")
-    return word if is_index(word) else _ENDING.sub("", american)
+    return word if is_index(word) else _ENDING.sub("", american.replace("ency", "ent"))
 
 
 def is_index(word: str) -> bool:

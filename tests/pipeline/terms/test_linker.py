@@ -118,8 +118,10 @@ def test_a_list_shows_which_words_are_synonyms_and_which_are_not():
     ]
     for n, word in enumerate(WORDS[:9]):
         terms += [f"left {word}/DIS/L{n}", f"right {word}/DIS/{'LR'[n % 3 == 0]}{n}"]
-    lexicon = learned(["[flu]DIS"], [*terms, "kidney cyst/DIS/C1", "left hernia/DIS/C2"])
-    assert ids(lexicon, "[renal cyst]DIS , [right hernia]DIS") == ["C1", None]
+        terms += [f"{x} {word}y/DIS/B{n}" for x in ("benign", "malignant", "")]
+    terms += ["kidney cyst/DIS/C1", "left hernia/DIS/C2", "malignant fever/DIS/C3"]
+    text = "[renal cyst]DIS , [right hernia]DIS , [benign fever]DIS"
+    assert ids(learned(["[flu]DIS"], terms), text) == ["C1", None, None]
 
 
 def test_a_list_gives_ids_to_gold_that_has_none():
@@ -165,3 +167,18 @@ def test_a_second_corpus_corrects_ids_and_forgets_none():
 def test_a_listed_id_is_written_as_in_the_gold(gold, listed, expected):
     texts = [f"[{word}]DIS={kb_id}" for word, kb_id in zip(WORDS, gold, strict=False)]
     assert ids(learned(texts, [f"gout/DIS/{listed}"]), "[gout]DIS") == [expected]
+
+
+def test_of_several_listed_ids_the_kind_that_the_gold_chooses_is_given():
+    terms = [f"{word}/DIS/{n}|C{n}" for n, word in enumerate(WORDS[:4])]
+    gold = [f"[{word}]DIS=C{n}" for n, word in enumerate(WORDS[:3])]
+    gold += [f"[{word}]DIS={n + 100}" for n, word in enumerate(WORDS[10:30])]
+    assert ids(learned(gold, terms), f"[{WORDS[3]}]DIS") == ["C3"]
+
+
+def test_a_coordination_gets_both_ids_if_the_gold_gives_them_so():
+    gold = [f"[{word} cyst]DIS=D{n}" for n, word in enumerate(WORDS)]
+    both = [f"[{WORDS[n]} and {WORDS[n + 1]} cyst]DIS=D{n}|D{n + 1}" for n in range(30)]
+    text = f"[{WORDS[80]} , {WORDS[70]} or {WORDS[60]} cysts]DIS"
+    assert ids(learned(gold + both), text) == ["D80|D70|D60"]
+    assert ids(learned(gold), text) == [None]

@@ -136,8 +136,11 @@ class GoldNames:
         """
         if not self or self.labels_of(listed):
             return listed
-        choices = [self._with_usual_prefix(part.strip()) for part in listed.split("|")]
-        return max(choices, key=self._usage) if len(choices) > 1 else choices[0]
+        choices = self._choices(listed)
+        return max(choices, key=self._preference) if len(choices) > 1 else choices[0]
+
+    def _choices(self, listed: str) -> list[str]:
+        return [self._with_usual_prefix(part.strip()) for part in listed.split("|")]
 
     def _with_usual_prefix(self, kb_id: str) -> str:
         prefix, local = _split(kb_id)
@@ -148,10 +151,21 @@ class GoldNames:
         same = (own for own in usual if not own or prefix.casefold() in ("", own.casefold()))
         return next(same, prefix) + local
 
-    def _usage(self, kb_id: str) -> tuple[int, int]:
-        """RETURNS how often the gold has this id, and ids that look like it."""
+    def note_choice(self, listed: str, kb_id: str) -> None:
+        """Count which kind of id the gold took, if the list gave it a choice."""
+        choices = self._choices(listed)
+        for choice in choices if len(choices) > 1 and kb_id in choices else ():
+            self.table.add(f"choice:{_shape(choice)}", (choice == kb_id,), 1)
+
+    def _preference(self, kb_id: str) -> tuple[int, float, int]:
+        """RETURNS how often the gold has this id, prefers its kind, and has its kind."""
         prefix, local = _split(kb_id)
-        return self.labels_of(kb_id).total(), self.table.get(f"shape:{_shape(local)}")[prefix,]
+        was_taken = self.table.get(f"choice:{_shape(kb_id)}")
+        return (
+            self.labels_of(kb_id).total(),
+            (was_taken[True,] + 1) / (was_taken.total() + 2),
+            self.table.get(f"shape:{_shape(local)}")[prefix,],
+        )
 
 
 def _row_of(text: str) -> str:

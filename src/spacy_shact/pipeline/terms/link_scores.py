@@ -16,11 +16,12 @@ Weights = Mapping[str, float]
 # What holds until the gold shows otherwise: about the weights that NCBI disease's training set
 # gives, lowered for near matches. The gold also fits an offset for each label and kind of match.
 PRIOR: Weights = {
-    # A candidate is of one of three kinds.
+    # A candidate is of one of four kinds.
     "gold name": 3.0,
     "listed name": 2.0,
     "near name": 0.5,
-    # Of the first two kinds.
+    "joined ids": -1.0,
+    # Of a gold or a listed name.
     "log of its count": 1.0,
     "acronym": -1.2,
     "listed acronym in another case": -1.0,
@@ -34,7 +35,7 @@ PRIOR: Weights = {
     "coordination": -1.4,
     "short form has this id": 2.0,
     "concept named in the Doc": 1.0,
-    # Of the last two kinds.
+    # Of a listed or a near name.
     "concept in the gold": 0.7,
 }
 _SPREAD = 0.75  # the standard deviation of each weight around its prior

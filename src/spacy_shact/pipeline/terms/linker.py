@@ -21,7 +21,7 @@ _SAME_KIND = 0.1
 _LONGEST = 300  # characters of a mention that can have a near match
 _N_CACHED = 2**14
 _MOST_EXAMPLES = 4000  # more would only slow down the fit
-_COORDINATION = re.compile(r"\b(and|or)\b|/")
+_COORDINATION = re.compile(r"\b(?:and|or)\b|[/,]")
 
 CandidateIds = dict[str, Features]
 
@@ -128,9 +128,11 @@ class Linker:
 
     def _near(self, text: str, label: str) -> CandidateIds:
         """Each concept is judged by its nearest name."""
-        near = self._near_names(name_key(text), label) if len(text) <= _LONGEST else ()
+        if len(text) > _LONGEST:
+            return {}
+        near = self._near_names(name_key(text), label)
         nearest_last = sorted(near, key=lambda pair: pair[1].nearness)
-        return {
+        return self._joined(text, label) | {
             kb_id: {
                 **_kind("near name", label),
                 "share of the mention left over": 1 - overlap.mention_share,
@@ -143,6 +145,14 @@ class Linker:
             }
             for kb_id, overlap in dict(nearest_last).items()
         }
+
+    def _joined(self, text: str, label: str) -> CandidateIds:
+        """Some gold gives "breast and ovarian cancer" the ids of both, with a bar between."""
+        *firsts, last = (part.strip() for part in _COORDINATION.split(text))
+        _, _, shared = last.partition(" ")
+        names = [f"{first} {shared}" for first in firsts if first] + [last]
+        ids = dict.fromkeys(best_id(self._exact(name, label), self.weights)[0] for name in names)
+        return {"|".join(ids): {"joined ids": 1}} if len(ids) > 1 and all(ids) else {}
 
     def _near_names(self, key: str, label: str) -> Iterator[tuple[str, Overlap]]:
         """Yield each one's id."""
@@ -167,6 +177,9 @@ class Linker:
         for term in names:
             self.gold.forget(term.text, term.label)
         self.gold.add(names)
+        rows = ((row, term.id) for term in names for row in self.terms.rows(name_key(term.text)))
+        for listed, kb_id in {(self.terms.ids[row], kb_id) for row, kb_id in rows}:
+            self.gold.note_choice(listed, kb_id)
         self._near_cache = {}
         return names
 

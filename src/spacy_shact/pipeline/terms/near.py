@@ -21,9 +21,9 @@ _LEAST_SHARED = 0.2  # of the weight of a name's words
 _MOST_WORDS = 12  # of a mention whose parts are looked up
 _NEGATIONS = ("not", "no", "without")
 # Two words are synonyms if they replace each other in the names of this many concepts,
-_LEAST_CONCEPTS = 5
+_LEAST_CONCEPTS = 3
 # and seldom make the name of another concept, as "dominant" and "recessive" do.
-_MOST_CONTRASTS = 0.1
+_MOST_CONTRASTS = 0.2
 _SYNONYM_LIKENESS = 0.85
 _LONGEST_PATTERN = 4  # words of the names that synonyms are learned from
 
@@ -173,9 +173,8 @@ def _may_be_one_concept(ours: list[str], theirs: list[str], left_over: Sequence[
     """Not if only one is negated, or their indices disagree. "Type 2A" may be "type 2"."""
     if any(word in _NEGATIONS or word.startswith("non") for word in left_over):
         return False
-    return all(
-        a == b for a, b in zip(filter(is_index, ours), filter(is_index, theirs), strict=False)
-    )
+    fewer, more = sorted((list(filter(is_index, own)) for own in (ours, theirs)), key=len)
+    return fewer == [index for index in more if index in fewer]
 
 
 def _parts(n_words: int) -> Iterator[Sequence[int]]:
@@ -194,14 +193,22 @@ def _find_synonyms(terms: TermList) -> dict[str, list[str]]:
     # For each word, the other words of a name that has it, and that name's ids.
     contexts: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     fillers = defaultdict(set)  # by id and other words
+    names = set()  # each an id and its stems
     for key, kb_id in zip(terms.keys, terms.ids, strict=True):
         stems = sorted(map(stem, content_words(key))) if kb_id else []
+        names.add((kb_id, " ".join(stems)))
         for i, word in enumerate(stems if 1 < len(stems) <= _LONGEST_PATTERN else ()):
             if not is_index(word):
                 others = " ".join(stems[:i] + stems[i + 1 :])
                 contexts[word][others].add(kb_id)
                 fillers[kb_id, others].add(word)
-    swaps = {(kb_id, pair) for (kb_id, _), own in fillers.items() for pair in permutations(own, 2)}
+    # Not where the name does without either: "benign X" and "malignant X" may both be just "X".
+    swaps = {
+        (kb_id, pair)
+        for (kb_id, others), own in fillers.items()
+        if (kb_id, others) not in names
+        for pair in permutations(own, 2)
+    }
     synonyms = defaultdict(list)
     for (word, other), n_concepts in Counter(pair for _, pair in swaps).items():
         if n_concepts >= _LEAST_CONCEPTS:

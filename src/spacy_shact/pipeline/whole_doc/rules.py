@@ -1,5 +1,0 @@
-"""The old place of `RULES`."""
-
-from . import RULES
-
-__all__ = ["RULES"]
