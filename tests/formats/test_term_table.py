@@ -5,7 +5,7 @@ import pytest
 from spacy.util import registry
 
 from spacy_shact import ShactError
-from spacy_shact.autoconfig.term_list import fit_terms, terms_file
+from spacy_shact.autoconfig.terms import fit_terms, terms_file
 from spacy_shact.formats.terms import reader
 from spacy_shact.formats.terms.reader import read_terms
 
