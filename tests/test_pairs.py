@@ -13,7 +13,7 @@ from itertools import combinations, product
 
 import pytest
 import spacy
-from spacy.tokens import Span
+from spacy.tokens import DocBin, Span
 from spacy.training import Example
 from spacy.util import minibatch
 
@@ -187,7 +187,8 @@ class Case:
         """What was learned is all there, alone or in a batch, and after a second run too."""
         self.assert_right(self.nlp.pipe(TRAIN))
         self.assert_right(self.nlp(self.nlp(text)) for text in TRAIN)
-        self.assert_right(self.nlp.pipe(self.read(gold({"second"}, TRAIN))))
+        others = DocBin(docs=self.read(gold({"second"}, TRAIN))).get_docs(self.nlp.vocab)
+        self.assert_right(self.nlp.pipe(others))
         pairs = zip(self.nlp.pipe(TRAIN), gold(self.kinds, TRAIN), strict=True)
         assert self.nlp.get_pipe("shact_spans").score(Example(*p) for p in pairs)["shact_r"] == 1
         assert spacy_shact.evaluate(self.nlp, gold(self.kinds, TRAIN)).scores["r"] == 1
@@ -227,8 +228,8 @@ class Case:
         self.assert_same(spacy.load(self.folder / "saved"))
         rebuilt = spacy.util.load_model_from_config(self.nlp.config)
         self.assert_same(rebuilt.from_bytes(self.nlp.to_bytes()))
-        packed = spacy.tokens.DocBin(docs=self.nlp.pipe(TRAIN)).to_bytes()
-        self.assert_right(spacy.tokens.DocBin().from_bytes(packed).get_docs(spacy.vocab.Vocab()))
+        packed = DocBin(docs=self.nlp.pipe(TRAIN)).to_bytes()
+        self.assert_right(DocBin().from_bytes(packed).get_docs(spacy.vocab.Vocab()))
 
     def export(self):
         wheel = spacy_shact.export(self.nlp, self.folder, name="pairs").wheel

@@ -4,6 +4,7 @@ import pytest
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin, Span, SpanGroup
+from spacy.training import Example
 
 from spacy_shact import mentions, read, relations, tidy
 from spacy_shact.pipeline.annotate import annotate
@@ -176,6 +177,11 @@ def test_rules_and_merged_tokens_are_no_correction(nlp):
     nlp.add_pipe("shact_tidy")
     doc = through_docbin(nlp("the mayor of Leeds met her father 's cook ."))
     assert "." in texts(doc) and is_predicted(doc, "shact") and is_predicted(doc, "ents")
+
+
+def test_results_do_not_score_against_themselves(nlp):
+    scores = nlp.evaluate([Example(nlp.make_doc(TEXT), nlp(TEXT))])
+    assert scores["shact_f"] is None and "ents_f" not in scores
 
 
 def test_joined_results_are_no_gold(nlp):

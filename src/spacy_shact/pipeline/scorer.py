@@ -14,7 +14,9 @@ from ..spans.annotation import Annotation
 from ..spans.candidates import record_attrs
 from ..spans.discontinuous import Cuts
 from ..spans.gold import choose_source, gold_of, results_of
+from ..spans.keys import ENTS
 from ..spans.matching import Match, match_attributes, match_ids, match_mentions, match_relations
+from ..spans.provenance import is_predicted
 from ..text.letters import letters_before
 
 
@@ -75,7 +77,8 @@ def score_spans(
     flat_examples, any_gold = [], False
     golds = _golds(examples, gold_key or spans_key, gold_source, unjudged)
     for example, gold in zip(examples, golds, strict=True):
-        flat_examples.append(_without_unannotated_entities(example, gold))
+        if not is_predicted(example.reference, ENTS):
+            flat_examples.append(_without_unannotated_entities(example, gold))
         if gold is None:
             continue
         any_gold, doc = True, example.predicted
@@ -107,7 +110,7 @@ def score_spans(
     scores[f"{prefix}_macro_f"] = mean if any_gold else None
     scores[f"{prefix}_tree_recall"] = in_tree.recall if len(in_tree) else None
     scores[f"{prefix}_id_acc"] = ids.recall if len(ids) else None
-    if kwargs.get("set_ents", True) and any(example.reference.ents for example in examples):
+    if kwargs.get("set_ents", True) and any(example.reference.ents for example in flat_examples):
         scores.update(get_ner_prf(flat_examples))
     return scores
 
