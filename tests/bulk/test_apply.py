@@ -214,3 +214,11 @@ def test_python_warns_of_bad_rows_and_refuses_what_cannot_work(nlp, tmp_path):
     ]:
         with pytest.raises(ShactError, match=message):
             spacy_shact.apply(nlp, texts, tmp_path / "out", **options)
+
+
+def test_the_text_of_any_input_can_be_kept(nlp, tmp_path):
+    (tmp_path / "a.txt").write_text(text := TEXTS[0])
+    inputs = [tmp_path / "a.txt", [text], [nlp.make_doc(text)], [{"body": text}]]
+    for i, (texts, key) in enumerate(zip(inputs, ["text"] * 3 + ["body"], strict=True)):
+        spacy_shact.apply(nlp, texts, tmp_path / str(i), keep="text", text_key=key)
+        assert [row["text"] for row in read_rows(tmp_path / str(i))] == [text]

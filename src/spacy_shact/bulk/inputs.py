@@ -66,7 +66,8 @@ class Collection:
             raise UnknownEncoding(self.encoding) from None
         self.files = input_files(self.path, self.ignore) if isinstance(self.path, Path) else []
         self._stamps = list(map(_stamp, self.files))
-        self._unseen = {*self.keep, *filter(None, [self.id_key])}  # in any record so far
+        self._kept_fields = {*self.keep} - {"text"}  # which every document has
+        self._unseen = {*self._kept_fields, *filter(None, [self.id_key])}  # in any record so far
         self._asked_key = None if self.text_key == "text" else self.text_key  # None tries others
         self._keys: list[str] = []  # of the latest record
 
@@ -82,7 +83,7 @@ class Collection:
         """Yield every document in order, and for each that cannot be read a row with a fault."""
         yield from self._path_rows() if isinstance(self.path, Path) else self._memory_rows()
         # A text file's id is its path, whatever the key.
-        if name := min(self._unseen if self._keys else self.keep, default=None):
+        if name := min(self._unseen if self._keys else self._kept_fields, default=None):
             flag = "--id-key" if name == self.id_key else "--keep"
             cure = f"Choose from {self._keys} with" if self._keys else "Leave out"
             raise ShactError(f"No document has the field {name!r}. {cure} {flag}.")
@@ -200,6 +201,8 @@ class Collection:
             self._keys = [key for key in record if isinstance(key, str)]
             self._unseen = {name for name in self._unseen if look_up(record, name, ...) is ...}
         row.fields = {name: as_json(look_up(record, name)) for name in self.keep}
+        if "text" in self.keep and "text" not in record:
+            row.fields["text"] = content if isinstance(content, str) else content.text
         given, row.id = row.id, as_json(row.id)
         if row.id is None and given is not None:
             row.fault = f"the id is {given}, which JSON cannot hold"
