@@ -49,7 +49,7 @@ def peers(subject: Subject) -> dict[str, Any]:
     lengths = sorted(len(span) for doc in subject.docs("train") for span in doc.spans["shact"])
     nlp, longest = subject.load(), lengths[len(lengths) * 99 // 100]
     labels = nlp.pipe_labels["shact_spans"]
-    contenders = {"plain": bare.in_torch(), "fp32": partial(time_pipe, nlp)}
+    contenders: dict[str, Contender] = {"plain": bare.in_torch(), "fp32": partial(time_pipe, nlp)}
     contenders["spancat"] = spancat(labels, longest)
     if find_spec("gliner"):
         contenders["gliner"] = gliner(labels, longest)

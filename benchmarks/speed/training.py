@@ -61,7 +61,8 @@ def beside_busy_processes(subject: Subject) -> dict[str, Any]:
     """Updates a second, in fine-tuning on one batch. Run it with no OMP_ variable set."""
     nlp = subject.load()
     stream = _examples(nlp, _config(subject, "cpu", {}))
-    batch, optimizer = next(minibatch_by_words(stream, _BATCH_WORDS)), nlp.create_optimizer()
+    (batch,) = islice(minibatch_by_words(stream, _BATCH_WORDS), 1)
+    optimizer = nlp.create_optimizer()
     load = threads._load()
     ways = {"as_it_chooses": load.n_free_cores, "one_thread": lambda: 1, "all_threads": lambda: 999}
 

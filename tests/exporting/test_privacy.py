@@ -10,6 +10,7 @@ import pytest
 import spacy
 import srsly
 from spacy.kb import InMemoryLookupKB
+from spacy.lookups import Lookups
 from spacy.training import Example
 from thinc.api import Linear
 
@@ -52,6 +53,8 @@ def small(tmp_path_factory):
     fit(nlp, gold, steps=30, optimizer=nlp.create_optimizer())
 
     nlp.add_pipe("span_ruler").add_patterns([{"label": "LOC", "pattern": "Rulerton"}])
+    (lookups := Lookups()).add_table("lemma_lookup", {"geese": "goose"})
+    nlp.add_pipe("lemmatizer", config={"mode": "lookup"}).initialize(lookups=lookups)
     nlp.add_pipe("merge_entities")
     nlp.add_pipe("shact_tidy")
     kb = InMemoryLookupKB(nlp.vocab, 1)
@@ -113,6 +116,7 @@ def test_a_pipeline_of_an_earlier_release_is_cleaned_too(tmp_path):
 def test_terms_patterns_and_a_knowledge_base_still_work(small):
     doc = small.nlp("in Rulerton", disable=["merge_entities"])
     assert [span.text for span in doc.spans["ruler"]] == ["Rulerton"]
+    assert small.nlp("geese")[0].lemma_ == "goose"
     kb = small.nlp.get_pipe("entity_linker").kb
     assert [candidate.entity_ for candidate in kb.get_alias_candidates("Aliasby")] == ["Q3"]
     lexicons = (nlp.get_pipe("shact_spans").lexicon for nlp in (small.source, small.nlp))

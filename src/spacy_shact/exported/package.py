@@ -15,9 +15,10 @@ import tempfile
 import weakref
 import zipfile
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
-from spacy.util import get_model_meta, load_config_from_str, load_model_from_config, registry
+from spacy.util import get_model_meta, load_config, load_model_from_config, registry
 from thinc.api import Model
 
 CODE, MODELS, PIPELINE = "_shact", "models", "pipeline"
@@ -27,6 +28,17 @@ ARCHITECTURE = "spacy-shact.Exported.v1"
 def prefix_of(package: str) -> str:
     """RETURNS the start of its registered names. spaCy allows no dot in a factory's."""
     return f"{package}_"
+
+
+def with_prefix(block: Any, *, old: str, new: str) -> Any:
+    """RETURNS a copy of a config, with another prefix before each registered name of ours."""
+    ours, renamed = (f"{old}shact_", f"{old}spacy-shact."), block.copy()
+    for key, value in block.items():
+        if isinstance(value, dict):
+            renamed[key] = with_prefix(value, old=old, new=new)
+        elif (key == "factory" or key.startswith("@")) and str(value).startswith(ours):
+            renamed[key] = new + value.removeprefix(old)
+    return renamed
 
 
 def register_models(package: Path) -> str:
@@ -75,12 +87,10 @@ def open_package(package: Path) -> Language:
     the name of an installed package, as the next version of a model does."""
     meta = get_model_meta(package)
     prefix = prefix_of(f"{meta['lang']}_{meta['name']}")
-    text = (package / PIPELINE / "config.cfg").read_text("utf8")
-    for start in ("shact_", "spacy-shact."):
-        text = text.replace(f' = "{prefix}{start}', f' = "{start}')
-    config = load_config_from_str(text)
+    config = with_prefix(load_config(package / PIPELINE / "config.cfg"), old=prefix, new="")
     for component in config["components"].values():
-        if (model := component.get("model", {})).get("@architectures") == ARCHITECTURE:
+        model = component.get("model")
+        if isinstance(model, dict) and model.get("@architectures") == ARCHITECTURE:
             model["folder"] = str(package / MODELS / str(model.pop("number")))
     registry.architectures(ARCHITECTURE, func=_build_from_folder)
     return load_model_from_config(config, meta=meta).from_disk(package / PIPELINE)

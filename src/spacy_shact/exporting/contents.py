@@ -12,7 +12,7 @@ from spacy.util import split_requirement
 from thinc.api import Config
 
 from ..errors import ShactError
-from ..exported.package import ARCHITECTURE, CODE, PIPELINE, prefix_of
+from ..exported.package import ARCHITECTURE, CODE, PIPELINE, prefix_of, with_prefix
 from ..training.saving import needed_strings
 
 _SOURCE = Path(__file__).parent.parent
@@ -80,7 +80,8 @@ def write_package(nlp: Language, pipes: list[Any], folder: Path) -> None:
     for number, pipe in enumerate(pipes):
         model = {"@architectures": ARCHITECTURE, "number": number, "n_threads": 0}
         config["components"][pipe.name].update(model=model, precision=pipe.precision)
-    _with_prefix(config, prefix_of(folder.name)).to_disk(folder / PIPELINE / "config.cfg")
+    config = with_prefix(config, old="", new=prefix_of(folder.name))
+    config.to_disk(folder / PIPELINE / "config.cfg")
     shutil.copyfile(folder / PIPELINE / "meta.json", folder / "meta.json")
     (folder / "__init__.py").write_text(_INIT, "utf8")
     for part in (_SOURCE / name for name in _CARRIED):
@@ -97,15 +98,3 @@ def _running_config(nlp: Language) -> Config:
     return Config(
         {**DEFAULT_CONFIG.copy(), "nlp": config["nlp"], "components": config["components"]}
     )
-
-
-def _with_prefix(block: dict[str, Any], prefix: str) -> Any:
-    """RETURNS a copy, with the prefix before each registered name of ours."""
-    renamed = {}
-    for key, value in block.items():
-        if isinstance(value, dict):
-            value = _with_prefix(value, prefix)
-        elif (key == "factory" or key.startswith("@")) and value.startswith(("shact_", _OURS)):
-            value = prefix + value
-        renamed[key] = value
-    return type(block)(renamed)
