@@ -67,8 +67,20 @@ class Routing:
             marked, the nearest to 0.5 first.
         RETURNS None if no span survives.
         """
-        survives = (scores >= self.prune_below) | keep
-        return plan_route(layout, spans, scores, survives, self.margin, n_marked)
+        rows = numpy.flatnonzero((scores >= self.prune_below) | keep)
+        if not len(rows):
+            return None
+        rows = rows[spans[rows, 0].argsort(kind="stable")]
+        others, weights = find_relatives(layout.segments, spans[rows], scores[rows])
+        doubt = numpy.abs(scores[rows] - 0.5)
+        if self.margin is None:
+            marked = rows[:0]
+        elif n_marked is None:
+            marked = numpy.flatnonzero(doubt <= self.margin)
+        else:
+            marked = numpy.sort(doubt.argsort(kind="stable")[:n_marked])
+        markers = place_markers(layout, spans, rows[marked]) if len(marked) else None
+        return Route(Survivors(rows, rows[others], weights), marked, markers)
 
 
 def follow_route(
@@ -93,35 +105,6 @@ def follow_route(
     place[route.marked] = numpy.arange(len(route.marked))
     marks = found[upload(place.clip(min=0))] * upload(place[:, None] >= 0)
     return route.survivors.rows, correct(route.survivors, marks)
-
-
-def plan_route(
-    layout: Layout,
-    spans: ndarray,
-    scores: ndarray,
-    survives: ndarray,
-    margin: float | None,
-    n_marked: int | None = None,
-) -> Route | None:
-    """spans (n_spans, 2). scores, survives (n_spans,): from the first look.
-
-    Survivors within `margin` of a score of 0.5 are marked or, if given, the `n_marked` nearest.
-    With no margin, none is. RETURNS None if no span survives.
-    """
-    rows = numpy.flatnonzero(survives)
-    if not len(rows):
-        return None
-    rows = rows[spans[rows, 0].argsort(kind="stable")]
-    others, weights = find_relatives(layout.segments, spans[rows], scores[rows])
-    doubt = numpy.abs(scores[rows] - 0.5)
-    if margin is None:
-        marked = rows[:0]
-    elif n_marked is None:
-        marked = numpy.flatnonzero(doubt <= margin)
-    else:
-        marked = numpy.sort(doubt.argsort(kind="stable")[:n_marked])
-    markers = place_markers(layout, spans, rows[marked]) if len(marked) else None
-    return Route(Survivors(rows, rows[others], weights), marked, markers)
 
 
 def find_relatives(segments: Rows, spans: ndarray, scores: ndarray) -> tuple[ndarray, ndarray]:
