@@ -54,7 +54,7 @@ def describe_labels(pipe: ShactSpans, marked: Counter[str]) -> list[str]:
     if unmarked and marked:
         reasons.append(
             f"The corpus never marks {', '.join(unmarked)}, so the model rehearses those and keeps "
-            "finding them. That doubles the time: if you no longer need them, list all labels with "
+            "finding them. That triples the time: if you no longer need them, list all labels with "
             "--annotated-labels."
         )
     if unmarked and new:
