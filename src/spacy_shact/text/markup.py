@@ -50,11 +50,11 @@ _OPENING_TAGS = re.compile(r"(?:<\w[^<>]*+>){1,8}")
 
 # "12", "4-6", "a,b", "*" or "[note 3]".
 _MARK = r"(?:\d{1,3}|[a-h]|[ivx]{1,4}|[*†‡§¶]{1,3})"
-_NOTE_MARK = re.compile(rf"\(?{_MARK}(?:[-–,] ?{_MARK})*\)?|\[[^]]{{1,30}}]")
+_NOTE_MARK = re.compile(rf"\(?{_MARK}(?:[-–,] ?{_MARK})*\)?|\[[^]A-Z]{{1,30}}]")
 _REST_OF_WORD = re.compile(r"(?![A-Z][^\W\d]{2})\w")  # as in "<sup>14</sup>C"; a name is not
-_BEFORE_EXPONENT = re.compile(r"(?<![\w'’])(?:[a-z]|[cdkmµ]m|ft|10)\Z")
+_BEFORE_EXPONENT = re.compile(r"(?<![\w'’])(?:[a-z]|[cdkmµ]m|ft|10)\Z")  # a variable, or a unit
 _WORD_END = re.compile(r"[a-z]{3}\Z")  # and not that of "CO" or "Na", which take subscripts
-_TEXT_END = re.compile(r"""[^\W\d]{2}[.,;:!?)"”]{0,2}\Z""")
+_TEXT_END = re.compile(r"""[^\W\d]{2}[.,;:!?)"”]{0,2}\Z""")  # a word, and maybe punctuation
 _REACH = 500  # in characters, tags included
 
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]\w{1,31});")
@@ -67,7 +67,7 @@ _EMPHASIS = re.compile(
     r"""([*_](?<![\w*].)[*_]{0,2}+)(?=[\w"“(\[])(?:[^*_\n]|\n(?!\s*\n))++(?<!\s)(\1)(?![\w*])"""
 )
 _FOOTNOTE = re.compile(r"(\[\^\w{1,20})(])")
-_HEADING = re.compile(r"(#(?<![^\n]#)#{0,5} )(?![a-z]).*+(\n?)")
+_HEADING = re.compile(r"(#(?<![^\n\ufeff]#)#{0,5} )(?![a-z]).*+(\n?)")
 
 
 def markup_edits(text: str) -> list[Edit]:

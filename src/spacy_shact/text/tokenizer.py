@@ -137,15 +137,16 @@ def _migrate_fitted_words(nlp: Language) -> None:
     Hash those in the loaded config, which saving, fine-tuning and exporting all start from.
     """
     block = nlp.config["nlp"]["tokenizer"]
-    if "word_splits" in block:
+    if block["@tokenizers"] != NAME or "word_splits" in block:
         return
-    block["splits"], block["word_splits"] = hash_spelled_out(block.get("splits", []))
+    filled = nlp.config.interpolate()
+    patterns = filled["nlp"]["tokenizer"].get("splits", [])
+    block["splits"], block["word_splits"] = hash_spelled_out(patterns)
     for name, pipe in nlp.components:
         if isinstance(pipe, Sentencizer):
-            settings = nlp.get_pipe_config(name)
-            settings["abbreviations"] = [
-                word_hash(word.removesuffix(".")) for word in settings["abbreviations"]
-            ]
+            words = filled["components"][name].get("abbreviations", [])
+            hashes = [word_hash(word.removesuffix(".")) for word in words]
+            nlp.get_pipe_config(name)["abbreviations"] = hashes
 
 
 def _mend_broken_words(text: str) -> Iterator[Edit]:
