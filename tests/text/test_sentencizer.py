@@ -5,6 +5,7 @@ import spacy
 from spacy.tokens import Doc
 
 from spacy_shact.text.sentencizer import FACTORY
+from spacy_shact.text.splits import Splits
 from spacy_shact.text.tokenizer import Tokenizer
 
 
@@ -87,6 +88,12 @@ def test_a_citation_after_a_full_stop_hides_no_sentence_end():
     nlp = with_rules()
     nlp.tokenizer = Tokenizer(nlp.tokenizer)
     assert len(sentences(nlp("It grew in Leeds.<sup>12</sup> Ada left."))) == 2
+
+
+def test_a_split_at_every_full_stop_makes_no_sentence_end_after_initials():
+    nlp = with_rules()
+    nlp.tokenizer = Tokenizer(nlp.tokenizer, Splits([r"(?=\.)"]))
+    assert len(sentences(nlp("X.Y.Z. Holdings paid U.S. Steel, e.g. Ada. It did."))) == 2
 
 
 def test_marks_that_are_there_stay():

@@ -41,15 +41,10 @@ class Letters:
 
     def to_chars(self, cuts: Sequence[int]) -> list[tuple[int, int]]:
         """RETURNS each fragment's start and end, without the blanks and tags around it."""
-        return in_chars(self.before, cuts)
+        starts = self.before.searchsorted(cuts[::2], side="right") - 1
+        ends = numpy.maximum(self.before.searchsorted(cuts[1::2]), starts)
+        return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
     def quote(self, cuts: Sequence[int]) -> list[str]:
         """RETURNS each fragment's text, on one line."""
         return [" ".join(self.text[start:end].split()) for start, end in self.to_chars(cuts)]
-
-
-def in_chars(letters: numpy.ndarray, cuts: Sequence[int]) -> list[tuple[int, int]]:
-    """letters: from `letters_before`. cuts: the start and end of each fragment, in letters."""
-    starts = letters.searchsorted(cuts[::2], side="right") - 1
-    ends = numpy.maximum(letters.searchsorted(cuts[1::2]), starts)
-    return list(zip(starts.tolist(), ends.tolist(), strict=True))

@@ -95,7 +95,7 @@ class Sentencizer:
 
     def _goes_on(self, texts: list[str], stop: int) -> bool:
         before, after = texts[stop - 1], texts[stop + 1]
-        is_dotted = stop > 1 and texts[stop - 2] == "."  # as the end of "e . g ."
+        is_dotted = before[0] == "." or (stop > 1 and texts[stop - 2] == ".")  # "e . g ."
         letter = before.rpartition(".")[2]  # a split may have taken the last stop off "U.S."
         is_initial = len(letter) == 1 and letter.isalpha() and (letter.isupper() or is_dotted)
         is_number = (before[-1].isdigit() or before.isupper()) and after[0].isdigit()

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy
@@ -194,7 +194,8 @@ def sentence_starts(doc: Doc, tokens: numpy.ndarray) -> numpy.ndarray:
 
 def _text_of(doc: Doc) -> str:
     """As `doc.text`, which is several times slower."""
-    strings, table = doc.vocab.strings, doc.to_array([ORTH, SPACY]).reshape(-1, 2).tolist()
+    strings = doc.vocab.strings
+    table: Any = doc.to_array([ORTH, SPACY]).reshape(-1, 2).tolist()
     return "".join([strings[orth] + " " * has_space for orth, has_space in table])
 
 
