@@ -40,6 +40,7 @@ def test_every_registered_block_has_its_entry_point():
     }
     points = distribution("spacy-shact").entry_points
     listed = {(p.group, p.name): p.load() for p in points if p.name.startswith("spacy-shact.")}
+    listed.pop(("spacy_tokenizers", "spacy-shact.Tokenizer.v1"))  # it has only the entry point
     assert listed == registered
 
 

@@ -15,7 +15,6 @@ from spacy.util import registry
 from ..constants import DEFAULT_ENCODER
 from ..errors import ShactError
 from ..spans.keys import DEFAULT_KEY
-from ..text import sentencizer, tokenizer
 
 _DEFAULT_MODEL = {
     "@architectures": "spacy-shact.Shact.v2",
@@ -75,6 +74,14 @@ def make_shact_spans(
     return pipe
 
 
+def make_sentencizer(
+    nlp: Language, name: str, line_ends: bool, abbreviations: list[str]
+) -> Callable[[Doc], Doc]:
+    from ..text.sentencizer import Sentencizer, known_abbreviations
+
+    return Sentencizer(line_ends, [*known_abbreviations(nlp), *abbreviations])
+
+
 def make_shact_tidy(nlp: Language, name: str, spans_key: str) -> Callable[[Doc], Doc]:
     from ..spans.tidy import tidy_in_pipeline
 
@@ -92,7 +99,10 @@ def register(prefix: str = "", default_model: dict[str, Any] = _DEFAULT_MODEL) -
     other, and with any version of this package."""
     scorer = f"{prefix}spacy-shact.scorer.v1"
     registry.scorers(scorer, func=build_scorer_v1)
-    registry.tokenizers(prefix + tokenizer.NAME, func=tokenizer.build_tokenizer_v1)
+    if prefix:  # without one, the tokenizer has its entry point
+        from ..text import tokenizer
+
+        registry.tokenizers(prefix + tokenizer.NAME, func=tokenizer.build_tokenizer_v1)
     Language.factory(
         f"{prefix}shact_spans",
         func=make_shact_spans,
@@ -120,8 +130,8 @@ def register(prefix: str = "", default_model: dict[str, Any] = _DEFAULT_MODEL) -
         default_config={"spans_key": DEFAULT_KEY},
     )
     Language.factory(
-        prefix + sentencizer.FACTORY,
-        func=sentencizer.make_sentencizer,
+        f"{prefix}shact_sentencizer",
+        func=make_sentencizer,
         assigns=["token.is_sent_start", "doc.sents"],
         default_config={"line_ends": False, "abbreviations": []},
     )

@@ -26,12 +26,6 @@ def mark_sentences(doc: Doc, is_start: numpy.ndarray) -> None:
     doc.from_array([SENT_START], marks)
 
 
-def make_sentencizer(
-    nlp: Language, name: str, line_ends: bool, abbreviations: list[str]
-) -> "Sentencizer":
-    return Sentencizer(line_ends, [*known_abbreviations(nlp), *abbreviations])
-
-
 def known_abbreviations(nlp: Language) -> list[str]:
     """Those that the language's tokenizer keeps whole. Tokenised corpora often do not."""
     rules = nlp.Defaults.tokenizer_exceptions or {}
