@@ -18,7 +18,9 @@ def spancat(labels: list[str], longest: int) -> Contender:
         "components.spancat.suggester.max_size": longest,
         "components.spancat.threshold": 1.0,
     }
-    config = load_config(ROOT / "benchmarks" / "accuracy" / "spancat.cfg", settings)
+    config = load_config(
+        ROOT / "benchmarks" / "accuracy" / "spancat.cfg", settings, interpolate=True
+    )
     nlp = load_model_from_config(config, auto_fill=True)
     for label in labels:
         nlp.get_pipe("spancat").add_label(label)  # type: ignore[attr-defined]
