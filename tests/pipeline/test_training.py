@@ -4,6 +4,7 @@ import torch
 from spacy.tokens import DocBin, Span
 from spacy.training import Example
 
+from spacy_shact.models.runtime.threads import Load
 from spacy_shact.pipeline import update
 from spacy_shact.spans.candidates import read_record
 from spacy_shact.training.corpus import Corpus
@@ -135,7 +136,9 @@ def test_a_new_label_leaves_the_gentle_pruning_of_the_presets_as_it_was(saved):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_two_runs_with_one_seed_are_equal(encoder, architecture):
+def test_two_runs_with_one_seed_are_equal(encoder, architecture, monkeypatch):
+    monkeypatch.setattr(Load, "n_free_cores", lambda self: 2)  # the count changes the rounding
+
     def run():
         nlp = blank(encoder, {**ARCHITECTURES[architecture], "context": 4}, threshold=0.0)
         examples = examples_of(nlp, NESTED * 20)
