@@ -1,7 +1,8 @@
 """Term lists and concept ids, on NCBI disease with the MEDIC vocabulary.
 
     python -m benchmarks.terms train DATA NAME [--seed N] [--terms MEDIC]
-    python -m benchmarks.terms train DATA NAME --teacher OTHER_NAME [--terms MEDIC]
+    python -m benchmarks.terms train DATA NAME --teacher OTHER_NAME [--terms MEDIC] [--raw N]
+    python -m benchmarks.terms train DATA NAME --ruler MEDIC [--raw N]
     python -m benchmarks.terms spans DATA NAME MEDIC dev|test
     python -m benchmarks.terms ids DATA dev|test [--terms MEDIC]
 
@@ -32,7 +33,7 @@ from spacy_shact.training.split_long_docs import split_doc
 from .meters import keep
 from .places import WORK
 
-_GOLD_ABSTRACTS, _RAW_ABSTRACTS, _DEV_SENTENCES = 28, 282, 20
+_GOLD_ABSTRACTS, _DEV_SENTENCES = 28, 20
 _PART_TOKENS = 50  # as the presets cut their Docs
 app = typer.Typer(add_completion=False)
 
@@ -72,24 +73,41 @@ def _load(data: Path, name: str, terms: Path | None) -> Language:
     return calibrate(nlp)
 
 
+def _ruler(terms: Path) -> Language:
+    nlp = spacy.blank("en")
+    ruler: Any = nlp.add_pipe("entity_ruler", config={"phrase_matcher_attr": "LOWER"})
+    texts = read_terms(terms).terms.texts
+    ruler.add_patterns([{"label": "Disease", "pattern": text} for text in texts])
+    return nlp
+
+
 def _percent(share: float) -> float:
     return round(100 * share, 1)
 
 
 @app.command()
 def train(
-    data: Path, name: str, seed: int = 0, terms: Path | None = None, teacher: str | None = None
+    data: Path,
+    name: str,
+    seed: int = 0,
+    terms: Path | None = None,
+    teacher: str | None = None,
+    ruler: Path | None = None,
+    raw: int = 282,
 ) -> None:
-    """teacher: the name of a model, which labels more abstracts, with `terms` if they are given."""
+    """teacher: the name of a model, which labels more abstracts, with `terms` if they are given.
+    ruler: a list whose matches are the teacher instead, and so a weak one.
+    raw: how many abstracts it labels.
+    """
     docs = _docs(data, "train")
-    raw = [doc.text for doc in docs[_GOLD_ABSTRACTS:][:_RAW_ABSTRACTS]]
+    labeller = _load(data, teacher, terms) if teacher else _ruler(ruler) if ruler else None
     spacy_shact.train(
         docs[:_GOLD_ABSTRACTS],
         _small_dev(data),
         output=_folder(name),
         terms=terms,
-        teacher=_load(data, teacher, terms) if teacher else None,
-        raw=raw if teacher else None,
+        teacher=labeller,
+        raw=[doc.text for doc in docs[_GOLD_ABSTRACTS:][:raw]] if labeller else None,
         overrides={"system.seed": seed},
     )
 

@@ -182,3 +182,21 @@ def test_a_coordination_gets_both_ids_if_the_gold_gives_them_so():
     text = f"[{WORDS[80]} , {WORDS[70]} or {WORDS[60]} cysts]DIS"
     assert ids(learned(gold + both), text) == ["D80|D70|D60"]
     assert ids(learned(gold), text) == [None]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("flu", 0.95),
+        ("hemolytic anemia", 0.88),
+        ("anemia , hemolytic", 0.88),
+        ("hemolytic anemic", 0.73),
+        ("MLF", 0.69),
+        ("wobbly gout", 0.12),
+        ("cold", 0.47),
+    ],
+)
+def test_the_prior_is_the_guides(name, expected):
+    terms = ["hemolytic anemia/DIS/1", "MLF/DIS/2", "gout/DIS/3", "cold/DIS/4", "cold/DIS/5"]
+    ((_, score),) = links(learned(["[flu]DIS=9"], terms), f"[{name}]DIS", threshold=0)
+    assert score == pytest.approx(expected, abs=0.005)

@@ -30,7 +30,7 @@ _SAME_NAME_RATE = 0.5  # assumed, with the weight of one term, until the gold sh
 _PRUNED_SCORE = 0.002  # what a span that the network has pruned is taken to score
 
 
-class Tally(NamedTuple):
+class TermCounts(NamedTuple):
     """Of the terms that occur in the gold. One that is right half the time adds a half."""
 
     n_terms: float = 0
@@ -48,7 +48,7 @@ class Boost(NamedTuple):
 @dataclass
 class Evidence:
     # By kind of match, the list's label and the gold's.
-    tallies: dict[tuple[str, str, str], Tally] = field(default_factory=dict)
+    tallies: dict[tuple[str, str, str], TermCounts] = field(default_factory=dict)
     densities: dict[str, float] = field(default_factory=dict)  # by label: its share of all words
     refuted: set[bytes] = field(default_factory=set)  # hashes of terms that are mostly unmarked
     strength: float = 1.0  # a factor of all boosts: 0 if the dev set shows that they do harm
@@ -71,7 +71,9 @@ class Evidence:
                         len(right) / len(judged),
                     )
         for cell, counts in sums.items():
-            self.tallies[cell] = max(self.tallies.get(cell, Tally()), Tally(*counts.tolist()))
+            self.tallies[cell] = max(
+                self.tallies.get(cell, TermCounts()), TermCounts(*counts.tolist())
+            )
         self._refute(terms, labels)
 
     def _refute(self, terms: dict[TermMatch, list[Occurrence]], labels: set[str]) -> None:
@@ -89,7 +91,7 @@ class Evidence:
     def summary(self, listed: str) -> tuple[int, float, list[str]]:
         """RETURNS of one of the list's labels: how many of its terms the gold has, how many of
         those mark a mention, and the gold's labels that they stand for."""
-        by_kind: dict[str, dict[str, Tally]] = defaultdict(dict)
+        by_kind: dict[str, dict[str, TermCounts]] = defaultdict(dict)
         for (kind, own, label), tally in self.tallies.items():
             if own == listed and kind != INNER:
                 by_kind[kind][label] = tally
@@ -127,10 +129,10 @@ class Evidence:
             for (own_kind, own, label), tally in self.tallies.items()
             if own_kind == kind and own != listed and _is_same_name(own, label)
         ]
-        n_terms, *n_right = numpy.sum([Tally(), *others], axis=0)
+        n_terms, *n_right = numpy.sum([TermCounts(), *others], axis=0)
         usual = (numpy.array(n_right) + _SAME_NAME_RATE) / (n_terms + 1)
         smoothing = numpy.outer(usual, [_is_same_name(listed, label) for label in labels])
-        tallies = numpy.array([self.tallies.get((kind, listed, x), Tally()) for x in labels]).T
+        tallies = numpy.array([self.tallies.get((kind, listed, x), TermCounts()) for x in labels]).T
         return (tallies[1:] + smoothing) / (tallies[0] + 1)
 
     def raise_scores(

@@ -17,8 +17,9 @@ from ...text.abbreviations import ShortForms
 from ...text.names import name_key
 from ...text.plain_text import PlainText
 from ...text.words import Words
-from .evidence import Evidence, Tally
+from .evidence import Evidence, TermCounts
 from .gold_names import GoldNames, hash_of
+from .link_scores import DOC_FEATURES, PRIOR
 from .linker import GoldDoc, Linker, Name
 from .matches import find_matches
 from .near import NearNames
@@ -150,7 +151,7 @@ class Lexicon:
             saved: Any = srsly.msgpack_loads(zlib.decompress(data))
         except zlib.error as error:
             raise DamagedWeights("its file of terms and ids cannot be read") from error
-        tallies = {tuple(cell): Tally(*tally) for cell, tally in saved["tallies"]}
+        tallies = {tuple(cell): TermCounts(*tally) for cell, tally in saved["tallies"]}
         self.evidence = Evidence(tallies, saved["densities"], strength=saved["strength"])
         if "names" in saved:
             return self._migrate_format_3(saved)
@@ -170,7 +171,8 @@ class Lexicon:
         self.terms = TermList.of(map(Term, *columns))
         self.evidence.refuted = {hash_of(name_key(key)) for key in saved["refuted"]}
         compatible = set(map(tuple, saved["kin"]))
-        self.linker = Linker(self.terms, NearNames(self.terms), compatible=compatible)
+        weights = {**PRIOR, **dict.fromkeys(DOC_FEATURES, 0.0)}  # no Doc is there to fit them on
+        self.linker = Linker(self.terms, NearNames(self.terms), GoldNames(), weights, compatible)
         by_key: dict[str, GoldDoc] = defaultdict(Counter)
         for text, label, kb_id, count in saved["names"]:
             by_key[name_key(text)][Name(text, label, text), kb_id] = count

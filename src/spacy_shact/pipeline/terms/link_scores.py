@@ -38,6 +38,7 @@ PRIOR: Weights = {
     # Of a listed or a near name.
     "concept in the gold": 0.7,
 }
+DOC_FEATURES = ("short form has this id", "concept named in the Doc")
 _SPREAD = 0.75  # the standard deviation of each weight around its prior
 _MOST_STEPS, _CONVERGED = 30, 1e-3
 

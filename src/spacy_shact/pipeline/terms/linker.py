@@ -21,7 +21,7 @@ _SAME_KIND = 0.1
 _LONGEST = 300  # characters of a mention that can have a near match
 _N_CACHED = 2**14
 _MOST_EXAMPLES = 4000  # more would only slow down the fit
-_COORDINATION = re.compile(r"\b(?:and|or)\b|[/,]")
+_COORDINATION = re.compile(r"\b(?:and|or)\b|/")
 
 CandidateIds = dict[str, Features]
 
@@ -148,7 +148,7 @@ class Linker:
 
     def _joined(self, text: str, label: str) -> CandidateIds:
         """Some gold gives "breast and ovarian cancer" the ids of both, with a bar between."""
-        *firsts, last = (part.strip() for part in _COORDINATION.split(text))
+        *firsts, last = (part.strip() for part in _COORDINATION.sub(",", text).split(","))
         _, _, shared = last.partition(" ")
         names = [f"{first} {shared}" for first in firsts if first] + [last]
         ids = dict.fromkeys(best_id(self._exact(name, label), self.weights)[0] for name in names)

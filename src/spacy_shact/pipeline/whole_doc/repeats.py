@@ -21,16 +21,21 @@ def follow_repeats(plain: PlainText, found: Candidates) -> None:
     """Change the scores in place. found: all of the Doc's candidates."""
     is_likely = found.scores.max(axis=1, initial=0) >= SCORE_FLOOR
     rows, groups = _same_words(plain.words, found.spans, is_likely)
-    scores = found.scores[rows]
+    scores = found.scores[rows].astype(float)
     # "York" in "New York" says nothing of "York" alone, and learns nothing from it.
     alone = 1 - _best_around(found.spans[rows], scores.max(axis=1, initial=0))[:, None]
-    votes = numpy.hstack([alone, alone * scores])
-    totals = numpy.zeros_like(votes)
-    numpy.add.at(totals, groups, votes)
-    n_others, in_favour = numpy.hsplit(totals[groups] - votes, [1])
-    gap = alone * (in_favour - n_others * scores) / (n_others + _OWN_VOTES)
-    doubt = numpy.where(gap > 0, numpy.minimum(scores / _DOUBTED, 1), 1 - scores)
-    found.scores[rows] = (scores + gap * doubt).clip(0, 1)
+    n_votes, in_favour = _sum_of_others(alone, groups), _sum_of_others(alone * scores, groups)
+    mean = (in_favour + _OWN_VOTES * scores) / (n_votes + _OWN_VOTES)
+    # A score moves towards the mean of its repeats, as far as the network is in doubt.
+    doubt = numpy.where(mean > scores, numpy.minimum(scores / _DOUBTED, 1), 1 - scores)
+    found.scores[rows] = (scores + alone * doubt * (mean - scores)).clip(0, 1)
+
+
+def _sum_of_others(values: ndarray, groups: ndarray) -> ndarray:
+    """RETURNS for each row the sum of the other rows of its group."""
+    totals = numpy.zeros_like(values)
+    numpy.add.at(totals, groups, values)
+    return totals[groups] - values
 
 
 def _same_words(

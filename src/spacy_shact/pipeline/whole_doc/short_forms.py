@@ -71,4 +71,5 @@ def marks_short_forms(golds: Iterable[tuple[Doc, Annotation]]) -> bool | None:
             if labels and not gold.unknown[first:last].any():
                 own = (m.label for m in gold.mentions if (m.start, m.end) == (first, last))
                 marked[plain.between(first, last)].append(not labels.isdisjoint(own))
-    return fmean([1, *map(fmean, marked.values())]) >= 0.5 if marked else None
+    shares = [fmean(uses) for uses in marked.values()]  # each short form counts once
+    return fmean([1, *shares]) >= 0.5 if marked else None  # the 1: one exception decides nothing
