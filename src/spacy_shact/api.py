@@ -5,7 +5,7 @@ dataclasses, and goes on as the command does.
 """
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from io import StringIO
 from os import PathLike
@@ -18,16 +18,16 @@ from spacy.tokens import Doc
 
 from .active_learning.suggest import suggest
 from .atomic import replacing
+from .autoconfig.corpora import GivenGold, OnRead, language_of, leave_in_ents
 from .autoconfig.corpus_stats import CorpusStats
 from .autoconfig.init import Streams
-from .autoconfig.options import GoldData, InitOptions, ModelOptions
+from .autoconfig.options import InitOptions, ModelOptions
 from .autoconfig.train import REPORT, Trained, files_of_run, trained
 from .bulk.apply import apply
-from .convert.read import Conversion, Data, read, to_docs
+from .convert.read import Conversion, Data, read
 from .errors import ShactError
 from .evaluation.run import EvaluateOptions, Evaluation, load_named, own_key, read_references
 from .flags import keywords_of, sorted_into
-from .formats.base.input_file import visible_files
 from .formats.base.options import ReadOptions
 from .learning_curve.cross_validate import CrossValidation, CurveOptions
 from .outputs import Output, check_outputs
@@ -61,29 +61,11 @@ def __getattr__(name: str) -> Any:
     return export
 
 
-def _read_gold(
-    data: Data,
-    reading: ReadOptions,
-    on_read: Callable[[Conversion], None],
-    spans_key: str | None,
-    output: Path | None = None,
-) -> Conversion:
-    """on_read: is shown what was read and skipped.
-    spans_key: where the gold is to be; None for where Docs have it, or else the default.
-    output: the folder of a run, whose files are no input even if they lie in one.
-    """
-    ignored = {path.resolve() for path in files_of_run(output)} if output else set()
-    reading = replace(reading, spans_key=spans_key or reading.spans_key)
-    conversion = to_docs(data, reading, ignored=ignored, keeps_key=spans_key is None)
-    on_read(conversion)
-    return conversion
-
-
 def _streams(verbose: bool) -> Streams:
     return (sys.stdout, sys.stderr) if verbose else (StringIO(), StringIO())
 
 
-def _tell_skipped(verbose: bool) -> Callable[[Conversion], None]:
+def _tell_skipped(verbose: bool) -> OnRead:
     """With the rest of what is printed, or else as a warning."""
     if verbose:
         return lambda conversion: print(*conversion.log.describe(False), sep="\n")
@@ -127,7 +109,7 @@ def read_corpora(
     dev: Data | None,
     options: InitOptions,
     reading: ReadOptions,
-    on_read: Callable[[Conversion], None],
+    on_read: OnRead,
     output: Path | None,
 ) -> None:
     """Set `options.train` and `options.dev`."""
@@ -139,18 +121,17 @@ def read_corpora(
     if options.source is not None:
         nlp, pipe = options.source
         key, reading = pipe.spans_key, replace(reading, lang=str(nlp.lang))
-    if data is not None:
-        gold = _read_gold(data, reading, on_read, key, output)
-        options.train, key = gold.docs, gold.spans_key
-        if options.source is None:
-            options.lang = options.lang or _language_of(gold.docs)
-    if dev is not None:
-        options.dev = _read_gold(dev, reading, on_read, key, output).docs
-    options.spans_key = key
-
-
-def _language_of(docs: list[Doc]) -> str | None:
-    return docs[0].lang_ if docs[0].lang_ not in ("", "xx") else None
+    given = {
+        side: GivenGold(x, reading) for side, x in [("train", data), ("dev", dev)] if x is not None
+    }
+    docs: dict[str, list[Doc]] = {}
+    for side, gold in given.items():
+        conversion = gold.read(key, on_read, files_of_run(output) if output else ())
+        docs[side], key = conversion.docs, conversion.spans_key
+    options.train, options.dev, options.spans_key = docs.get("train"), docs.get("dev"), key
+    if options.source is None and key and "train" in docs:
+        options.lang = options.lang or language_of(docs["train"])
+        leave_in_ents([*given.values()], [doc for own in docs.values() for doc in own], key)
 
 
 def report_on(run: Trained, options: InitOptions, folder: Path | None, stdout: IO) -> None:
@@ -198,39 +179,18 @@ def evaluate_with(
     data: Data,
     options: EvaluateOptions,
     reading: ReadOptions,
-    on_read: Callable[[Conversion], None],
+    on_read: OnRead,
 ) -> Report:
     nlp, name = load_named(pipeline, "A", options.gpu_id)
-
-    if isinstance(data, Doc):
-        data = [data]
-    elif isinstance(data, Iterator):
-        data = list(data)
-    items = data if isinstance(data, list | tuple) else [data]
-    paths = [Path(item) for item in items if isinstance(item, str | PathLike)]
-    gold = _as_it_stands(items, paths) if _changes_nothing(reading) else None
-    if gold is None:
-        if reading.lang == ReadOptions.lang:
-            reading = replace(reading, lang=str(nlp.lang))
-        conversion = _read_gold(data, reading, on_read, options.gold_key)
-        gold = conversion.docs
-        options = replace(options, gold_key=conversion.spans_key)
+    if reading.lang == ReadOptions.lang:
+        reading = replace(reading, lang=str(nlp.lang))
+    given = GivenGold(data, reading)
+    # Docs are not converted, so that the scores equal those of `spacy evaluate`.
+    if (gold := given.as_it_stands) is None:
+        conversion = given.read(options.gold_key, on_read)
+        gold, options = conversion.docs, replace(options, gold_key=conversion.spans_key)
     evaluation = Evaluation.of(nlp, name, gold, options)
-    return Report.of(evaluation, ", ".join(path.name for path in paths[:3]))
-
-
-def _changes_nothing(reading: ReadOptions) -> bool:
-    return reading == ReadOptions(spans_key=reading.spans_key, verbose=reading.verbose)
-
-
-def _as_it_stands(items: Sequence[Any], paths: list[Path]) -> GoldData | None:
-    """Docs and a .spacy corpus are not converted, so that the scores equal `spacy evaluate`'s."""
-    if items and all(isinstance(item, Doc) for item in items):
-        return list(items)
-    if len(items) != 1 or not paths:
-        return None
-    files = visible_files(paths[0]) if paths[0].is_dir() else paths
-    return paths[0] if {file.suffix for file in files} == {".spacy"} else None
+    return Report.of(evaluation, ", ".join(path.name for path in given.paths[:3]))
 
 
 @keywords_of(CurveOptions, ModelOptions, ReadOptions)
@@ -257,8 +217,10 @@ def plan_curve(
     curve: CurveOptions,
     options: ModelOptions,
     reading: ReadOptions,
-    on_read: Callable[[Conversion], None],
+    on_read: OnRead,
 ) -> CrossValidation:
-    gold = _read_gold(data, reading, on_read, options.spans_key)
-    lang = options.lang or _language_of(gold.docs)
+    given = GivenGold(data, reading)
+    gold = given.read(options.spans_key, on_read)
+    leave_in_ents([given], gold.docs, gold.spans_key)
+    lang = options.lang or language_of(gold.docs)
     return CrossValidation(gold.docs, curve, replace(options, lang=lang, spans_key=gold.spans_key))

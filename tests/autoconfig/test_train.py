@@ -6,7 +6,7 @@ import spacy
 from spacy.cli.train import train as spacy_train
 from spacy.tokens import DocBin
 
-from spacy_shact import ShactError, train
+from spacy_shact import ShactError, evaluate, train
 
 from ..examples import NESTED, annotated
 from ..training.runs import weights
@@ -111,3 +111,12 @@ def test_a_misspelt_override_is_refused(docs, encoder, key, message):
 def test_a_setting_that_fine_tuning_would_pass_over_is_refused(docs, saved):
     with pytest.raises(ShactError, match="keeps the settings"):
         train(docs, from_model=saved(), overrides={"components.shact_spans.threshold": 0.3})
+
+
+def test_gold_in_ents_stays_there_with_its_unannotated_tokens(encoder, tmp_path):
+    docs = [annotated(spacy.blank("en").vocab, NESTED[i], "ents") for i in (1, 2, 4)]
+    docs[0].set_ents([], missing=[docs[0][-1:]], default="unmodified")
+    nlp = train(docs[:2], docs[2:], encoder=encoder, overrides=FEW, output=tmp_path, verbose=False)
+    assert evaluate(nlp, docs).scores["counts"]["gold"] == 6
+    first, _ = DocBin().from_disk(tmp_path / "config-data/train.spacy").get_docs(nlp.vocab)
+    assert not first.spans and first[-1].ent_iob_ == ""

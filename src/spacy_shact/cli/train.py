@@ -59,8 +59,10 @@ def train(
     `spacy train`: --training.max_steps 200.
     """
 
+    names = iter(["inputs", "--dev"] if inputs else ["--dev"])
+
     def describe(conversion: Conversion) -> None:
-        name = "inputs" if inputs and options.train is None else "--dev"
+        name = next(names)
         print(describe_conversion(conversion, [(name, conversion.docs)], reading.verbose), "\n")
 
     options.overrides = overrides_in(context)

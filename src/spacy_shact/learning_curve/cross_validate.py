@@ -31,6 +31,7 @@ from ..flags import flag
 from ..formats.base.skip_log import SkipLog
 from ..spans.gold import results_of
 from ..spans.keys import DEFAULT_KEY
+from ..training.corpus import gold_key_of
 from ..training.dev_split import split_train_dev
 from ..training.logger import duration
 from ..viz.text_layout import printable
@@ -55,7 +56,7 @@ class CrossValidation:
     def __init__(self, docs: list[Doc], curve: CurveOptions, options: ModelOptions) -> None:
         if options.preset == "paper":
             raise ShactError("The paper preset is not fitted to a corpus's size. Use another.")
-        self.gold_key = options.spans_key or DEFAULT_KEY
+        self.gold_key = gold_key_of(docs, options.spans_key or DEFAULT_KEY)
         self._notes: list[str] = []
         docs, log = self._annotated(docs), SkipLog()
         groups = group_names(docs, curve.group, log) if curve.group else None
