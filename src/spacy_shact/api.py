@@ -18,8 +18,7 @@ from spacy.tokens import Doc
 
 from .active_learning.suggest import suggest
 from .atomic import replacing
-from .autoconfig.corpora import GivenGold, OnRead, language_of, leave_in_ents
-from .autoconfig.corpus_stats import CorpusStats
+from .autoconfig.corpora import CorpusStats, GivenGold, OnRead, language_of, leave_in_ents
 from .autoconfig.init import Streams
 from .autoconfig.options import InitOptions, ModelOptions
 from .autoconfig.train import REPORT, Trained, files_of_run, trained

@@ -9,7 +9,7 @@ from spacy.cli import app
 from typer.testing import CliRunner
 
 from spacy_shact.autoconfig.builder import ConfigBuilder
-from spacy_shact.autoconfig.corpus_stats import CorpusStats
+from spacy_shact.autoconfig.corpora import CorpusStats
 from spacy_shact.autoconfig.hyperparameters import choose_recipe
 from spacy_shact.autoconfig.presets import preset_config
 from spacy_shact.constants import DEFAULT_ENCODER

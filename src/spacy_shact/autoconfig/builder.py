@@ -21,10 +21,10 @@ from ..training.callbacks import adapt
 from ..training.corpus import make_example
 from ..training.run import FEWEST_TO_CHOOSE
 from . import hyperparameters
-from .corpus_stats import CorpusStats, has_short_sentences
+from .corpora import CorpusStats, has_short_sentences
 from .fine_tuning import describe_labels, listened_to, source_settings
 from .hyperparameters import CONTEXT_PIECES, Recipe, choose_recipe
-from .overrides import override
+from .options import override
 from .presets import Preset, encoder_shape
 from .segmentation import fit_text
 from .time_estimate import collecting_warnings, sample_examples, seconds_per_word

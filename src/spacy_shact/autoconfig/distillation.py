@@ -1,30 +1,47 @@
-"""Distillation: what a student is to learn from a teacher, judged by the gold."""
+"""Distillation: a teacher labels texts once, and the gold decides what a student learns of that."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from spacy.language import Language
 from spacy.scorer import PRFScore
-from spacy.tokens import Doc
+from spacy.tokens import Doc, DocBin, Span
+from spacy.util import minibatch
 from tqdm import tqdm
 
+from ..constants import SURE
 from ..errors import ShactError
+from ..fingerprint import fingerprint
 from ..pipeline.component import ShactSpans
 from ..pipeline.load import is_exported, span_components
 from ..spans.annotation import Annotation
-from ..spans.gold import choose_source, gold_of
-from ..spans.keys import DEFAULT_KEY, ENTS, choose_span_key, span_keys
+from ..spans.candidates import read_record
+from ..spans.char_spans import TokenOffsets
+from ..spans.discontinuous import MentionKey
+from ..spans.gold import choose_source, gold_of, results_of
+from ..spans.keys import (
+    DEFAULT_KEY,
+    ENTS,
+    candidates_key,
+    choose_span_key,
+    fragments_key,
+    span_keys,
+)
 from ..spans.matching import match_mentions
+from ..spans.mentions import Mention, Relation, write_mentions
+from ..text.letters import Letters
 from ..training.dev_split import text_key
-from .corpus_stats import CorpusStats
-from .teacher_labels import label_texts, write_taught
+from .config_files import write_docs
+from .corpora import CorpusStats
 
 _JUDGED_WORDS = 10_000  # of the gold, on which the teacher is tried
 # A label is not taught if, of at least this many spans on the gold, less than this share is right.
 _FEWEST_JUDGED, _LOWEST_PRECISION = 10, 0.2
 _TRUSTED_F = 0.85  # as from a model that was trained on this gold
+_SHARD_TEXTS = 200
+_LOWEST_TARGET = 0.05
 
 
 @dataclass
@@ -60,7 +77,7 @@ def distill(
             f"The raw text {longest[:40]!r} has {len(longest):,} characters, and the teacher reads "
             f"at most {teacher.max_length:,}. Split it."
         )
-    labelled = label_texts(teacher, texts, cache)
+    labelled = _label_texts(teacher, texts, cache)
     docs = list(tqdm(labelled, "Teacher", len(texts), leave=False, unit="text", delay=2))
     key = _choose_key(docs, teacher_key)
     taught, stats = CorpusStats.of(docs, key), CorpusStats.of(gold, spans_key)
@@ -105,7 +122,9 @@ def distill(
         found = gold_of(doc, key, "spans")
         doc.spans.clear()
         if found is not None:
-            write_taught(doc, spans_key, _limited(found, kept, stats if labels else taught, taught))
+            _write_taught(
+                doc, spans_key, _limited(found, kept, stats if labels else taught, taught)
+            )
     summary = f"The teacher's {key!r}: {CorpusStats.of(docs, spans_key).describe()}."
     return Distilled(docs, [summary, *notes], is_trusted)
 
@@ -141,7 +160,7 @@ def _judge(
             sample[doc.text] = gold
             n_words += len(doc)
     scores = {label: PRFScore() for label in labels}
-    for gold, doc in zip(sample.values(), label_texts(teacher, sample, cache), strict=True):
+    for gold, doc in zip(sample.values(), _label_texts(teacher, sample, cache), strict=True):
         found = gold_of(doc, key, "spans")
         match = match_mentions(found.mentions if found else [], gold)
         for label in labels:
@@ -168,4 +187,80 @@ def _limited(
         kb_ids=found.kb_ids if wanted.has_ids else {},
         attributes=attributes if wanted.attributes & taught.attributes else None,
         relations=relations if wanted.relations & taught.relations else None,
+    )
+
+
+def _label_texts(teacher: Language, texts: Iterable[str], cache: Path | None) -> Iterator[Doc]:
+    """Yield each text as a Doc with the teacher's span groups, of which `doc.ents` becomes one.
+
+    The results are kept in any `cache` as they come, so that a second call, or one after a
+    kill, has the teacher read no text again.
+    """
+    folder = cache and cache / fingerprint(teacher.path)[:16]
+    known = {
+        doc.text: doc
+        for file in (sorted(folder.glob("*.spacy")) if folder else [])
+        for doc in DocBin().from_disk(file).get_docs(teacher.vocab)
+    }
+    for pipe in span_components(teacher):
+        pipe.set_candidates = True
+    for shard in minibatch(texts, _SHARD_TEXTS):
+        if new := [text for text in dict.fromkeys(shard) if text not in known]:
+            # Tokenised afresh, as the teacher may have merged tokens.
+            docs = [teacher.make_doc(text) for text in new]
+            for doc, result in zip(docs, teacher.pipe(new), strict=True):
+                for key in sorted({ENTS, *span_keys([result])}):
+                    _write_taught(doc, key, _findings(result, key))
+            if folder:
+                write_docs(folder / f"{fingerprint(new)[:16]}.spacy", docs)
+            known.update(zip(new, docs, strict=True))
+        yield from (known[text] for text in shard)
+
+
+def _findings(doc: Doc, key: str) -> Annotation:
+    """The scores are cut at `SURE`, to agree with what the teacher accepted."""
+    found, letters = results_of(doc, key), Letters(doc.text)
+
+    def mention(start_char: int, end_char: int, label: str) -> MentionKey:
+        return MentionKey(letters.from_chars((start_char, end_char)), label)
+
+    scores = dict(found.scores)
+    if Span.has_extension("score"):  # as GLiNER's component sets it
+        for span in doc.spans.get(key, doc.ents):
+            if isinstance(score := span._.score, int | float) and 0 < score <= 1:
+                scores[mention(span.start_char, span.end_char, span.label_)] = score
+    targets = {m: min(max(float(scores.get(m, 1)), SURE), 1) for m in found.mentions}
+    if candidates_key(key) in doc.spans:  # ours also tells of its near misses
+        for candidate in read_record(doc, key).candidates:
+            for label, score in candidate.scores.items():
+                if score >= _LOWEST_TARGET:
+                    near = mention(candidate.start, candidate.end, label)
+                    targets.setdefault(near, min(score, SURE - 0.01))
+    return replace(found, scores=targets, knows_discontinuous=fragments_key(key) in doc.spans)
+
+
+def _write_taught(doc: Doc, spans_key: str, found: Annotation) -> None:
+    """found: in letters, with a score for each near miss."""
+    letters, tokens, written = Letters(doc.text), TokenOffsets(doc), {}
+    for key in dict.fromkeys([*found.mentions, *found.scores]):
+        if key.label and key.start < key.end:
+            spans = [doc[slice(*tokens.touched(*pair))] for pair in letters.to_chars(key.cuts)]
+            values = (found.attributes or {}).get(key, {})
+            written[key] = Mention(key.label, None, spans, found.kb_ids.get(key), values)
+    links = [
+        Relation(written[head], written[tail], label)
+        for head, tail, label in found.relations or []
+        if head in written and tail in written
+    ]
+    attrs: dict = {"targets": [found.scores.get(key, 1.0) for key in written if key.is_continuous]}
+    if found.annotated_labels is not None:
+        attrs["annotated_labels"] = sorted(found.annotated_labels)
+    write_mentions(
+        doc,
+        spans_key,
+        list(written.values()),
+        None if found.relations is None else links,
+        has_fragments=found.knows_discontinuous,
+        has_attributes=found.attributes is not None,
+        attrs=attrs,
     )

@@ -32,7 +32,7 @@ from ..training.run_folder import RunStamp
 from ..viz.text_layout import printable
 from .builder import ConfigBuilder
 from .config_files import ConfigFiles, config_text
-from .corpus_stats import CorpusStats
+from .corpora import CorpusStats
 from .distillation import Distilled, distill, encoder_width, unlabelled_texts
 from .options import GoldData, InitOptions
 from .presets import accurate_encoder, default_encoder, preset_config
