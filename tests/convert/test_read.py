@@ -25,7 +25,7 @@ def test_read_gives_what_convert_writes(shact, tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_read_takes_several_paths_and_is_silent_if_nothing_is_skipped(tmp_path):
     save(tmp_path, {"a.tsv": "Ada\tB-PER\tB-X", "b.tsv": "Leeds\tB-LOC\tB-X"})
-    docs = spacy_shact.read(sorted(tmp_path.iterdir()), columns=[2])
+    docs = spacy_shact.read(paths=sorted(tmp_path.iterdir()), columns=[2])
     assert spans_of(docs) == [("Ada", "PER"), ("Leeds", "LOC")]
 
 

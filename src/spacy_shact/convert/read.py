@@ -100,11 +100,11 @@ def _not_data(fault: str) -> ShactError:
 
 
 @keywords_of(ReadOptions)
-def read(data: Data, **keywords: Any) -> list[Doc]:
+def read(paths: Data, **keywords: Any) -> list[Doc]:
     """Read annotations as Docs, as `spacy shact convert` does.
 
-    data: files, folders or archives; Docs; dicts or (text, annotations) pairs, in any layout
-        that a JSON file may have; a DataFrame; or a Hugging Face Dataset.
+    paths: files, folders or archives. Or data in memory: Docs; dicts or (text, annotations)
+        pairs, in any layout that a JSON file may have; a DataFrame; or a Hugging Face Dataset.
 
     The keywords are the flags of `convert`, but for those that name and split its outputs.
     Where a flag takes names with commas between them, its keyword also takes a list, and
@@ -114,7 +114,7 @@ def read(data: Data, **keywords: Any) -> list[Doc]:
     Data that cannot be read raises `ShactError`.
     """
     (flags,) = sorted_into(keywords, ReadOptions)
-    conversion = to_docs(data, flags)
+    conversion = to_docs(paths, flags)
     conversion.warn(flags.verbose)
     return conversion.docs
 

@@ -47,14 +47,9 @@ class TermReport(NamedTuple):
 @registry.readers(READER)
 def build_terms_v1(
     *, path: str | None, encoding: str = "utf-8", columns: str | None = None
-) -> TermList:
-    if path is None:  # as in the config of a saved pipeline
-        raise ShactError(
-            "The config has no path for its term list. Pass --paths.terms FILE, or in Python "
-            "spacy.load(..., config={'paths.terms': FILE}). To do without the list, remove the "
-            "block that ends in .terms]."
-        )
-    return read_terms(path, encoding, columns).terms
+) -> TermList | None:
+    """path: None in the config of a saved pipeline, whose component holds the list."""
+    return None if path is None else read_terms(path, encoding, columns).terms
 
 
 def read_terms(
