@@ -27,8 +27,8 @@ def last_gain(counts: numpy.ndarray, fold_of: numpy.ndarray) -> dict[str, Any]:
 def forecast(f_before: float, f_last: float, sizes: tuple[float, float, float]) -> float:
     """RETURNS the gain in F from twice the corpus, if errors keep falling by a power law.
 
-    sizes: at which the two were trained, and that of the whole corpus. Real curves flatten
-    sooner, as some errors lie in the annotation, so this is nearer the most than the mean.
+    sizes: at which the two were trained, and that of the whole corpus. It is far too high
+    from the first few dozen sentences, where a curve is steepest.
     """
     if f_last <= f_before:
         return 0.0
@@ -52,7 +52,7 @@ def judge(points: list[dict[str, Any]], gain: dict[str, Any], n_words: int) -> d
     elif low > 0 and expected >= _WORTH_IT:
         pays = True
         verdict = (
-            "More annotation is likely to pay: twice this corpus may gain as much as "
+            "More annotation is likely to pay: twice this corpus may gain about "
             f"{100 * expected:.0f} F."
         )
     elif most < _LITTLE or low > 0:
