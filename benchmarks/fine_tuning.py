@@ -16,6 +16,7 @@ CORPORA is laid out as docs/benchmarks.md describes. The cases:
 import random
 import time
 from pathlib import Path
+from typing import Any
 
 import spacy
 import typer
@@ -48,8 +49,8 @@ _FRAMES = [
 def _sentences(case: str, split: str, data: Path, corpora: Path) -> list[Doc]:
     """RETURNS all that a split of the case has."""
     if case == "animal":
-        parts = {"train": slice(600), "dev": slice(600, 700), "test": slice(700, 800)}
-        return _animal_sentences()[parts[split]]
+        ranges = {"train": slice(600), "dev": slice(600, 700), "test": slice(700, 800)}
+        return _animal_sentences()[ranges[split]]
     if case == "ai":
         return spacy_shact.read(corpora / "crossner" / "ai" / f"{split}.txt")
     docs = spacy_shact.read(corpora / "conll2003" / _CONLL[split]) if case == "misc" else None
@@ -118,13 +119,13 @@ def score(case: str, model: str, data: Path, corpora: Path, split: str = "dev") 
     folder = WORK / "fine-tuning" / _name(case, model)
     tuned, sentences = spacy.load(folder / "model-best"), _sentences(case, split, data, corpora)
     marked = {span.label_ for doc in sentences for span in doc.spans["shact"]}
-    figures = {
+    figures: dict[str, Any] = {
         "cpu_seconds": int((folder / "seconds").read_text()),
         "marked_labels": _f1(tuned, sentences, marked)["all"],
     }
     if model != "new":
         original, docs = spacy.load(model), _own_docs(data, split)
-        labels = set(original.get_pipe("shact_spans").labels)
+        labels = set(original.pipe_labels["shact_spans"])
         figures |= {"before": _f1(original, docs, labels), "after": _f1(tuned, docs, labels)}
     keep("fine-tuning", f"{_name(case, model)}-{split}", figures)
 
