@@ -185,6 +185,9 @@ class ShactSpans(TrainablePipe):
         if nlp is not None and self.name in nlp.component_names:
             keys = {name: p.spans_key for name, p in nlp.components if isinstance(p, ShactSpans)}
             check_other_instances(nlp, self.name, keys)
+            block = nlp.config["initialize"]["components"].get(self.name, {})
+            if terms is None and block.get("terms"):
+                terms = self._saved_terms()
         examples = list(get_examples())
         self.schema, self.lexicon = Schema(self.labels), Lexicon()
         self.cfg |= {**_SETTLED, **self.schema.to_dict(), "gold_overlaps": False}
@@ -199,6 +202,15 @@ class ShactSpans(TrainablePipe):
         self.calibrate(*fit_calibration([], 0, is_flat=not self.cfg["gold_overlaps"]))
         if report := report_unlearnable(examples, golds, self.model, self.spans_key):
             logger.warning("[%s] %s", self.name, report)
+
+    def _saved_terms(self) -> TermList:
+        """The config of a saved pipeline has its term list's block, but no path."""
+        if not self.lexicon.terms:
+            raise ShactError(
+                "The config has no path for its term list. Pass --paths.terms FILE, or remove the "
+                f"block [initialize.components.{self.name}.terms] to do without the list."
+            )
+        return self.lexicon.terms
 
     def adapt(self, examples: Iterable[Example], terms: TermList | None = None) -> None:
         """Prepare a trained model for fine-tuning on a corpus, as `initialize` does a new one.
