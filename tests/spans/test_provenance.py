@@ -200,3 +200,8 @@ def test_scores_follow_sorted_spans_without_candidates(doc):
     group = run(doc, "plain", PLAIN).spans["shact"]
     group[0], group[1] = group[1], group[0]
     assert [(m.text, m.score) for m in mentions(doc)] == [("Leeds", 0.8), (".", 0.5)]
+
+
+def test_an_entity_rulers_id_overrules_the_models_beside_other_spans(doc):
+    doc.ents, doc.spans["shact"] = [Span(doc, 2, 3, "LOC", span_id="R")], []
+    assert mentions(run(doc, "rich", RICH))[-1].kb_id == "R"

@@ -67,7 +67,7 @@ def _facts(docs: list[Doc], spans_key: str) -> dict[str, str]:
 def _count(docs: list[Doc], key: str) -> dict[str, Counter[str]]:
     """RETURNS for each kind its counts by name, or under "" if only their sum is shown."""
     spans = [span for doc in docs for span in doc.spans.get(key, [])]
-    chains = [chain[0].span for doc in docs for chain in read_chains(doc, key)]
+    chains = [chain[0] for doc in docs for chain in read_chains(doc, key)]
     tables = [read_attributes(doc, key) or {} for doc in docs]
     return {
         "Discontinuous mentions": Counter("" for _ in chains),

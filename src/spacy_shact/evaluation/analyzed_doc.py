@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 
 from ..errors import ShactError
 from ..spans.annotation import Annotation
-from ..spans.candidates import Candidate, Record, Trail, read_record
+from ..spans.candidates import Candidate, CandidateRecord, read_record
 from ..spans.details import RelationKey, read_relations
 from ..spans.discontinuous import Cuts, MentionKey, join, pairs
 from ..spans.gold import results_of
@@ -31,7 +31,9 @@ class AnalyzedDoc:
 
     def __init__(self, doc: Doc, spans_key: str, gold: Annotation | None = None) -> None:
         self.has_record = candidates_key(spans_key) in doc.spans
-        record = read_record(doc, spans_key) if self.has_record else Record([], False, [], None)
+        record = (
+            read_record(doc, spans_key) if self.has_record else CandidateRecord([], False, [], None)
+        )
         self.record, self.text = record, doc.text
         self.found, self.gold = results_of(doc, spans_key), gold
         if gold is not None:
@@ -44,14 +46,9 @@ class AnalyzedDoc:
         self.accepted: set[MentionKey] = set()  # by the model; other components change `found`
         self.alone: dict[MentionKey, float] = {}  # as in `Prediction`
         word_at = self.words.letter_offsets.searchsorted(self.letters.before).tolist()
-        items: list[Candidate | Trail] = [*record.candidates, *(record.trails or [])]
-        for item in items:
-            if isinstance(item, Candidate):
-                chars: Cuts = item.start, item.end
-                item.start, item.end = word_at[item.start], word_at[item.end]
-                self.alone |= {self._key(chars, label): s for label, s in item.alone.items()}
-            else:
-                chars, item.cuts = item.cuts, tuple(word_at[cut] for cut in item.cuts)
+        for item in [*record.candidates, *(record.trails or [])]:
+            chars, item.cuts = item.cuts, tuple(word_at[cut] for cut in item.cuts)
+            self.alone |= {self._key(chars, label): s for label, s in item.alone.items()}
             self.scores |= {self._key(chars, label): s for label, s in item.scores.items()}
             self.accepted |= {self._key(chars, label) for label in item.labels}
         self.relation_scores = {

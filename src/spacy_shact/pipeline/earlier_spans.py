@@ -13,7 +13,7 @@ from ..spans.candidates import accepted_scores
 from ..spans.char_spans import TokenOffsets
 from ..spans.details import Attributes, RelationKey, read_attributes, read_relations, write_details
 from ..spans.discontinuous import MentionKey
-from ..spans.groups import Chain, Entry, chain_key, read_all_chains, write_chains
+from ..spans.groups import Chain, chain_key, changed, read_all_chains, write_chains
 from ..spans.keys import fragments_key
 from ..spans.provenance import OTHERS, Claim, Claims, Provenance, read_provenance, write_claims
 from ..spans.results import distinct
@@ -77,13 +77,13 @@ def _without(
         if key in seen or not (theirs or key in replaced):  # a second copy was appended since
             unclaimed.append(chain)
         elif theirs:
-            if key in replaced and replaced[key].kb_id == strings[chain[0].span.kb_id]:
+            if key in replaced and replaced[key].kb_id == strings[chain[0].kb_id]:
                 kb_id = strings.add(next((claim.kb_id for claim in theirs if claim.kb_id), ""))
-                chain = [Entry(span._replace(kb_id=kb_id), score) for span, score in chain]
+                chain = changed(chain, kb_id=kb_id)
             kept.append(chain)
         seen.add(key)
     for key, chain in distinct(unclaimed, strings, with_pattern_ids=True).items():
-        claims.setdefault(OTHERS, {})[key] = Claim(chain[0].score, strings[chain[0].span.kb_id])
+        claims.setdefault(OTHERS, {})[key] = Claim(chain[0].score, strings[chain[0].kb_id])
     return distinct(kept + unclaimed, strings, with_pattern_ids=True)
 
 
@@ -95,14 +95,13 @@ def put_back(doc: Doc, spans_key: str, earlier: Earlier) -> None:
 
     chains = {chain_key(new, doc.vocab.strings): new for new in read_all_chains(doc, spans_key)}
     for key, chain in earlier.chains.items():
-        if key not in chains or chain[0].span.kb_id:
+        if key not in chains or chain[0].kb_id:
             chains[key] = chain
-    for key, chain in chains.items():
-        chains[key] = [Entry(entry.span, joined.score_of(key)) for entry in chain]
+    scored = [changed(chain, score=joined.score_of(key)) for key, chain in chains.items()]
     doc.spans[spans_key].attrs = earlier.attrs | doc.spans[spans_key].attrs
     if earlier.has_fragments:
         doc.spans.setdefault(fragments_key(spans_key))
-    write_chains(spans_key, chains.values(), TokenOffsets(doc))
+    write_chains(spans_key, scored, TokenOffsets(doc))
 
     attributes, relations = read_attributes(doc, spans_key), read_relations(doc, spans_key)
     if earlier.attributes is not None:

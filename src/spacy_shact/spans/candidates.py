@@ -23,7 +23,7 @@ from typing import Any
 from spacy.tokens import Doc, SpanGroup
 
 from ..errors import ShactError
-from .discontinuous import MentionKey
+from .discontinuous import Cuts, MentionKey
 from .keys import candidates_key
 
 FORMAT_VERSION = 1
@@ -31,28 +31,29 @@ FORMAT_VERSION = 1
 
 @dataclass
 class Candidate:
-    start: int  # in characters
-    end: int
-    distance: float
-    pruned: bool
-    scores: dict[str, float] = field(default_factory=dict)
+    cuts: Cuts  # in characters
+    distance: float = 0.0
+    pruned: bool = False
+    scores: dict[str, float] = field(default_factory=dict)  # best first
     labels: dict[str, float] = field(default_factory=dict)  # the accepted ones
     alone: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def start(self) -> int:
+        return self.cuts[0]
+
+    @property
+    def end(self) -> int:
+        return self.cuts[-1]
+
 
 @dataclass
-class Trail:
-    cuts: tuple[int, ...]  # start, end, start, ...: in characters
-    scores: dict[str, float]  # none unless it is a whole mention
-    labels: dict[str, float]  # the accepted ones
-
-
-@dataclass
-class Record:
+class CandidateRecord:
     candidates: list[Candidate]
     has_tree: bool
     labels: list[str]
-    trails: list[Trail] | None
+    # The discontinuous candidates. One that was followed only part of the way has no scores.
+    trails: list[Candidate] | None
     thresholds: dict[str, float] = field(default_factory=dict)
 
 
@@ -60,7 +61,7 @@ def holds_tree(group: SpanGroup | None) -> bool:
     return group is not None and group.attrs.get("distances") is not None
 
 
-def read_record(doc: Doc, spans_key: str) -> Record:
+def read_record(doc: Doc, spans_key: str) -> CandidateRecord:
     key = candidates_key(spans_key)
     if key not in doc.spans:
         raise ShactError(
@@ -82,30 +83,26 @@ def read_record(doc: Doc, spans_key: str) -> Record:
         )
     has_tree = holds_tree(group)
     distances = attrs["distances"] if has_tree else [0.0] * len(attrs["start_chars"])
-    columns = zip(attrs["start_chars"], attrs["end_chars"], distances, strict=True)
-    candidates = [Candidate(*row, pruned=True) for row in columns]
+    extents = zip(attrs["start_chars"], attrs["end_chars"], strict=True)
+    candidates = [Candidate(*row, pruned=True) for row in zip(extents, distances, strict=True)]
     for row in attrs["scored"]:
         candidates[row].pruned = False
-    for row, label, score, is_accepted in sorted(attrs["label_scores"], key=lambda x: -x[2]):
-        candidates[row].scores[attrs["labels"][label]] = score
-        if is_accepted:
-            candidates[row].labels[attrs["labels"][label]] = score
     labels = list(attrs["labels"])
     for row, label, score in attrs.get("alone", []):
         candidates[row].alone[labels[label]] = score
-    trails = None
-    if "trails" in attrs:
-        trails = [_read_trail(cuts, verdicts, labels) for cuts, verdicts in attrs["trails"]]
+
+    verdicts = [(candidates[row], *verdict) for row, *verdict in attrs["label_scores"]]
+    trails = []
+    for cuts, own in attrs.get("trails", []):
+        trails.append(Candidate(tuple(cuts)))
+        verdicts += [(trails[-1], *verdict) for verdict in own]
+    for candidate, label, score, is_accepted in sorted(verdicts, key=lambda row: -row[2]):
+        candidate.scores[labels[label]] = score
+        if is_accepted:
+            candidate.labels[labels[label]] = score
     thresholds = dict(zip(labels, attrs.get("thresholds", []), strict=False))
-    return Record(candidates, has_tree, labels, trails, thresholds)
-
-
-def _read_trail(cuts: list[int], verdicts: list[list], labels: list[str]) -> Trail:
-    ranked = sorted(verdicts, key=lambda verdict: -verdict[1])
-    return Trail(
-        tuple(cuts),
-        scores={labels[label]: score for label, score, _ in ranked},
-        labels={labels[label]: score for label, score, is_accepted in ranked if is_accepted},
+    return CandidateRecord(
+        candidates, has_tree, labels, trails if "trails" in attrs else None, thresholds
     )
 
 

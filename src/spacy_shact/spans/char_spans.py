@@ -24,6 +24,7 @@ class CharSpan(NamedTuple):
     label: int = 0
     kb_id: int = 0
     id: int = 0
+    score: float | None = None
 
 
 def place(group: SpanGroup) -> list[CharSpan]:

@@ -16,7 +16,7 @@ from .annotation import Annotation
 from .char_spans import CharSpan
 from .details import read_attributes, read_relations
 from .discontinuous import MentionKey, join, pairs
-from .groups import Chain, Entry, chain_key, read_chains, read_entries
+from .groups import Chain, chain_key, changed, read_chains, read_spans
 from .keys import ENTS, fragments_key
 from .provenance import is_predicted
 from .results import read_results, with_pattern_id
@@ -64,11 +64,11 @@ def gold_of(reference: Doc, spans_key: str, source: str) -> Annotation | None:
             "each span, or remove it."
         )
     soft = dict(enumerate(targets if targets is not None else []))
-    chains = [[Entry(entry.span, soft.get(i))] for i, entry in enumerate(read_entries(group))]
-    chains += [[Entry(e.span, None) for e in chain] for chain in read_chains(reference, spans_key)]
+    chains = [[span._replace(score=soft.get(i))] for i, span in enumerate(read_spans(group))]
+    chains += [changed(chain, score=None) for chain in read_chains(reference, spans_key)]
     if labels is not None:
         strings = reference.vocab.strings
-        chains = [chain for chain in chains if strings[chain[0].span.label] in labels]
+        chains = [chain for chain in chains if strings[chain[0].label] in labels]
     gold = _in_letters(reference, chains, spans_key)
     # A Doc with no fragments has no such mentions, unless its gold is partial or a teacher's.
     is_complete = labels is None and targets is None
@@ -85,23 +85,22 @@ def gold_of(reference: Doc, spans_key: str, source: str) -> Annotation | None:
 def results_of(doc: Doc, spans_key: str) -> Annotation:
     """RETURNS what any pipeline has written under a key, or in `doc.ents`, in letters."""
     if spans_key == ENTS and ENTS not in doc.spans:
-        chains = [[entry] for entry in _entries(doc.ents)]
+        chains = _chains(doc.ents)
     else:
         chains = list(read_results(doc, spans_key).values())
     for chain in chains:
         if len(chain) == 1:  # a pipeline of rules alone has no scores, and its ids count too
-            chain[0] = Entry(with_pattern_id(chain[0].span), chain[0].score)
+            chain[0] = with_pattern_id(chain[0])
     return _in_letters(doc, chains, spans_key)
 
 
 def annotation_of(doc: Doc, spans: Iterable[Span], *, has_unknown: bool = False) -> Annotation:
     """RETURNS these spans in letters. has_unknown: tokens with no entity tag say nothing."""
-    chains = [[entry] for entry in _entries(spans)]
-    return _in_letters(doc, chains, None, has_unknown)
+    return _in_letters(doc, _chains(spans), None, has_unknown)
 
 
-def _entries(spans: Iterable[Span]) -> list[Entry]:
-    return [Entry(CharSpan(s.start_char, s.end_char, s.label, s.kb_id, s.id), None) for s in spans]
+def _chains(spans: Iterable[Span]) -> list[Chain]:
+    return [[CharSpan(s.start_char, s.end_char, s.label, s.kb_id, s.id)] for s in spans]
 
 
 def _in_letters(
@@ -121,7 +120,7 @@ def _in_letters(
         found.mentions.append(key := chain_key(chain, strings))
         if chain[0].score is not None:
             found.scores.setdefault(key, float(chain[0].score))
-        if kb_id := chain[0].span.kb_id:
+        if kb_id := chain[0].kb_id:
             found.kb_ids.setdefault(key, strings[kb_id])
     if spans_key is not None:
         relations = read_relations(doc, spans_key)

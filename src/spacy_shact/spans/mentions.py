@@ -109,7 +109,7 @@ def mentions(doc: Doc, *, spans_key: str = DEFAULT_KEY) -> list[Mention]:
     tokens, attributes = TokenOffsets(doc), read_attributes(doc, spans_key) or {}
     provenance, found = read_provenance(doc, spans_key), []
     for key, chain in read_results(doc, spans_key).items():
-        fragments = [tokens.span(entry.span) for entry in chain]
+        fragments = [tokens.span(span) for span in chain]
         kb_id = fragments[0].kb_id_ or None
         found.append(Mention(key.label, chain[0].score, fragments, kb_id, attributes.get(key, {})))
         found[-1].kb_score = _kb_score(found[-1], provenance.claims_on(key))

@@ -132,7 +132,7 @@ def _digest(doc: Doc, spans_key: str) -> str:
     """Order and repeats do not count, and neither do tokens or scores."""
     strings = doc.vocab.strings
     chains = read_all_chains(doc, spans_key)
-    mentions = {(chain_key(chain, strings), chain[0].span.kb_id) for chain in chains}
+    mentions = {(chain_key(chain, strings), chain[0].kb_id) for chain in chains}
     attributes = {
         (mention, name, str(value))
         for mention, values in (read_attributes(doc, spans_key) or {}).items()

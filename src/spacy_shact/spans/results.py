@@ -8,7 +8,7 @@ from spacy.tokens import Doc, Span
 from .candidates import accepted_scores
 from .char_spans import CharSpan
 from .discontinuous import MentionKey
-from .groups import Chain, Entry, chain_key, read_all_chains
+from .groups import Chain, chain_key, changed, read_all_chains
 from .provenance import RULE_SCORE, Provenance, read_provenance
 
 
@@ -33,8 +33,8 @@ def read_results(doc: Doc, spans_key: str) -> dict[MentionKey, Chain]:
     chains = read_all_chains(doc, spans_key)
     for key, chain in distinct(chains, doc.vocab.strings, with_pattern_ids=is_scored).items():
         score = score_of(key, chain[0].score) if is_scored else None
-        kb_id = linked.get(key) or chain[0].span.kb_id
-        results[key] = [Entry(entry.span._replace(kb_id=kb_id), score) for entry in chain]
+        kb_id = linked.get(key) or chain[0].kb_id
+        results[key] = changed(chain, kb_id=kb_id, score=score)
     return results
 
 
@@ -49,9 +49,12 @@ def _linked_entities(doc: Doc, provenance: Provenance) -> dict[MentionKey, int]:
     """RETURNS the ids that an `entity_linker` or an `entity_ruler` wrote, to `doc.ents` alone."""
     linked = {}
     for entity in doc.ents:
-        key, kb_id = _key(entity), entity.kb_id_ or entity.id_
-        if kb_id not in ("", "NIL", *(claim.kb_id for claim in provenance.claims_on(key))):
-            linked[key] = entity.kb_id or entity.id
+        key = _key(entity)
+        no_news = {"", "NIL", *(claim.kb_id for claim in provenance.claims_on(key))}
+        if entity.kb_id_ not in no_news:
+            linked[key] = entity.kb_id
+        elif entity.id_ not in no_news:
+            linked[key] = entity.id
     return linked
 
 
@@ -65,15 +68,15 @@ def distinct(
     """Of equal mentions, the first score counts, and the first id unless a ruler has one."""
     merged: dict[MentionKey, Chain] = {}
     for chain in chains:
-        key, (new, new_score) = chain_key(chain, strings), chain[0]
+        key, new = chain_key(chain, strings), chain[0]
         if not key.is_continuous:  # its spans' ids are what holds the fragments together
             merged.setdefault(key, chain)
             continue
         new = with_pattern_id(new) if with_pattern_ids else new
-        ((span, score),) = merged.get(key, [Entry(new, new_score)])
+        (span,) = merged.get(key, [new])
         kb_id = new.kb_id if new.kb_id and new.id else span.kb_id or new.kb_id
-        span = span._replace(kb_id=kb_id, id=span.id or new.id)
-        merged[key] = [Entry(span, new_score if score is None else score)]
+        score = new.score if span.score is None else span.score
+        merged[key] = [span._replace(kb_id=kb_id, id=span.id or new.id, score=score)]
     return merged
 
 
@@ -86,10 +89,10 @@ def with_pattern_id(span: CharSpan) -> CharSpan:
 def copy_ids_to_entities(doc: Doc, spans_key: str) -> None:
     """Give `doc.ents` the ids of the group, where a ruler's may have replaced the model's."""
     linked = {_key(span): span.kb_id for span in doc.spans[spans_key] if span.kb_id}
-    changed = [
+    relinked = [
         Span(doc, entity.start, entity.end, entity.label, kb_id=kb_id, span_id=entity.id)
         for entity in doc.ents
         if (kb_id := linked.get(_key(entity), entity.kb_id)) != entity.kb_id
     ]
-    if changed:
-        doc.set_ents(changed, default="unmodified")
+    if relinked:
+        doc.set_ents(relinked, default="unmodified")

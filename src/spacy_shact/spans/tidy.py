@@ -8,7 +8,7 @@ from spacy.tokens import Doc, SpanGroup
 from ..text.words import Words
 from .candidates import record_attrs
 from .char_spans import CharSpan, TokenOffsets
-from .groups import INSIDE_TOKENS, Entry, read_all_chains, read_entries, write_chains, write_entries
+from .groups import INSIDE_TOKENS, read_all_chains, read_spans, write_chains, write_spans
 from .keys import candidates_key, companion_keys, fragments_key
 from .provenance import is_predicted, mark_as_predicted, read_provenance
 from .results import copy_ids_to_entities, read_results
@@ -36,9 +36,9 @@ def tidy(doc: Doc, *, spans_key: str = "shact") -> Doc:
         group = doc.spans[key]
         if "start_chars" in group.attrs and key.endswith(candidates_key("")):
             nodes = [CharSpan(*node) for node in _nodes(group.attrs) if tokens.fit(*node)]
-            write_entries(group, [Entry(node, None) for node in nodes], tokens)
+            write_spans(group, nodes, tokens)
         elif INSIDE_TOKENS in group.attrs or not _is_sound(group, tokens):
-            write_entries(group, read_entries(group), tokens)
+            write_spans(group, read_spans(group), tokens)
     return doc
 
 
@@ -62,8 +62,7 @@ def as_read(doc: Doc, spans_key: str) -> Doc:
     the same text, cut where the results show that they were, with copies of our groups."""
     tokens, attrs = TokenOffsets(doc), record_attrs(doc, spans_key)
     nodes = _nodes(attrs) if attrs else []
-    entries = [entry for chain in read_all_chains(doc, spans_key) for entry in chain]
-    extents = [*nodes, *(entry.span[:2] for entry in entries)]
+    extents = [*nodes, *(span[:2] for chain in read_all_chains(doc, spans_key) for span in chain)]
     # In preorder, a merge is followed by a child that starts where it does.
     leaves = [node for node, after in pairwise([*nodes, (-1, -1)]) if after[0] != node[0]]
     has_tree = bool(attrs and attrs["distances"] is not None)

@@ -105,7 +105,7 @@ def _read_gold(doc: Doc, key: str, document: Document, log: SkipLog) -> None:
         for span, target in zip(group, targets, strict=True)
     ]
     for chain in read_chains(doc, key):
-        first, extents = chain[0].span, [entry.span[:2] for entry in chain]
+        first, extents = chain[0], [span[:2] for span in chain]
         given.append((extents, strings[first.label], strings[first.kb_id], None))
     attributes, relations = read_attributes(doc, key), read_relations(doc, key)
     named: dict[MentionKey, Details] = {}
