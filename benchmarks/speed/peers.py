@@ -4,6 +4,7 @@ weights, so they are untrained. A threshold that nothing reaches spares them the
 from functools import partial
 
 from spacy.util import load_config, load_model_from_config
+from thinc.api import Config
 
 from spacy_shact.constants import DEFAULT_ENCODER
 
@@ -18,10 +19,10 @@ def spancat(labels: list[str], longest: int) -> Contender:
         "components.spancat.suggester.max_size": longest,
         "components.spancat.threshold": 1.0,
     }
-    config = load_config(
-        ROOT / "benchmarks" / "accuracy" / "spancat.cfg", settings, interpolate=True
+    config = load_config(ROOT / "benchmarks" / "accuracy" / "spancat.cfg", settings)
+    nlp = load_model_from_config(
+        Config({"nlp": config["nlp"], "components": config["components"]}), auto_fill=True
     )
-    nlp = load_model_from_config(config, auto_fill=True)
     for label in labels:
         nlp.get_pipe("spancat").add_label(label)  # type: ignore[attr-defined]
     nlp.initialize()
