@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...text.names import is_index, name_key, unordered_key
-from .gold_names import GoldNames, checksum
+from .gold_names import GoldName, GoldNames, checksum
 from .link_scores import PRIOR, Features, Weights, best_id, fit_weights
 from .matches import fits_spelling
 from .near import NearNames, Overlap
@@ -78,9 +78,7 @@ class Linker:
         counts = self.gold.named(text)
         names = [name for name in counts if self._is_compatible(label, name.label)]
         names = [name for name in names if name.label == label] or names
-        votes: Counter[str] = Counter()
-        for name in names:
-            votes[name.id] += counts[name]
+        votes = _votes(names, counts)
         # "Brca1" is a mouse's gene, and "BRCA1" ours.
         spelled_so = [name for name in names if name.text_sum == checksum(text)] or names
         return {
@@ -155,14 +153,17 @@ class Linker:
         return {"|".join(ids): {"joined ids": 1}} if len(ids) > 1 and all(ids) else {}
 
     def _near_names(self, key: str, label: str) -> Iterator[tuple[str, Overlap]]:
-        """Yield each one's id."""
+        """Yield each one's id: of a gold name, only the commonest."""
         if any(self._is_compatible(label, other) for other in self.terms.distinct_labels):
             for other, overlap in self.near.listed(key):
                 listed = (t for t in self._listed(other) if self._is_compatible(label, t.label))
                 yield from ((term.id, overlap) for term in listed)
         for words, stems, overlap in self.near.variants(key) if self.gold else ():
-            for name in self.gold.with_stems(stems):
-                if name.id and self._is_compatible(label, name.label):
+            counts = self.gold.with_stems(stems)
+            names = [name for name in counts if self._is_compatible(label, name.label)]
+            votes = _votes(names, counts)
+            for name in names:
+                if name.id and votes[name.id] == max(votes.values()):
                     is_same = name.words_sum == checksum(unordered_key(words))
                     yield name.id, overlap._replace(is_same_words=is_same)
 
@@ -228,6 +229,13 @@ class Linker:
                         with self.gold.without(elsewhere):
                             results.append((self._candidates([name])[name], kb_id))
             yield from results
+
+
+def _votes(names: list[GoldName], counts: Mapping[GoldName, int]) -> Counter[str]:
+    votes: Counter[str] = Counter()
+    for name in names:
+        votes[name.id] += counts[name]
+    return votes
 
 
 def _kind(kind: str, label: str) -> Features:
