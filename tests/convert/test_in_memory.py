@@ -64,6 +64,18 @@ def test_a_dataframe_with_missing_values():
     assert logged(conversion.log.skipped, "nobody annotated") == ["records:2"]
 
 
+@pytest.mark.parametrize(
+    "record", [RECORD, {"tokens": TEXT.split(), "ner_tags": ["B-PER", "O", "B-LOC"]}]
+)
+def test_a_row_without_a_text_is_skipped_and_named(record):
+    pandas = pytest.importorskip("pandas")
+    conversion = convert(
+        pandas.DataFrame([{**record, "id": 7}, {**record, "text": None, "tokens": None}])
+    )
+    assert spans_of(conversion.docs) == SPANS and str(conversion.docs[0].user_data["id"]) == "7"
+    assert logged(conversion.log.skipped, "text is missing") == ["records:2"]
+
+
 def test_a_dataset_names_its_classes(tmp_path):
     datasets = pytest.importorskip("datasets")
     tags = datasets.Sequence(datasets.ClassLabel(names=["O", "B-PER", "B-LOC"]))

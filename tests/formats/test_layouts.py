@@ -191,7 +191,16 @@ def test_tacred_is_refused_by_name():
 
 @pytest.mark.parametrize(
     ("given", "id"),
-    [("Wikidata:NULL", None), ("MESH:-1", None), ("KB:nil|KB:2", "KB:2"), (["D1", "D2"], "D1|D2")],
+    [
+        *(
+            (id, None)
+            for id in ["Wikidata:NULL", "MESH:-1", "--NME--", "NIL0042", "?", "-,-", "NA"]
+        ),
+        *((id, id) for id in ["NILE", "NIL1", "ICD:A-1", "Na", "https://example.org/kb/"]),
+        ("https://example.org/kb/NIL", None),
+        ("KB:nil|KB:2", "KB:2"),
+        (["D1", "D2"], "D1|D2"),
+    ],
 )
 def test_an_id_that_says_there_is_no_concept(given, id):
     spans = [{"start": 0, "end": 3, "label": "PER", "kb_id": given}]
@@ -202,3 +211,8 @@ def test_a_relation_follows_its_span_when_that_is_relabelled():
     ends = {"head": {"start": "0", "end": "3", "label": "OLD"}, "tail": [9, 17.0]}
     record = {"text": TEXT, "spans": GOLD, "relations": [{**ends, "label": "left"}]}
     assert details_of(convert([record]).docs[0])[2] == LEFT
+
+
+def test_the_spans_may_lie_inside_an_object():
+    conversion = convert([{"text": TEXT, "work": {"final": GOLD}}], source_key="work.final")
+    assert spans_of(conversion.docs) == SPANS and conversion.log.is_complete

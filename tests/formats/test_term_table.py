@@ -9,6 +9,8 @@ from spacy_shact.autoconfig.terms import fit_terms, terms_file
 from spacy_shact.formats.terms import reader
 from spacy_shact.formats.terms.reader import read_terms
 
+from ..examples import NESTED, blank, examples_of
+
 TERMS = [("gout", "Disease", "007"), ("Sting, Bee", "Disease", "D2"), ("zinc", "Drug", "")]
 
 
@@ -88,6 +90,10 @@ def test_other_shapes(read):
         ('{"pattern": "gout"}\n{"pattern": \n', ":2: this is not valid JSON"),
         ('<?xml version="1.0"?>\n<rdf:RDF/>', "as OBO or as a table"),
         ("Drug name,Brand name\nzinc,Zinko\n", "which column has the terms.*term=Drug name"),
+        (
+            "item,itemLabel,itemAltLabel\nhttp://x.org/Q1,gout,podagra\n",
+            "which column has the terms",
+        ),
         ("city,country,id\nLeeds,UK,4\n", "which column has the terms"),
         ("name,mesh_id,omim_id\ngout,D1,7\n", "which column has the ids"),
         ("id,name,product_code\n1,gout,M10\n2,flu,J11\n", "which column has the ids"),
@@ -106,6 +112,10 @@ def test_other_shapes(read):
 def test_what_cannot_be_read_is_named(read, content, message):
     with pytest.raises(ShactError, match=message):
         read(content)
+
+
+def test_an_id_that_says_there_is_no_concept(read):
+    assert read("term,id\nflu,MESH:-1\ngout,NIL\n") == [("flu", "", ""), ("gout", "", "")]
 
 
 def test_the_limit(read, monkeypatch):
@@ -130,6 +140,9 @@ GOUT = [(name, "", "D1") for name in ("gout", "Gout; Acute", "podagra")]
         "A title\n#DISEASENAME,DISEASEID,ALTDISEASEIDS,ALTLABELS\ngout,D1,7,podagra|Gout; Acute\n",
         "id,disease,synonym\nD1,gout,podagra|Gout; Acute\n",
         "CUI|LAT|AUI|CODE|STR\nD1|ENG|A1|7|gout\nD1|ENG|A2|7|podagra\nD1|ENG|A3|8|Gout; Acute\n",
+        "name,id,Alias1,synonym_2\ngout,D1,podagra,Gout; Acute|-\n",
+        "DescriptorUI,DescriptorName,EntryTerms\nD1,gout,podagra|Gout; Acute\n",
+        "id,term,entity_id\n5,gout,D1\n8,podagra,D1\n9,Gout; Acute,D1\n",
         "id,term,concept_id\n1,gout,D1\n2,podagra,D1\n3,Gout; Acute,D1\n",
         "id,name,mesh,country_code\n1,gout,D1,UK\n2,podagra,D1,UK\n3,Gout; Acute,D1,UK\n",
         '{"concept_id": "D1", "canonical_name": "gout", "aliases": ["podagra", "Gout; Acute"]}\n',
@@ -258,3 +271,18 @@ def test_synonyms_count_against_the_limit(read, monkeypatch):
     monkeypatch.setattr(reader, "MAX_TERMS", 3)
     with pytest.raises(ShactError, match="can have 3 terms"):  # before the broken row is reached
         read("name,synonyms\ngout,a|b|c|d|e\nx,y,z\n")
+
+
+def test_a_config_without_the_path_never_drops_the_list(encoder, tmp_path):
+    def initialize(nlp, path):
+        block = {"@readers": reader.READER, "path": path}
+        nlp.config["initialize"]["components"]["shact_spans"] = {"terms": block}
+        nlp.initialize(lambda: examples_of(nlp, NESTED))
+
+    (tmp_path / "terms.csv").write_text(CLEAN)
+    nlp = blank(encoder)
+    initialize(nlp, str(tmp_path / "terms.csv"))
+    initialize(nlp, None)
+    assert listed(nlp.get_pipe("shact_spans").lexicon.terms) == TERMS
+    with pytest.raises(ShactError, match="--paths.terms"):
+        initialize(blank(encoder), None)

@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ShactError
 from ..formats.base.document import Authorship, Document, check_size
 from ..formats.base.input_file import BrokenFile
-from ..formats.base.offset_units import trim
+from ..formats.base.offset_units import keep_fitting
 from ..formats.base.options import Empty, Options
 from ..formats.readers import read_source
 from ..formats.tools.inception import choose_layers
@@ -114,20 +113,11 @@ def _check(document: Document, options: Options) -> bool:
     if not text:
         log.skip("empty document", document.place)
         return False
+    check_size(text, document.mentions, document.place)
+    if document.doc is None:
+        keep_fitting(document, log)
     if document.has_lost_all:
         log.skip("text none of whose spans fit, which is no negative example", document.place)
         document.is_confirmed = True
         return options.reads_only_texts
-    check_size(text, document.mentions, document.place)
-    given, document.mentions = document.mentions, []
-    for mention in given:
-        if (
-            document.doc is not None
-            or (fragments := trim(text, mention.fragments)) == mention.fragments
-        ):
-            document.mentions.append(mention)
-        elif fragments:
-            document.mentions.append(replace(mention, fragments=fragments))
-        else:
-            log.lose("empty span", mention.place, mention.label)
     return True

@@ -216,8 +216,10 @@ def _corrects(old: dict[RawMention, None], new: dict[RawMention, None]) -> bool:
     if not {m.label for m in old} & {m.label for m in new}:
         return False
     differing = sorted(old.keys() ^ new.keys(), key=lambda m: (m.start, m.end))
-    return any(
-        b.start < a.end and (a in old) != (b in old)
-        and (a.label == b.label or a.fragments == b.fragments)
-        for a, b in pairwise(differing)
-    )  # fmt: skip
+    for a, b in pairwise(differing):
+        is_one_from_each = (a in old) != (b in old)
+        was_moved = a.label == b.label and b.start < a.end
+        was_relabelled = a.fragments == b.fragments
+        if is_one_from_each and (was_moved or was_relabelled):
+            return True
+    return False

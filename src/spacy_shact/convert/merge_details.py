@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from ..errors import ShactError
@@ -48,7 +49,7 @@ def choose_details(documents: Sequence[Document], leave_out: Collection[str], lo
         return False
 
     kinds: dict[str, set[str]] = defaultdict(set)
-    for document in documents:
+    for document in filter(_has_details, documents):
         for details, place in ((m.details, m.place) for m in document.mentions):
             if details.kb_id and not is_kept("ids", "", place):
                 details.kb_id = None
@@ -68,6 +69,8 @@ def gather_details(document: Document, log: SkipLog) -> DetailTables:
     Whatever another version says besides is named in the log.
     """
     chosen, *others = document.versions or [[document]]
+    if not any(map(_has_details, chain(chosen, *others, document.corrected))):
+        return DetailTables()
     kept = set(document.mentions)
     found = [_tables(chosen, kept, log), *(_tables(other, kept, SkipLog()) for other in others)]
     corrected = _tables(document.corrected, kept, SkipLog())
@@ -75,6 +78,7 @@ def gather_details(document: Document, log: SkipLog) -> DetailTables:
     for kind in KINDS:
         own = [d for d in chosen if kind in d.kinds]  # from exports that can hold this kind
         is_reviewed = any(d.provenance and d.provenance.is_final for d in own)
+        # A reviewer's "none" is final. A correction in a tool without this kind says nothing of it.
         sources = found[:1] if is_reviewed else found if own else [*found, corrected]
         table: dict = next(filter(None, (getattr(tables, kind) for tables in sources)), {})
         setattr(result, kind, table)
@@ -83,6 +87,12 @@ def gather_details(document: Document, log: SkipLog) -> DetailTables:
         for entry in sorted(_describe(key, value, document.text) for key, value in lacking):
             log.skip(f"{_NOUNS[kind]} that the version which is kept lacks", document.place, entry)
     return result
+
+
+def _has_details(document: Document) -> bool:
+    return any(
+        m.details.kb_id or m.details.attributes or m.details.links for m in document.mentions
+    )
 
 
 def _describe(key: Any, value: object, text: str) -> str:

@@ -31,10 +31,10 @@ def make_docs(documents: list[Document], nlp: Language, options: Options) -> lis
     has_fragments = any(len(m.fragments) > 1 for d in documents for m in d.mentions)
     docs = [_tokenise(d, nlp, log) if d.doc is None else d.doc for d in documents]
     for doc, document in zip(docs, documents, strict=True):
-        starts = doc.to_array("IDX").tolist()
         if document.sentence_starts and len(doc):
-            firsts = [bisect_left(starts, start) for start in sorted(document.sentence_starts)[1:]]
-            mark_sentences(doc, numpy.isin(numpy.arange(len(doc)), [0, *firsts]))
+            starts = doc.to_array("IDX").tolist()
+            firsts = {0, *(bisect_left(starts, x) for x in sorted(document.sentence_starts)[1:])}
+            mark_sentences(doc, numpy.array([i in firsts for i in range(len(doc))]))
         doc.user_data["id"] = _storable(document.id)
         for key in [spans_key, *companion_keys(spans_key)]:
             doc.spans.pop(key, None)

@@ -12,20 +12,9 @@ from .base.input_file import BrokenFile, InputFile
 from .base.options import Format, Options
 from .base.suggestions import MARK
 from .conll import columns, conll2012, conllu
-from .records import (
-    csv_reader,
-    docred,
-    dygie,
-    frames,
-    gliner,
-    json_reader,
-    stream,
-    tacred,
-    text_and_offsets,
-    tokens_and_tags,
-    ubiai,
-)
-from .records.record import Record, look_up, name_unread
+from .records import corpus_layouts as layouts
+from .records import csv_reader, frames, json_reader, stream, text_and_offsets, tokens_and_tags
+from .records.record import TEXT_KEYS, Record, look_up, name_unread
 from .records.span_fields import SPAN_KEYS, as_rows
 from .spacy_files import doc_json, docbin, iob
 from .standoff import bioc, brat, i2b2, pubtator
@@ -42,7 +31,7 @@ class RecordFormat(NamedTuple):
     """A layout of the records of a JSON file, a Parquet file or a table."""
 
     name: str
-    signature: Callable[[dict[str, Any]], str | None]  # RETURNS the key that gives it away
+    signature: Callable[[dict[str, Any]], Any]  # a tool's RETURNS the key that gives it away
     read: Callable[[list[Record], Options], Iterable[Document]]
     bookkeeping: tuple[str, ...] = ()  # the fields that its tool writes for its own use
 
@@ -73,12 +62,12 @@ _TOOLS = [
 ]
 _LAYOUTS = [
     RecordFormat("bioc", bioc.signature, bioc.read_json),
-    RecordFormat("ubiai", ubiai.signature, ubiai.read, ubiai.BOOKKEEPING),
-    RecordFormat("docred", docred.signature, docred.read, docred.BOOKKEEPING),
-    RecordFormat("tacred", tacred.signature, tacred.read),
+    RecordFormat("ubiai", layouts.is_ubiai, layouts.read_ubiai),
+    RecordFormat("docred", layouts.is_docred, layouts.read_docred),
+    RecordFormat("tacred", layouts.is_tacred, layouts.refuse_tacred),
     RecordFormat("spacy-json", doc_json.signature, doc_json.read),
-    RecordFormat("gliner", gliner.signature, gliner.read),
-    RecordFormat("dygie", dygie.signature, dygie.read),
+    RecordFormat("gliner", layouts.is_gliner, layouts.read_gliner),
+    RecordFormat("dygie", layouts.is_dygie, layouts.read_dygie),
     RecordFormat("tokens", tokens_and_tags.signature, tokens_and_tags.read),
 ]
 _UNSIGNED = RecordFormat("", lambda fields: None, text_and_offsets.read)
@@ -100,7 +89,7 @@ def read_source(source: InputFile, options: Options) -> Iterator[Document]:
         raise BrokenFile(source.place, f"{cause} To correct them, apply with a tool's --format.")
     if entry is None and asked in (None, "columns", *_RECORD_FORMATS):
         if csv_reader.recognises(source):
-            return _read_table(source, options)
+            return read_records(*csv_reader.read_records(source, options))
         if asked in _RECORD_FORMATS:
             return read_records(stream.read_records(source, options), options)
     name, read = (entry.name, entry.read) if entry else ("columns", columns.read)
@@ -113,7 +102,11 @@ def find_records(source: InputFile, options: Options) -> Iterable[Record] | None
         return None
     if frames.is_parquet(source):
         return stream.read_records(source, options)
-    _check_is_text(source)
+    if "\0" in source.text[:1000]:
+        raise source.wrong_encoding()
+    if source.text.lstrip().startswith("<?xml"):
+        cause = "this XML is not BioC, UIMA XMI or i2b2's. Export it as one."
+        raise BrokenFile(source.place, cause)
     is_json = options.format in (None, *_RECORD_FORMATS) and json_reader.recognises(source)
     return stream.read_records(source, options) if is_json else None
 
@@ -144,32 +137,9 @@ def _file_format(
     return None
 
 
-def _check_is_text(source: InputFile) -> None:
-    if "\0" in source.text[:1000]:
-        raise BrokenFile(
-            f"{source.place}:1",
-            f"this is not {source.encoding} text. Save it as text, or name its encoding with "
-            "--encoding, such as utf-16-le.",
-        )
-    if source.head and source.head[0].startswith("<?xml"):
-        raise BrokenFile(
-            source.place, "this XML is not BioC, UIMA XMI or i2b2's. Export it as one."
-        )
-
-
-def _read_table(source: InputFile, options: Options) -> Iterator[Document]:
-    records = list(csv_reader.read_records(source, options))
-    layers = [key for key in records[0].fields if key.startswith("tags in column")]
-    if layers:
-        options = replace(options, format="tokens", columns=layers, text_key=None)
-    elif options.format == "columns":
-        options = replace(options, format=None)
-    return read_records(records, options)
-
-
 def read_records(records: Iterable[Record], options: Options) -> Iterator[Document]:
     groups: dict[RecordFormat, list[Record]] = {}
-    unpacked = (_unpacked(record, options) for record in records)
+    unpacked = (_unpacked(record, options) for record in records if _has_text(record, options))
     signed = [(record, _record_format(record, options)) for record in unpacked]
     usual = next((entry for _, entry in signed if entry is not _UNSIGNED), _UNSIGNED)
     for record, entry in signed:
@@ -188,6 +158,15 @@ def read_records(records: Iterable[Record], options: Options) -> Iterator[Docume
         yield from _signed(documents, entry.name, group[0].source)
 
 
+def _has_text(record: Record, options: Options) -> bool:
+    """A table's row has all the keys, also where the value for its text or words is missing."""
+    keys = record.fields.keys() & {options.text_key, *TEXT_KEYS, *tokens_and_tags.WORD_KEYS}
+    if options.reads_only_texts or not keys or any(record.fields[k] is not None for k in keys):
+        return True
+    options.log.skip("record whose text is missing", record.place)
+    return False
+
+
 def _unpacked(record: Record, options: Options) -> Record:
     """A list may come as text, as from `pandas.read_csv`, or as one list for each field."""
     lists, fields = {*_LIST_KEYS, *options.source_keys, *options.columns}, {}
@@ -204,7 +183,7 @@ def _record_format(record: Record, options: Options) -> RecordFormat:
     is_marked = isinstance(fields.get(MARK), str)
     if is_marked and not any(asked == t.name or t.signature(fields) for t in _TOOLS):
         return _UNSIGNED
-    if asked == "tokens" and dygie.signature(fields):
+    if asked == "tokens" and layouts.is_dygie(fields):
         asked = "dygie"
     if asked:
         if asked not in _RECORD_FORMATS:
@@ -220,7 +199,7 @@ def _record_format(record: Record, options: Options) -> RecordFormat:
     if tools:
         return tools[max(tools)]
     if isinstance(fields.get(options.text_key or ""), list):
-        return _RECORD_FORMATS["gliner" if gliner.signature(fields) else "tokens"]
+        return _RECORD_FORMATS["gliner" if layouts.is_gliner(fields) else "tokens"]
     return next((layout for layout in _LAYOUTS if layout.signature(fields)), _UNSIGNED)
 
 

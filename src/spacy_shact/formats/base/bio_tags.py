@@ -1,17 +1,21 @@
 """Tag sequences to spans: IOB1, IOB2, BILOU, BIOES, BMES and IO, all by one rule."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import TypeVar
 
 from .input_file import BrokenFile
 from .mention import RawMention
 from .skip_log import SkipLog
 
+T = TypeVar("T")
+R = TypeVar("R")
+NEARLY_ALL = 0.9  # of a column's cells, so that a few broken rows do not change what it holds
 UNNAMED = "ENTITY"  # the label for a bare B or I
 _OUTSIDE = frozenset({"O", "o"})
-_BLANK = frozenset({"_", "-"})
+_NO_SPAN = _OUTSIDE | {"_", "-"}
 _OTHER_OUTSIDE = re.compile("other|out|outside|none|null|nil|no[ _-]?(tag|entity)", re.IGNORECASE)
 _PREFIXED = re.compile(r"([BIESLUM])[-_](\S.*)", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(\S+)[-_]([BIES])")
@@ -34,15 +38,12 @@ def is_tag(cell: str) -> bool:
     return cell in _OUTSIDE or split_tag(cell) is not None
 
 
-def is_outside(cell: str) -> bool:
-    return cell in _OUTSIDE or cell in _BLANK
+def is_valid(tag: str) -> bool:
+    return all(part in _NO_SPAN or split_tag(part) for part in tag.split("|"))
 
 
-def outside_alias(counts: Mapping[str, int]) -> str | None:
-    """RETURNS a word such as OTHER, if it is the commonest value of a column that has no O."""
-    commonest = max(counts, key=counts.__getitem__, default="")
-    is_alias = _OTHER_OUTSIDE.fullmatch(commonest) and not _OUTSIDE & counts.keys()
-    return commonest if is_alias else None
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"-?\d{1,9}(\.0)?", cell, re.ASCII))
 
 
 def tags_to_spans(tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
@@ -57,48 +58,13 @@ def tags_to_spans(tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
         opened += [(i, None, False)] * (len(stack) - len(opened))
         for layer, (start, current, is_closed) in enumerate(opened):
             part = stack[layer] if layer < len(stack) else "O"
-            prefix, label = split_tag(part) or ("I", None if is_outside(part) else part)
+            prefix, label = split_tag(part) or ("I", None if part in _NO_SPAN else part)
             if label != current or is_closed or prefix in "BSU":
                 if current is not None:
                     yield start, i, current
                 start = i
             opened[layer] = start, label, prefix in "ELSU"
         del opened[len(stack) :]
-
-
-def is_valid(tag: str) -> bool:
-    return all(is_tag(part) or is_outside(part) for part in tag.split("|"))
-
-
-def is_bare(counts: Mapping[str, int]) -> bool:
-    """Whether a column has labels without prefixes. counts: how often it has each value."""
-    inside = {tag: n for tag, n in counts.items() if tag and not is_outside(tag)}
-    n_valid = sum(n for tag, n in inside.items() if is_valid(tag))
-    # "B-cell" can be a bare label. "B-PER" cannot.
-    return sum(inside.values()) > 2 * n_valid and not any(map(_SURELY_PREFIXED.fullmatch, inside))
-
-
-def is_number(tag: object) -> bool:
-    return isinstance(tag, int | float) or bool(re.fullmatch(r"-?\d{1,9}(\.0)?", str(tag), re.A))
-
-
-def name_tag(number: Any, names: Sequence[str], where: str, place: str) -> str:
-    """where: the key or column that has the number."""
-    if not names:
-        raise BrokenFile(
-            place,
-            f"the tags in {where} are numbers, and the file does not have their names. List "
-            "them in order with --tag-names, such as O,B-PER,I-PER.",
-        )
-    if not (
-        len(str(number)) < 12 and float(number).is_integer() and 0 <= float(number) < len(names)
-    ):
-        raise BrokenFile(
-            place,
-            f"the tag {number} in {where} has no name: the {len(names)} names count from 0. "
-            "List all of them with --tag-names.",
-        )
-    return names[int(float(number))]
 
 
 def tagged_mentions(tags: Sequence[str], place: str) -> list[RawMention]:
@@ -114,17 +80,82 @@ def not_a_tag(tag: str, where: str, place: str) -> BrokenFile:
     )
 
 
-def skip_broken(errors: Sequence[BrokenFile], n_sentences: int, log: SkipLog) -> None:
-    """A few broken sentences are slips. Over a tenth show that the file is not read as meant.
+class TagColumn:
+    """The tags of one column, or of one field of records. Together they show what each means."""
 
-    errors: one for each sentence that is left out.
-    """
-    if 10 * len(errors) > n_sentences:
+    def __init__(self, cells: Iterable[str], name: str, tag_names: Sequence[str] = ()) -> None:
+        """name: for messages. tag_names: what numbers stand for."""
+        self.name, self.counts = name, Counter(cells)
+        self.outside = _word_for_outside(self.counts)
+        if self.outside != "O":
+            self.counts["O"] = self.counts.pop(self.outside)
+        outside = _word_for_outside(Counter(tag_names))
+        self.tag_names = ["O" if name == outside else name for name in tag_names]
+
+    def share(self, test: Callable[[str], object]) -> float:
+        """RETURNS the share of the cells that pass the test."""
+        return sum(n for cell, n in self.counts.items() if test(cell)) / (self.counts.total() or 1)
+
+    @cached_property
+    def has_numbers(self) -> bool:
+        return self.share(is_number) > NEARLY_ALL
+
+    @cached_property
+    def has_bare_labels(self) -> bool:
+        bare = self.share(lambda tag: tag and not is_valid(tag))
+        prefixed = self.share(lambda tag: tag not in _NO_SPAN and is_valid(tag))
+        # "B-cell" can be a bare label. "B-PER" cannot.
+        return bare > prefixed and not self.share(_SURELY_PREFIXED.fullmatch)
+
+    @property
+    def has_chunks(self) -> bool:
+        labels = [(parts[1], n) for tag, n in self.counts.items() if (parts := split_tag(tag))]
+        return sum(n if _CHUNK.fullmatch(label) else -n for label, n in labels) > 0
+
+    def mentions(self, cells: Sequence[str], places: Sequence[str]) -> list[RawMention]:
+        """cells, places: of each word of one sentence. RETURNS its mentions, in words."""
+        tags = list(map(self._tag, cells, places))
+        return [RawMention(label, ((s, e),), places[s]) for s, e, label in tags_to_spans(tags)]
+
+    def _tag(self, cell: str, place: str) -> str:
+        if cell in ("O", self.outside):
+            return "O"
+        if self.has_numbers and is_number(cell):
+            return self._named(int(float(cell)), place)
+        if cell and not self.has_numbers and (self.has_bare_labels or is_valid(cell)):
+            return cell
+        raise not_a_tag(cell, self.name, place)
+
+    def _named(self, number: int, place: str) -> str:
+        if 0 <= number < len(self.tag_names):
+            return self.tag_names[number]
+        raise BrokenFile(
+            place,
+            f"the tag {number} in {self.name} has no name. List the names of all numbers from 0 "
+            "with --tag-names, such as O,B-PER,I-PER.",
+        )
+
+
+def _word_for_outside(counts: Counter[str]) -> str:
+    """RETURNS a word such as OTHER if it is the commonest and there is no O, or else O."""
+    commonest = max(counts, key=counts.__getitem__, default="O")
+    stands_for_o = _OTHER_OUTSIDE.fullmatch(commonest) and not _OUTSIDE & counts.keys()
+    return commonest if stands_for_o else "O"
+
+
+def read_each(sentences: Sequence[T], read: Callable[[T], R], log: SkipLog) -> list[R | None]:
+    """RETURNS None for a broken sentence. A few of those are slips, but over a tenth show that
+    the file is not read as it was meant."""
+    results: list[R | None] = []
+    errors = []
+    for sentence in sentences:
+        try:
+            results.append(read(sentence))
+        except BrokenFile as error:
+            results.append(None)
+            errors.append(error)
+    if 10 * len(errors) > len(sentences):
         raise errors[0]
-    for error in errors:
-        log.lose("sentence with a broken row or tag", error)
-
-
-def is_chunks(counts: Mapping[str, int]) -> bool:
-    labels = [(parts[1], n) for tag, n in counts.items() if (parts := split_tag(tag))]
-    return sum(n if _CHUNK.fullmatch(label) else -n for label, n in labels) > 0
+    for broken in errors:
+        log.lose("sentence with a broken row or tag", broken)
+    return results

@@ -84,9 +84,7 @@ def from_words(
         starts = accumulate((len(word) + 1 for word in words), initial=0)
         tokens = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
     in_chars = [
-        replace(
-            m, fragments=tuple((tokens[s][0], tokens[e - 1][1]) for s, e in m.fragments), quote=None
-        )
+        m.at(tuple((tokens[start][0], tokens[end - 1][1]) for start, end in m.fragments))
         for m in mentions
     ]
     return Document(text, in_chars, place, id, tokens, has_spaces, sentence_starts=[0])

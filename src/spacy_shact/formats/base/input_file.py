@@ -59,10 +59,6 @@ class InputFile:
     is_finished: bool = False  # as its project's records say
     unpacked: UnpackedBytes = field(default_factory=UnpackedBytes)
 
-    @classmethod
-    def at(cls, path: Path, encoding: str = "utf-8") -> "InputFile":
-        return cls(str(path), without_gz(PurePosixPath(path.name)), path, encoding)
-
     @property
     def suffix(self) -> str:
         return without_gz(self.name).suffix.lower()
@@ -92,7 +88,20 @@ class InputFile:
 
     @cached_property
     def text(self) -> str:
-        return decode(self.data, self.encoding, self.place)
+        """Line ends stay as they are, because offsets may count them."""
+        try:
+            return self.data.decode(self.encoding).removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            raise self.wrong_encoding(error.object.count(b"\n", 0, error.start) + 1) from None
+        except LookupError:
+            raise UnknownEncoding(self.encoding) from None
+
+    def wrong_encoding(self, line: int = 1) -> BrokenFile:
+        return BrokenFile(
+            f"{self.place}:{line}",
+            f"this is not {self.encoding} text. Save it as text, or name its encoding with "
+            "--encoding, such as latin-1, cp1252 or utf-16.",
+        )
 
     @cached_property
     def head(self) -> list[str]:
@@ -143,21 +152,6 @@ def is_visible(parts: tuple[str, ...]) -> bool:
 
 def without_gz(name: PurePosixPath) -> PurePosixPath:
     return name.with_suffix("") if name.suffix.lower() == ".gz" else name
-
-
-def decode(data: bytes, encoding: str, place: object) -> str:
-    """Line ends stay as they are, because offsets may count them."""
-    try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise BrokenFile(
-            f"{place}:{line}",
-            f"the file is not valid {encoding}. Name its encoding with --encoding, such as "
-            "latin-1, cp1252 or utf-16.",
-        ) from None
-    except LookupError:
-        raise UnknownEncoding(encoding) from None
 
 
 def split_lines(text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -16,8 +16,9 @@ _ID_NAME = re.compile(
     r"|identifier|identity|cui|qid|iri|normali[sz]ation",
     re.IGNORECASE,
 )
-# With or without the name of a knowledge base, as in Wikidata:NULL.
-_NO_ID = re.compile(r"([\w.-]+:\s*)?(|-|-1|none|nil|null|nan|n/a|cui-less)", re.IGNORECASE)
+# How corpora and tables say that there is no concept: also as Wikidata:NULL, <NIL> or --NME--.
+_NO_CONCEPT = r"-1|none|nil(_\w+|-?\d{3,})?|null|nan|n/a|(?-i:NA)|nme|cui-?less|unk|unknown"
+_NO_ID = re.compile(rf"([\w.-]+:)?[\W_]*|(.*[:/])?[\W_]{{0,3}}({_NO_CONCEPT})[\W_]*", re.IGNORECASE)
 
 
 class RawRelation(NamedTuple):
@@ -40,9 +41,7 @@ class Details:
     kb_score: float | None = None
 
     def set_id(self, value: object) -> None:
-        ids = str(value).strip().split("|") if isinstance(value, str | int) else []
-        if known := [id for id in ids if not _NO_ID.fullmatch(id.strip())]:
-            self.kb_id = "|".join(known)
+        self.kb_id = concept_id(value) or self.kb_id
 
     def set_attribute(self, name: str, value: object) -> None:
         """A flag that is false is no attribute, as in brat."""
@@ -76,16 +75,32 @@ class RawMention:
     def end(self) -> int:
         return self.fragments[-1][1]
 
+    def at(self, fragments: Fragments) -> "RawMention":
+        return RawMention(self.label, fragments, self.place, self.quote, self.details)
+
     def moved(self, by: int) -> "RawMention":
-        return replace(self, fragments=tuple((s + by, e + by) for s, e in self.fragments))
+        return self.at(tuple((start + by, end + by) for start, end in self.fragments))
 
     def with_last(self) -> "RawMention":
         """For a file whose ends are inclusive."""
-        return replace(self, fragments=tuple((s, e + 1) for s, e in self.fragments))
+        return self.at(tuple((start, end + 1) for start, end in self.fragments))
 
     def describe(self, text: str) -> str:
         words = " ... ".join(text[s : min(e, s + 40)] for s, e in self.fragments[:5])
         return f"{words!r} {self.label}"
+
+
+def concept_id(value: object) -> str:
+    """RETURNS "" for none. Several ids are given as a list or with bars, and come with bars."""
+    if isinstance(value, list):
+        value = "|".join(map(concept_id, value))
+    ids = as_text(value).strip().split("|") if isinstance(value, str | int | float) else []
+    return "|".join(id for id in ids if not all(map(_NO_ID.fullmatch, id[:500].split(","))))
+
+
+def as_text(value: object) -> str:
+    """A DataFrame's column of whole numbers holds 7.0, if one of them is missing."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -72,7 +71,7 @@ def resolve_offsets(
     ranked = sorted(ways, key=misfits.__getitem__)  # stable, so the usual way wins a tie
     for document, trial in zip(documents, trials, strict=True):
         if not trial:
-            _keep(document, None, options.log)
+            keep_fitting(document, options.log)
             continue
         # A file can mix ways, such as a script's spans and a person's. But one odd span is
         # no proof of that, unless it is quoted or another way fits the whole document.
@@ -91,7 +90,7 @@ def resolve_offsets(
             _doubt(document, way, rivals, is_sure, options.log)
         elif moved != [mention.fragments for mention in document.mentions]:
             options.log.note(f"document whose offsets count {way}", document.place)
-        _keep(document, moved, options.log)
+        keep_fitting(document, options.log, moved)
     return documents
 
 
@@ -256,25 +255,32 @@ def _is_in_word(text: str, i: int) -> bool:
     return is_joined or (is_letters and not _UNSPACED.search(pair))
 
 
-def _keep(document: Document, moved: list[Fragments] | None, log: SkipLog) -> None:
-    """Keep the mentions that lie in the text and match their quote, without outer spaces."""
+def keep_fitting(document: Document, log: SkipLog, moved: list[Fragments] | None = None) -> None:
+    """Keep the mentions that lie in the text and match their quote, without outer spaces.
+
+    moved: their fragments in characters, if they have them in another unit.
+    """
     text, mentions, kept = document.text, document.mentions, []
     for i, mention in enumerate(mentions):
         fragments = moved[i] if moved else mention.fragments
-        given = ";".join(f"{start}-{end}" for start, end in mention.fragments[:5])
         if not all(0 <= start <= end <= len(text) for start, end in fragments):
-            log.lose("span outside the text", mention.place, f"{mention.label} {given}")
+            log.lose("span outside the text", mention.place, _as_given(mention))
         elif mention.quote is not None and not matches_quote(text, fragments, mention.quote):
             found = " ".join(text[start:end] for start, end in fragments)
             detail = f"{mention.quote[:40]!r}, but the text has {found[:40]!r}"
             log.lose("span that does not match its quoted text", mention.place, detail)
         elif not (trimmed := trim(text, fragments)):
-            log.lose("empty span", mention.place, f"{mention.label} {given}")
+            log.lose("empty span", mention.place, _as_given(mention))
         else:
-            kept.append(replace(mention, fragments=trimmed, quote=None))
+            kept.append(RawMention(mention.label, trimmed, mention.place, None, mention.details))
             if len(fragments) == 1 and trimmed != fragments:
                 log.note("span trimmed of spaces", mention.place, kept[-1].describe(text))
-    document.mentions, document.has_lost_all = kept, bool(mentions) and not kept
+    document.mentions = kept
+    document.has_lost_all |= bool(mentions) and not kept
+
+
+def _as_given(mention: RawMention) -> str:
+    return f"{mention.label} " + ";".join(f"{start}-{end}" for start, end in mention.fragments[:5])
 
 
 def trim(text: str, fragments: Iterable[Extent]) -> Fragments:

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from ..base import bio_tags
 from ..base.bio_tags import is_tag
 from ..base.document import Document
 from ..base.input_file import BrokenFile, InputFile
-from ..base.mention import RawMention
 from ..base.options import Options
 from ..base.table import Table, TableRow, n_of_one_width, open_table
-from .detect_columns import Column, TokenColumns, detect_columns
-from .sentences import Sentence, marked_id, to_documents
+from .detect_columns import TokenColumns, detect_columns
+from .sentences import Block, WordsAndMentions, marked_id, read_blocks, to_documents
 
 _MISTYPED_TAG = re.compile(r"[BI]\W?[A-Z]{2,}|[A-Z]-[A-Z]+|[BI]-|0")
 _NO_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's index for two words that are written as one
@@ -22,14 +20,8 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
     table = open_table(source.text, path, _n_tagged_rows, has_token_rows=True)
     rows = list(map(_split_untabbed, table.rows()) if table.delimiter == "\t" else table.rows())
     columns = detect_columns([row for row in rows if _is_surely_data(row)], path, options)
-    sentences, errors = [], []
-    for document, block in _sentence_rows(rows, columns, table.delimiter):
-        sentences.append(sentence := Sentence(block[0].line, [], [], document))
-        try:
-            sentence.words, sentence.mentions = _read_sentence(block, columns, path, options)
-        except BrokenFile as error:
-            errors.append(error)
-    bio_tags.skip_broken(errors, len(sentences), options.log)
+    blocks = list(_blocks(rows, columns, table.delimiter))
+    sentences = read_blocks(blocks, lambda b: _read(b.rows, columns, path, options), options.log)
     return to_documents(sentences, source)
 
 
@@ -53,10 +45,7 @@ def _split_untabbed(row: TableRow) -> TableRow:
     return row
 
 
-def _sentence_rows(
-    rows: list[TableRow], columns: TokenColumns, delimiter: str
-) -> Iterator[tuple[str | None, list[TableRow]]]:
-    """Yield each sentence's rows, after the id of the document that it starts, if it starts one."""
+def _blocks(rows: list[TableRow], columns: TokenColumns, delimiter: str) -> Iterator[Block]:
     block: list[TableRow] = []
     document: str | None = None
     last_ids: dict[int | None, str] = {}
@@ -80,14 +69,14 @@ def _sentence_rows(
         new_document = new_id(row, columns.document) or new_document
         ends_sentence = not row.cells if columns.sentence is None else new_id(row, columns.sentence)
         if block and (ends_sentence or new_document is not None):
-            yield document, block
+            yield Block(block[0].line, block, document)
             block, document = [], None
         if new_document is not None:
             document = new_document
         if row.cells:
             block.append(row)
     if block:
-        yield document, block
+        yield Block(block[0].line, block, document)
 
 
 def _is_comment(row: TableRow, columns: TokenColumns, delimiter: str, in_sentence: bool) -> bool:
@@ -113,9 +102,9 @@ def _is_like_tag(cell: str) -> bool:
     return is_tag(cell) or bool(_MISTYPED_TAG.fullmatch(cell))
 
 
-def _read_sentence(
+def _read(
     rows: list[TableRow], columns: TokenColumns, path: str, options: Options
-) -> tuple[list[str], list[RawMention]]:
+) -> WordsAndMentions:
     for row in rows:
         if not columns.fits(row):
             raise BrokenFile(
@@ -127,24 +116,7 @@ def _read_sentence(
         if not row.cells[columns.word]:
             options.log.skip("row without a word", f"{path}:{row.line}")
     rows = [row for row in rows if row.cells[columns.word]]
-    mentions = []
+    places, mentions = [f"{path}:{row.line}" for row in rows], []
     for column in columns.tags:
-        tags = [_tag(row, column, path, options) for row in rows]
-        mentions += [
-            RawMention(label, ((start, end),), f"{path}:{rows[start].line}")
-            for start, end, label in bio_tags.tags_to_spans(tags)
-        ]
+        mentions += column.mentions([row.cells[column.index] for row in rows], places)
     return [row.cells[columns.word] for row in rows], mentions
-
-
-def _tag(row: TableRow, column: Column, path: str, options: Options) -> str:
-    tag = row.cells[column.index]
-    if tag in ("O", column.outside):
-        return "O"
-    where, place = f"column {column.index + 1}", f"{path}:{row.line}"
-    if column.has_numbers:
-        if bio_tags.is_number(tag):
-            return bio_tags.name_tag(tag, options.tag_names, where, place)
-    elif tag and (column.has_bare_labels or bio_tags.is_valid(tag)):
-        return tag
-    raise bio_tags.not_a_tag(tag, where, place)

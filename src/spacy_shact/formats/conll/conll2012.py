@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from ..base.bio_tags import skip_broken
 from ..base.document import Document
 from ..base.input_file import BrokenFile, InputFile
 from ..base.mention import RawMention
 from ..base.options import Options
-from .sentences import Sentence, blocks, to_documents
+from .sentences import Block, WordsAndMentions, blocks, read_blocks, to_documents
 
 _WORD, _ENTITIES = 3, 10
 _OTHER_COLUMNS = ["part of speech", "parse", "predicates", "speaker", "coreference"]
@@ -28,25 +27,27 @@ def read(source: InputFile, options: Options) -> Iterator[Document]:
     if not all(name.isdigit() and int(name) for name in options.columns):
         raise BrokenFile(source.place, "--columns takes numbers from 1 here, such as 11.")
     columns = [int(name) - 1 for name in options.columns] or [_ENTITIES]
-    sentences, errors, document = [], [], None
-    for block in blocks(source):
+
+    def read_sentence(block: Block) -> WordsAndMentions:
+        mentions = [mention for column in columns for mention in _brackets(block.rows, column)]
+        return [cells[_WORD] for _, cells in block.rows], mentions
+
+    options.log.not_read("column", _OTHER_COLUMNS, source.place)
+    return to_documents(read_blocks(list(_blocks(source)), read_sentence, options.log), source)
+
+
+def _blocks(source: InputFile) -> Iterator[Block]:
+    document = None
+    for lines in blocks(source):
         rows = []
-        for number, line in block:
+        for number, line in lines:
             if match := _BEGIN.match(line):
                 document = match[1].strip() + (f":{match[2]}" if int(match[2] or 0) else "")
             elif not line.startswith("#"):
                 rows.append((f"{source.place}:{number}", line.split()))
         if rows:
-            sentences.append(sentence := Sentence(block[0][0], [], [], document))
+            yield Block(lines[0][0], rows, document)
             document = None
-            try:
-                sentence.mentions = [m for column in columns for m in _brackets(rows, column)]
-                sentence.words = [cells[_WORD] for _, cells in rows]
-            except BrokenFile as error:
-                errors.append(error)
-    skip_broken(errors, len(sentences), options.log)
-    options.log.not_read("column", _OTHER_COLUMNS, source.place)
-    return to_documents(sentences, source)
 
 
 def _brackets(rows: list[tuple[str, list[str]]], column: int) -> Iterator[RawMention]:

@@ -11,14 +11,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..base import bio_tags
+from ..base.bio_tags import TagColumn, is_tag, is_valid
 from ..base.document import Document
 from ..base.input_file import BrokenFile, InputFile
 from ..base.mention import RawMention
 from ..base.options import Options
 from . import entity_brackets
 from .entity_brackets import BracketCell
-from .sentences import Sentence, blocks, marked_id, to_documents
+from .sentences import (
+    Block,
+    Sentence,
+    WordsAndMentions,
+    blocks,
+    marked_id,
+    read_blocks,
+    to_documents,
+)
 
 _STANDARD = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
 _HEADER = re.compile(r"#\s*global\.columns\s*=(.*)")
@@ -32,16 +40,7 @@ class _Node(NamedTuple):
 
     place: str
     cells: dict[str, str]  # by column, or by attribute of MISC
-
-    @property
-    def is_empty(self) -> bool:
-        return "." in self.cells.get("ID", "")
-
-
-class _Block(NamedTuple):
-    sentence: Sentence  # as yet without words
-    nodes: list[_Node]
-    entity_fields: list[str]
+    entity_fields: list[str]  # as they were last declared
 
 
 def recognises(source: InputFile) -> bool:
@@ -56,7 +55,7 @@ def _is_standard_row(cells: list[str]) -> bool:
     if len(cells) != len(_STANDARD) or not cells[0][:1].isdigit():
         return False
     head, misc = cells[_STANDARD.index("HEAD")], cells[-1].strip()
-    ends_in_tag = "=" not in misc and bio_tags.is_tag(misc.split("|")[0])
+    ends_in_tag = "=" not in misc and is_tag(misc.split("|")[0])
     has_tag = any(cell == "O" or cell.startswith(("B-", "I-")) for cell in cells[5:-1])
     return (head.isdigit() or head == "_") and not (has_tag or ends_in_tag)
 
@@ -71,38 +70,33 @@ def read_sentences(source: InputFile, options: Options) -> list[Sentence]:
     if "FORM" not in names:
         raise BrokenFile(source.place, f"the file has no column of words: no FORM among {names}.")
     parsed = list(_blocks(source, names))
+    nodes: list[_Node] = [node for block in parsed for node in block.rows]
     values: dict[str, Counter[str]] = defaultdict(Counter)
-    for node in (node for block in parsed for node in block.nodes):
-        for name, value in node.cells.items():
-            values[name][value] += 1
+    for name, value in (item for node in nodes for item in node.cells.items()):
+        values[name][value] += 1
     chosen = _choose(values, names, source, options)
     unread = [n for n in values if n not in ("ID", "FORM", *chosen) and values[n].keys() - _EMPTY]
     options.log.not_read("column", unread, source.place)
+    bracketed = {name for name in chosen if any(value[0] == "(" for value in values[name])}
     numbered = {name for name in chosen if _is_numbered(values[name])}
-    bracketed = {name for name in chosen if entity_brackets.has_brackets(values[name])}
-    bare = {name for name in chosen if bio_tags.is_bare(values[name])}
+    tags = {name: TagColumn(_tags(nodes, name), name, options.tag_names) for name in chosen}
 
-    def mentions(block: _Block, words: list[_Node], name: str) -> Iterator[RawMention]:
-        if name in bracketed:
-            cells = _bracket_cells(block.nodes, words, name)
-            return entity_brackets.read_mentions(cells, block.entity_fields, options.log)
-        if name in numbered:
-            return _numbered_mentions(words, name)
-        return _tagged_mentions(words, name, may_be_bare=name in bare)
+    def read_sentence(block: Block) -> WordsAndMentions:
+        words, mentions = _words(block.rows, chosen), list[RawMention]()
+        for name in chosen:
+            if name in bracketed:
+                cells, fields = _bracket_cells(block.rows, words, name), block.rows[0].entity_fields
+                mentions += entity_brackets.read_mentions(cells, fields, options.log)
+            elif name in numbered:
+                mentions += _numbered_mentions(words, name)
+            else:
+                mentions += tags[name].mentions(_tags(words, name), [word.place for word in words])
+        return [word.cells["FORM"] for word in words], mentions
 
-    errors = []
-    for block in parsed:
-        words = _words(block.nodes, chosen)
-        try:
-            block.sentence.mentions = [m for name in chosen for m in mentions(block, words, name)]
-            block.sentence.words = [word.cells["FORM"] for word in words]
-        except BrokenFile as error:
-            errors.append(error)
-    bio_tags.skip_broken(errors, len(parsed), options.log)
-    return [block.sentence for block in parsed]
+    return read_blocks(parsed, read_sentence, options.log)
 
 
-def _blocks(source: InputFile, names: list[str]) -> Iterator[_Block]:
+def _blocks(source: InputFile, names: list[str]) -> Iterator[Block]:
     document, entity_fields = None, entity_brackets.USUAL_FIELDS
     for lines in blocks(source):
         nodes = []
@@ -120,17 +114,20 @@ def _blocks(source: InputFile, names: list[str]) -> Iterator[_Block]:
                 raise BrokenFile(place, cause)
             row = dict(zip(names, cells, strict=True))
             pairs = (part.partition("=") for part in row.pop("MISC", "").split("|"))
-            nodes.append(_Node(place, {key: value for key, _, value in pairs if value} | row))
+            attributes = {key: value for key, _, value in pairs if value}
+            nodes.append(_Node(place, attributes | row, entity_fields))
         if nodes:
-            yield _Block(Sentence(lines[0][0], [], [], document), nodes, entity_fields)
+            yield Block(lines[0][0], nodes, document)
             document = None
 
 
 def _words(nodes: list[_Node], chosen: list[str]) -> list[_Node]:
+    """RETURNS the rows that are words, by the rule at the top of this file."""
+
     def is_tagged(node: _Node) -> bool:
         return any(node.cells.get(name, "_") not in (*_EMPTY, "O") for name in chosen)
 
-    nodes = [node for node in nodes if not node.is_empty]
+    nodes = [node for node in nodes if "." not in node.cells.get("ID", "")]
     words, n_covered = [], 0
     for i, node in enumerate(nodes):
         if match := re.fullmatch(r"(\d{1,9})-(\d{1,9})", node.cells.get("ID", "")):
@@ -163,7 +160,7 @@ def _choose(
         if _has_tags(values[name])
         or (name in names and (_is_numbered(values[name]) or _ENTITY_NAME.fullmatch(name)))
     ]
-    entities = [name for name in tagged if not bio_tags.is_chunks(values[name])]
+    entities = [name for name in tagged if not TagColumn(values[name].elements(), name).has_chunks]
     bracketed = [name for name in others if name == entity_brackets.ATTRIBUTE]
     is_declared = any(map(entity_brackets.DECLARATION.match, source.head))
     if not (tagged or bracketed or is_declared or options.reads_only_texts):
@@ -176,17 +173,12 @@ def _choose(
 
 
 def _has_tags(values: Counter[str]) -> bool:
-    n_tags = sum(n for tag, n in values.items() if bio_tags.is_valid(tag))
+    n_tags = sum(n for tag, n in values.items() if is_valid(tag))
     return 2 * n_tags > values.total() and any(re.match("O$|[BISU]-", tag) for tag in values)
 
 
-def _tagged_mentions(words: list[_Node], name: str, *, may_be_bare: bool) -> Iterator[RawMention]:
-    tags = [word.cells.get(name, "O").replace("*", "O") for word in words]
-    for word, tag in zip(words, tags, strict=True):
-        if not (may_be_bare or bio_tags.is_valid(tag)):
-            raise bio_tags.not_a_tag(tag, name, word.place)
-    for start, end, label in bio_tags.tags_to_spans(tags):
-        yield RawMention(label, ((start, end),), words[start].place)
+def _tags(nodes: list[_Node], name: str) -> list[str]:
+    return [node.cells.get(name, "O").replace("*", "O") for node in nodes]
 
 
 def _bracket_cells(nodes: list[_Node], words: list[_Node], name: str) -> Iterator[BracketCell]:

@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from ..base.bio_tags import is_bare, is_chunks, is_number, is_tag, outside_alias
+from ..base.bio_tags import NEARLY_ALL, TagColumn, is_tag
 from ..base.input_file import BrokenFile
 from ..base.options import Options
 from ..base.table import MAX_COLUMNS, TableRow, find_column
@@ -31,33 +30,19 @@ _PART_OF_SPEECH = re.compile(
     r"NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB[RS]?|PRP\$?|DT|IN|TO|CC|CD|MD|POS|W(DT|P|RB)|[.,:_-]|-X-"
     r"|NOUN|PROPN|VERB|AD[JPV]|DET|PRON|AUX|NUM|PUNCT|[CS]CONJ|PART"
 )
-_NEARLY_ALL = 0.9  # of a column's cells, so that a few broken rows do not change its role
 _NO_TAGS = (
     "found no column of words with a column of tags such as B-PER, I-PER and O. Name the tag "
     "columns with --columns, or the file's format with --format."
 )
 
 
-class Column:
-    def __init__(self, index: int, heading: str, cells: list[str]) -> None:
-        self.index, self.heading, self.cells = index, heading, cells
-        self.roles = _roles(heading)
-        self.counts = Counter(cells)
-        self.outside = outside_alias(self.counts)  # what it has in the place of O
-        if self.outside:
-            self.counts["O"] = self.counts.pop(self.outside)
+class Column(TagColumn):
+    """Any column of the table, since each may turn out to hold tags."""
 
-    def share(self, test: Callable[[str], object]) -> float:
-        """RETURNS the share of the cells that pass the test."""
-        return sum(n for value, n in self.counts.items() if test(value)) / len(self.cells)
-
-    @cached_property
-    def has_bare_labels(self) -> bool:
-        return is_bare(self.counts)
-
-    @cached_property
-    def has_numbers(self) -> bool:
-        return self.share(is_number) > _NEARLY_ALL
+    def __init__(self, index: int, heading: str, rows: list[TableRow], options: Options) -> None:
+        self.index, self.heading, self.roles = index, heading, _roles(heading)
+        self.cells = [row.cell(index) for row in rows]
+        super().__init__(self.cells, f"column {index + 1}", options.tag_names)
 
     @cached_property
     def mostly_repeats(self) -> bool:
@@ -102,23 +87,20 @@ def detect_columns(rows: list[TableRow], path: str, options: Options) -> TokenCo
     width = len(headings) or max(widths, key=lambda n: (widths[n], n > 1, -n))
     if width > MAX_COLUMNS:
         raise BrokenFile(place, f"{_NO_TAGS} A table has at most {MAX_COLUMNS:,} columns.")
-    columns = [
-        Column(c, header.cell(c) if header else "", [row.cell(c) for row in body])
-        for c in range(width)
-    ]
+    columns = [Column(c, header.cell(c) if header else "", body, options) for c in range(width)]
 
     def named(flag: str, name: str) -> Column:
         return columns[find_column(flag, name, headings, width, place)]
 
-    counting = [c for c in columns[:-1] if c.share(_INDEX.fullmatch) > _NEARLY_ALL]
+    counting = [c for c in columns[:-1] if c.share(_INDEX.fullmatch) > NEARLY_ALL]
     if options.text_key:
         word = named("--text-key", options.text_key)
     else:
         word = _choose_word(columns, counting, place)
     tags = [named("--columns", name) for name in options.columns]
     if not tags:
-        tags = _choose_tags(columns, word, has_tag_names=bool(options.tag_names))
-        if tags and all(is_chunks(c.counts) for c in tags):
+        tags = _choose_tags(columns, word)
+        if tags and all(c.has_chunks for c in tags):
             options.log.note("chunk column read, as there is no entity column", place)
     if not tags or word in tags:
         raise BrokenFile(place, _NO_TAGS)
@@ -178,7 +160,7 @@ def _choose_word(columns: list[Column], counting: list[Column], place: str) -> C
 
     def looks_like_words(c: Column) -> bool:
         # Words in capitals can be parts of speech, but hardly all of them.
-        is_syntax = c.share(_PART_OF_SPEECH.fullmatch) >= _NEARLY_ALL and len(c.cells) > 2
+        is_syntax = c.share(_PART_OF_SPEECH.fullmatch) >= NEARLY_ALL and len(c.cells) > 2
         return not (is_syntax or 2 * c.counts[""] >= len(c.cells) or has_other_content(c))
 
     as_words, as_text = ([c for c in columns if role in c.roles] for role in ("word", "text"))
@@ -196,16 +178,18 @@ def _choose_word(columns: list[Column], counting: list[Column], place: str) -> C
     return found[0]
 
 
-def _choose_tags(columns: list[Column], word: Column, *, has_tag_names: bool) -> list[Column]:
+def _choose_tags(columns: list[Column], word: Column) -> list[Column]:
     """RETURNS the columns of entities, or those of chunks if there are none."""
     after = columns[word.index + 1 :]
     headed = [c for c in columns if "tag" in c.roles and c is not word]
+    # One tag is enough under a heading for tags. Elsewhere, most cells must be tags.
     prefixed = [
         c for c in columns if c is not word and c.share(is_tag) > (0 if c in headed else 0.5)
     ]
+    # Failing those, the last column with bare labels such as `person`, or else with numbers.
     bare = [c for c in after if c.counts["O"]] or [c for c in after[-1:] if c.share(is_tag)]
-    may_be_numbered = headed or (after if has_tag_names else [])
+    may_be_numbered = headed or [c for c in after if c.tag_names]
     numbered = [c for c in may_be_numbered if c.has_numbers and "syntax" not in c.roles]
     tags = prefixed or bare[-1:] or numbered[-1:]
-    chunks = [c for c in tags if is_chunks(c.counts)]
-    return [c for c in tags if "syntax" not in c.roles and c not in chunks] or chunks
+    entities = [c for c in tags if "syntax" not in c.roles and not c.has_chunks]
+    return entities or [c for c in tags if c.has_chunks]

@@ -37,10 +37,6 @@ class _Pair(NamedTuple):
     fields: dict[str, str]
 
 
-def has_brackets(values: Iterable[str]) -> bool:
-    return any(value.startswith("(") for value in values)
-
-
 def read_mentions(
     cells: Iterable[BracketCell], field_names: list[str], log: SkipLog
 ) -> Iterator[RawMention]:

@@ -1,25 +1,43 @@
 """What the files of tagged sentences share: where their documents start, and their ids."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
+from ..base.bio_tags import read_each
 from ..base.document import Document, from_words, join
 from ..base.input_file import InputFile
 from ..base.mention import RawMention
+from ..base.skip_log import SkipLog
 
 _DOCUMENT_MARK = re.compile(
     r"\s*+(?:\"?-DOCSTART-|###MEDLINE:?(\S*)|#\s*+(?:newdoc|begin document)\b(?:\s*+id\s*+=)?(.*))",
     re.IGNORECASE,
 )
+WordsAndMentions = tuple[list[str], list[RawMention]]
 
 
-@dataclass
-class Sentence:
+class Block(NamedTuple):
+    """A sentence that is not read yet."""
+
+    line: int
+    rows: Any  # as its format has them
+    document: str | None = None  # if it starts one: its id, or "" if it has none
+
+
+class Sentence(NamedTuple):
     line: int
     words: list[str]  # none if the sentence is left out
-    mentions: list[RawMention] = field(default_factory=list)  # in words
-    document: str | None = None  # if it starts one: its id, or "" if it has none
+    mentions: list[RawMention]  # in words
+    document: str | None = None
+
+
+def read_blocks(
+    given: list[Block], read: Callable[[Block], WordsAndMentions], log: SkipLog
+) -> list[Sentence]:
+    """A broken sentence has no words, but still starts its document."""
+    pairs = zip(given, read_each(given, read, log), strict=True)
+    return [Sentence(block.line, *(parts or ([], [])), block.document) for block, parts in pairs]
 
 
 def marked_id(line: str) -> str | None:
@@ -39,9 +57,8 @@ def blocks(source: InputFile) -> Iterator[list[tuple[int, str]]]:
             block = []
 
 
-def to_documents(sentences: Iterable[Sentence], source: InputFile) -> Iterator[Document]:
+def to_documents(sentences: list[Sentence], source: InputFile) -> Iterator[Document]:
     """Without marks, a file of a folder is one document, and each sentence of a lone file."""
-    sentences = list(sentences)
     is_marked = any(sentence.document is not None for sentence in sentences)
     groups: list[list[Sentence]] = []
     for sentence in sentences:

@@ -4,8 +4,9 @@ lists in its cells, or Label Studio's CSV."""
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..base.bio_tags import is_number, is_tag
 from ..base.input_file import BrokenFile, InputFile
@@ -29,31 +30,21 @@ _NUMPY_PART = re.compile(
 )
 
 
-class _TaggedSentences(NamedTuple):
-    """The columns of a table with rows such as `Ada left,B-PER O`."""
-
-    words: int
-    tags: list[int]
-
-
 def recognises(source: InputFile) -> bool:
     return _has_annotations(open_table(source.text, source.place, _has_annotations))
 
 
-def read_records(source: InputFile, options: Options) -> Iterator[Record]:
+def read_records(source: InputFile, options: Options) -> tuple[list[Record], Options]:
+    """RETURNS the rows, and the options that they are to be read with."""
     table = open_table(source.text, source.place, _has_annotations)
     if not _has_lists(table):
-        yield from _sentence_records(table, source, options)
-        return
+        return _sentence_records(table, source, options)
     header = next(row for row in table.head if len(row.cells) > 1)
-    names = [name.strip() for name in header.cells]
-    for row in _body(table, header, len(names), options):
-        place = f"{source.place}:{row.line}"
-        fields = {
-            name: cell if name in (options.text_key, "text") else cell_value(cell, place)
-            for name, cell in zip_longest(names, row.cells, fillvalue="")
-        }
-        yield Record(fields, source, str(row.line))
+    records = list(_records(table, header, header.cells, source, options))
+    for record in records:
+        for name in record.fields.keys() - {options.text_key, "text"}:
+            record.fields[name] = cell_value(record.fields[name], record.place)
+    return records, replace(options, format=None) if options.format == "columns" else options
 
 
 def read_text_rows(source: InputFile, options: Options) -> Iterator[Record] | None:
@@ -74,10 +65,14 @@ def read_text_rows(source: InputFile, options: Options) -> Iterator[Record] | No
     if not (header := find_header(table)):
         return None
     names = [key if name.lower() == key.lower() else name for name in header.cells]
-    return (
-        Record(dict(zip_longest(names, row.cells, fillvalue="")), source, str(row.line))
-        for row in _body(table, header, len(names), options)
-    )
+    return _records(table, header, names, source, options)
+
+
+def _records(
+    table: Table, header: TableRow, names: list[str], source: InputFile, options: Options
+) -> Iterator[Record]:
+    for row in _body(table, header, len(names), options):
+        yield Record(dict(zip_longest(names, row.cells, fillvalue="")), source, str(row.line))
 
 
 def _body(
@@ -134,12 +129,15 @@ def cell_value(cell: str, place: str) -> Any:
         return cell if value is None else value
 
 
-def _tagged_sentences(table: Table) -> list[_TaggedSentences]:
-    """RETURNS each column of sentences, with those that have as many tags as it has words."""
+def _tagged_sentences(table: Table) -> dict[int, list[int]]:
+    """For rows such as `Ada left,B-PER O`.
+
+    RETURNS each column of sentences, with those that have as many tags as it has words.
+    """
     sample = table.head[:_SAMPLE]
     header = next((row for row in sample if len(row.cells) > 1), None)
     if header is None:
-        return []
+        return {}
     columns = range(min(max(len(row.cells) for row in sample), _SAMPLE))
     found: dict[int, list[int]] = {}
     for tags in columns:
@@ -154,20 +152,23 @@ def _tagged_sentences(table: Table) -> list[_TaggedSentences]:
         for words in columns:
             if 2 * sum(_has_tag_per_word(row, words, tags) for row in sentences) >= len(sentences):
                 found.setdefault(words, []).append(tags)
-    return [_TaggedSentences(*columns) for columns in found.items()]
+    return found
 
 
-def _sentence_records(table: Table, source: InputFile, options: Options) -> Iterator[Record]:
+def _sentence_records(
+    table: Table, source: InputFile, options: Options
+) -> tuple[list[Record], Options]:
     found = _tagged_sentences(table)
-    first = next(row for row in table.head if _has_a_tag(row.cell(found[0].tags[0])))
+    some_tags = next(iter(found.values()))[0]
+    first = next(row for row in table.head if _has_a_tag(row.cell(some_tags)))
     above = [row for row in table.head if row.line < first.line and len(row.cells) > 1]
     header = above[-1] if above else None
     headings = header.cells if header else []
     width = len(headings) or max(len(row.cells) for row in table.head)
     syntax = {c for c, heading in enumerate(headings) if _SYNTAX_HEADING.match(heading)}
 
-    words, tags = min(found, key=lambda columns: columns.words in syntax)
-    tags = [c for c in tags if c not in syntax] or tags
+    words = next((c for c in found if c not in syntax), next(iter(found)))
+    tags = [c for c in found[words] if c not in syntax] or found[words]
     if options.text_key:
         words = find_column("--text-key", options.text_key, headings, width, table.place)
     if options.columns:
@@ -175,11 +176,13 @@ def _sentence_records(table: Table, source: InputFile, options: Options) -> Iter
     ids = {c: name.lower() for c, name in enumerate(headings) if re.match("(?i)id|doc", name)}
     unread = [c for c in range(width) if c not in {words, *tags, *ids}]
     options.log.not_read("column", (headings[c] if header else c + 1 for c in unread), table.place)
+    layers, records = {f"tags in column {c + 1}": c for c in tags}, []
     for row in _body(table, header, width, options):
         fields: dict[str, Any] = {name: row.cell(c) for c, name in ids.items()}
         fields |= {"tokens": row.cell(words).split(), "text": row.cell(words)}
-        fields |= {f"tags in column {c + 1}": _split_tags(row.cell(c)) for c in tags}
-        yield Record(fields, source, str(row.line))
+        fields |= {key: _split_tags(row.cell(c)) for key, c in layers.items()}
+        records.append(Record(fields, source, str(row.line)))
+    return records, replace(options, format="tokens", columns=list(layers), text_key=None)
 
 
 def _has_tag_per_word(row: TableRow, words: int, tags: int) -> bool:

@@ -19,7 +19,7 @@ _START = re.compile(r'\s*+(\[\s*+)?\{\s*+"|\s*+\[\s*+(\[\s*+)?"([^"\\]|\\.)*+"\s
 _PYTHON = re.compile(r"""\s*+(?:#.*+\s*+)*+(?:\w++\s*+=\s*+)?(?=\[\s*+(\(\s*+['"]|[\[{]\s*+'))""")
 _VALUE = re.compile(r"[^\s\ufeff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_HEAD_CHARS = 2000
+_HEAD_CHARS, _HEAD_LINES = 2000, 10
 
 
 def recognises(source: InputFile) -> bool:
@@ -32,53 +32,47 @@ def read_values(source: InputFile) -> Iterator[tuple[int, Any]]:
 
     JSONL is never held whole, and a broken line of it is `Unreadable` and takes no other along.
     """
-    wrong_encoding = BrokenFile(
-        source.place,
-        f"the file is not valid {source.encoding}. Name its encoding with --encoding, such as "
-        "cp1252 or utf-16.",
-    )
     with source.open() as stream:
         # Bytes that the encoding lacks come as surrogates, so that only their line is lost.
         file = io.TextIOWrapper(stream, source.encoding, errors="surrogateescape")
         try:
             start = file.read(_HEAD_CHARS).removeprefix("\ufeff")
             if "\0" in start[:4]:  # UTF-16 or UTF-32
-                raise wrong_encoding
+                raise source.wrong_encoding()
             if _PYTHON.match(start):
                 yield 1, _python_list(source)
                 return
             file.seek(0)
             lines = ((n, line) for n, line in enumerate(file, start=1) if _VALUE.search(line))
-            head = list(islice(lines, 2))
-            whole = _whole_file(source, [line.strip("\ufeff \t\n") for _, line in head])
-            if whole is not None:
-                yield from whole
+            head = list(islice(lines, _HEAD_LINES))
+            if head and not _is_jsonl(source, [line.lstrip("\ufeff") for _, line in head]):
+                yield from _whole_file(source)
                 return
             for number, line in chain(head, lines):
                 yield from ((number, value) for value in _line_values(line, source.encoding))
         except UnicodeError:
-            raise wrong_encoding from None
+            raise source.wrong_encoding() from None
 
 
-def _whole_file(source: InputFile, head: list[str]) -> list[tuple[int, Any]] | None:
-    """RETURNS None if each line stands by itself. head: the first two that are not blank."""
-    if not head:
-        return []
-    is_one_value = source.suffix == ".json" or head[0][0] == "[" or head[0] == "{"
-    if len(head) > 1:
-        first, second = (_line_values(line, source.encoding)[0] for line in head)
-        if not isinstance(first, Unreadable) or (isinstance(second, dict) and not is_one_value):
-            return None
-    try:
-        values = list(_decode(source.text))
-    except BrokenFile:
-        if is_one_value:
-            raise
-        return None
-    line, last = values[-1]
-    if isinstance(last, Unreadable) and is_one_value:
-        raise BrokenFile(f"{source.place}:{line}", f"{last.cause}.")
-    return None if isinstance(last, Unreadable) else values
+def _is_jsonl(source: InputFile, head: list[str]) -> bool:
+    """Whether each line stands by itself, though the first may be broken."""
+
+    def is_whole(line: str) -> bool:
+        return not isinstance(_line_values(line, source.encoding)[0], Unreadable)
+
+    first, *others = head
+    if others and is_whole(first):
+        return True
+    if source.suffix == ".json" or first.lstrip().startswith("[") or first.strip() == "{":
+        return False
+    return not others or any(line.startswith("{") and is_whole(line) for line in others)
+
+
+def _whole_file(source: InputFile) -> Iterator[tuple[int, Any]]:
+    for line, value in _decode(source.text):
+        if isinstance(value, Unreadable):
+            raise BrokenFile(f"{source.place}:{line}", f"{value.cause}.")
+        yield line, value
 
 
 def _line_values(line: str, encoding: str) -> list[Any]:

@@ -36,9 +36,6 @@ class Fields:
                 return value
         return None
 
-    def unread(self) -> list[str]:
-        return list(_not_taken(self.fields, self.taken))
-
 
 @dataclass
 class Record(Fields):
@@ -64,10 +61,12 @@ class Record(Fields):
         """RETURNS the first usable id among `given` and the record's own, or else its place."""
         id = next(filter(_is_id, given), None)
         id = self.take_id("id", "meta.id") if id is None else id
+        if isinstance(id, float) and id.is_integer():  # as in a DataFrame that lacks some ids
+            return int(id)
         return f"{self.source.name}:{self.position}" if id is None else id
 
     def take_id(self, *names: str) -> Any:
-        return self.take(*(name for name in names if _is_id(look_up(self.fields, name))))
+        return self.take(*[name for name in names if _is_id(look_up(self.fields, name))])
 
     def text(self, options: Options) -> str | None:
         keys = [options.text_key] if options.text_key else TEXT_KEYS
@@ -75,7 +74,7 @@ class Record(Fields):
 
     def finish(self, kind: str, part: Fields) -> None:
         """Note what was not taken from one of its parts. kind: such as "span"."""
-        self.unread_parts += [(kind, name) for name in part.unread()]
+        self.unread_parts += [(kind, name) for name in _not_taken(part.fields, part.taken)]
 
     def not_understood(self, cause: str, cure: str) -> BrokenFile:
         """The refusal for a layout that is not known. cure: what a flag could do about it."""

@@ -1,9 +1,9 @@
 """Relations in JSON: doccano's, Prodigy's, DyGIE's, and those of scripts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..base.mention import Details, RawMention, relate
+from ..base.mention import Details, RawMention, as_text, relate
 from ..base.skip_log import SkipLog
 from .record import Fields, Record
 from .span_fields import parse_span, whole_number
@@ -19,27 +19,26 @@ def related_mentions(
     record: Record, items: Sequence[Any], log: SkipLog, text: str = ""
 ) -> list[RawMention]:
     """RETURNS the mentions of `items`, with the record's relations between them."""
-    mentions = []
-    named: dict[Any, Details] = {}
+    with_ids: list[tuple[Any, RawMention]] = []
     for index, item in enumerate(items):
-        found = parse_span(item, record, text)
-        mentions += found
         id = item.get("id") if isinstance(item, dict) else None
-        for mention in found:
-            add_names(named, mention, index if id is None else id)
-    read_relations(record, named, log)
-    return mentions
+        with_ids += [(index if id is None else id, m) for m in parse_span(item, record, text)]
+    read_relations(record, with_ids, log)
+    return [mention for _, mention in with_ids]
 
 
-def add_names(named: dict[Any, Details], mention: RawMention, id: object) -> None:
+def read_relations(
+    record: Record, with_ids: Iterable[tuple[Any, RawMention]], log: SkipLog
+) -> None:
     """A relation names its ends by their ids, or by their offsets, with or without the label."""
-    offsets = sum(mention.fragments, ())
-    for name in (None if id is None else _name(id), offsets, (*offsets, mention.label)):
-        named.setdefault(name, mention.details)
-
-
-def read_relations(record: Record, named: dict[Any, Details], log: SkipLog) -> None:
-    for given in record.take("relations") or []:
+    if not (relations := record.take("relations")):
+        return
+    named: dict[Any, Details] = {}
+    for id, mention in with_ids:
+        offsets = sum(mention.fragments, ())
+        for name in (None if id is None else _name(id), offsets, (*offsets, mention.label)):
+            named.setdefault(name, mention.details)
+    for given in relations:
         relation = Fields(given if isinstance(given, dict) else {}, taken={"id"})
         if parts := _parse(given, relation):
             head, tail = (_without_stale_label(end, named) for end in parts[:2])
@@ -79,4 +78,4 @@ def _name(end: Any) -> Any:
         return *map(whole_number, cuts), *filter(None, [end.get("label")])
     if isinstance(end, list):
         return *map(whole_number, end[:2]), *end[2:3]
-    return str(int(end) if isinstance(end, float) and end.is_integer() else end)  # DataFrames
+    return as_text(end)

@@ -7,7 +7,7 @@ from typing import Any
 from ..base.input_file import BrokenFile
 from ..base.mention import Extent, RawMention, is_id_name
 from ..base.options import Options
-from .record import Fields, Record
+from .record import Fields, Record, look_up
 
 SPAN_KEYS = [
     *("spans", "entities", "entity_mentions", "ents", "ner"),
@@ -25,7 +25,6 @@ _LABEL_KEYS = (
 )
 # These hold the span's text in some files, and its normal form in others.
 _QUOTE = re.compile(r"\w+_text|entity_value|entity|value|mention|word|surface|name|quote")
-_BY_POSITION = ("start", "end", "label", "item 4", "item 5")  # of a span that is a list
 _NOT_SPANS = ("tokens", "words", "sents", "sentences", "relations", "offset_mapping")
 
 
@@ -54,12 +53,11 @@ def choose_gold_fields(
     """The keys that hold a file's gold. own: those that the file's tool is known to write."""
     found = span_fields(records)
     has_discontinuous = found.pop(_DISCONTINUOUS, None)
-    present = {key for record in records for key in record.fields}
-    if missing := [key for key in options.source_keys if key not in present]:
-        raise BrokenFile(
-            records[0].place,
-            f"--source-key names {missing[0]!r}, but the keys are {sorted(present)[:20]}.",
-        )
+    for key in options.source_keys:
+        if all(look_up(record.fields, key, ...) is ... for record in records):
+            present = sorted({name for record in records for name in record.fields})
+            cause = f"--source-key names {key!r}, but the keys are {present[:20]}."
+            raise BrokenFile(records[0].place, cause)
     keys = options.source_keys or (
         _usual_keys(records, list(found), options) if own is None else own
     )
@@ -104,23 +102,20 @@ def read_spans(record: Record, keys: Sequence[str]) -> list[Any] | None:
 
 def parse_span(item: Any, record: Record, text: str = "") -> list[RawMention]:
     """RETURNS one mention per label. text: the document's, if the offsets count characters."""
-    span = Fields(item if isinstance(item, dict) else dict(zip(_BY_POSITION, item, strict=False)))
+    if not isinstance(item, dict):  # [start, end, label]
+        extent, labels = _extent(item, item, record), _labels([*item, None][2], item, record)
+        record.finish("span", Fields({f"item {n}": x for n, x in enumerate(item[3:], start=4)}))
+        return [RawMention(label, (extent,), record.place) for label in labels]
+    span = Fields(item)
     parts = [Fields(p) if isinstance(p, dict) else p for p in span.take(*_PARTS_KEYS) or []]
     fragments = tuple(_extent(part, item, record) for part in parts or [span])
-    labels = span.take(*_LABEL_KEYS)
-    labels = labels if isinstance(labels, list) else [labels]
-    if not labels or not all(isinstance(label, str) and label.strip() for label in labels):
-        cause = f"the span {item!r:.80} has no label name"
-        raise record.not_understood(cause, "Export labels as text and not as ids")
+    labels = _labels(span.take(*_LABEL_KEYS), item, record)
     is_dataturks = "points" in span.taken and len(parts) == 1  # which quotes the one part
     quote = _quote(parts[0] if is_dataturks else span, fragments[0], labels, text)
     id_keys = (key for key in span.fields if is_id_name(key))
     kb_id = span.take(*(key for key in id_keys if not isinstance(span.fields[key], dict)))
-    kb_id = "|".join(map(str, kb_id)) if isinstance(kb_id, list) else kb_id
-    if isinstance(kb_id, float) and kb_id.is_integer():  # as a DataFrame holds a number
-        kb_id = int(kb_id)
     attributes = _attributes(span.fields.get("attributes"))
-    mentions = [RawMention(label.strip(), fragments, record.place, quote) for label in labels]
+    mentions = [RawMention(label, fragments, record.place, quote) for label in labels]
     for mention in mentions:
         mention.details.set_id(kb_id)
         for name, value in attributes:
@@ -129,6 +124,14 @@ def parse_span(item: Any, record: Record, text: str = "") -> list[RawMention]:
     span.taken |= {"id", "attributes"} if attributes else {"id"}
     record.finish("span", span)
     return mentions
+
+
+def _labels(given: Any, item: Any, record: Record) -> list[str]:
+    labels = given if isinstance(given, list) else [given]
+    if not labels or not all(isinstance(label, str) and label.strip() for label in labels):
+        cause = f"the span {item!r:.80} has no label name"
+        raise record.not_understood(cause, "Export labels as text and not as ids")
+    return [label.strip() for label in labels]
 
 
 def _quote(span: Fields, extent: Extent, labels: list[str], text: str) -> str | None:

@@ -1,21 +1,20 @@
 """Records with a list of words, and spans that count words or a tag for each, as in Hugging Face
 datasets and research code."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, NamedTuple
 
-from ..base import bio_tags
-from ..base.document import Document, check_size, from_words, join, locate
+from ..base.bio_tags import TagColumn, read_each
+from ..base.document import Document, from_words, join, locate
 from ..base.input_file import BrokenFile
-from ..base.mention import Details, RawMention
+from ..base.mention import RawMention
 from ..base.offset_units import matches_quote
 from ..base.options import Options
 from . import text_and_offsets
 from .record import DOCUMENT_KEYS, Record, each
-from .relation_fields import add_names, read_relations, related_mentions, relation_ends
+from .relation_fields import read_relations, related_mentions, relation_ends
 from .span_fields import SPAN_KEYS, choose_gold_fields, looks_like_spans, parse_span, read_spans
 
 WORD_KEYS = ["tokenized_text", "tokens", "words", "sentence", "sentences"]
@@ -23,11 +22,6 @@ TAG_KEYS = [
     *("ner_tags", "tags", "ner", "labels", "ner_labels"),
     *("label", "tag", "bio_tags", "entities"),
 ]
-
-
-class _Tagged(NamedTuple):
-    record: Record
-    layers: list[list[str]]  # for each key, a tag for each word
 
 
 def signature(fields: dict[str, Any]) -> str | None:
@@ -125,60 +119,43 @@ def _read_tags(
 ) -> list[tuple[Record, Document]]:
     if len(keys) > 1 and options.tag_names and not (options.columns or options.source_keys):
         options.log.note("file whose tag lists all take the names of --tag-names", records[0].place)
-    errors: dict[str, BrokenFile] = {}  # by place
-    rows = each(records, lambda record: _tagged(record, keys, options, errors))
-    for layer, key in enumerate(keys):
-        _check_layer(rows, layer, key, errors)
-    bio_tags.skip_broken(list(errors.values()), len(records), options.log)
+    rows = each(records, lambda record: _cells(record, keys, options))
+    columns = [
+        TagColumn(chain(*(layers[i] for _, layers in rows)), repr(key), options.tag_names)
+        for i, key in enumerate(keys)
+    ]
 
-    found = []
-    for record, layers in (row for row in rows if row.record.place not in errors):
-        mentions = [m for tags in layers for m in bio_tags.tagged_mentions(tags, record.place)]
-        found.append((record, sorted(mentions, key=lambda mention: mention.start)))
+    def read_row(row: tuple[Record, list[list[str]]]) -> tuple[Record, list[RawMention]]:
+        (record, layers), mentions = row, []
+        places = [record.place] * len(words_of(record, options))
+        for column, tags in zip(columns, layers, strict=True):
+            if len(tags) != len(places):
+                cause = f"{column.name} has {len(tags)} tags for {len(places)} tokens."
+                raise BrokenFile(record.place, f"{cause} Give each token one tag.")
+            mentions += column.mentions(tags, places)
+        return record, sorted(mentions, key=lambda mention: mention.start)
+
+    found = list(filter(None, read_each(rows, read_row, options.log)))
     _relate(found, options)
     return [(r, _sentence(r, words_of(r, options), mentions)) for r, mentions in found]
 
 
-def _tagged(
-    record: Record, keys: list[str], options: Options, errors: dict[str, BrokenFile]
-) -> Iterator[_Tagged]:
-    n_words, layers = len(words_of(record, options)), [record.take(key) or [] for key in keys]
+def _cells(
+    record: Record, keys: list[str], options: Options
+) -> Iterator[tuple[Record, list[list[str]]]]:
+    """Yield the record with its tags under each key, as text, unless nobody annotated it."""
+
+    def as_text(tag: Any) -> str:
+        if options.reads_only_texts:  # which needs no names for numbers
+            return "O" if str(tag) in ("O", "0") else "B"
+        return f"{tag:g}" if isinstance(tag, int | float) else (tag or "").strip()
+
+    layers = [record.take(key) or [] for key in keys]
     # Hugging Face hides the tags of a test set behind -1.
-    if n_words and all(tag in (-1, None) for tag in layers[0]):
+    if words_of(record, options) and all(tag in (-1, None) for tag in layers[0]):
         options.log.skip("text that nobody annotated", record.place)
-        return
-    try:
-        pairs = zip(keys, layers, strict=True)
-        named = [_named(tags, n_words, key, record.place, options) for key, tags in pairs]
-    except BrokenFile as error:
-        errors[record.place] = error
     else:
-        yield _Tagged(record, named)
-
-
-def _named(tags: list[Any], n_words: int, key: str, place: str, options: Options) -> list[str]:
-    if len(tags) != n_words:
-        cause = f"{key!r} has {len(tags)} tags for {n_words} tokens. Give each token one tag."
-        raise BrokenFile(place, cause)
-    if options.reads_only_texts:
-        return ["O" if str(tag) in ("O", "0") else "B" for tag in tags]
-    if all(map(bio_tags.is_number, tags)):
-        tags = [bio_tags.name_tag(tag, options.tag_names, repr(key), place) for tag in tags]
-    return ["" if tag is None else tag.strip() for tag in tags]
-
-
-def _check_layer(rows: list[_Tagged], layer: int, key: str, errors: dict[str, BrokenFile]) -> None:
-    """Spell a word such as OTHER as O, and note the records with what is no tag."""
-    counts = Counter(tag for row in rows for tag in row.layers[layer])
-    if alias := bio_tags.outside_alias(counts):
-        counts["O"] = counts.pop(alias)
-        for row in rows:
-            row.layers[layer] = ["O" if tag == alias else tag for tag in row.layers[layer]]
-    is_bare = bio_tags.is_bare(counts)
-    broken = {tag for tag in counts if not tag or not (is_bare or bio_tags.is_valid(tag))}
-    for record, layers in rows:
-        if found := [tag for tag in layers[layer] if tag in broken]:
-            errors.setdefault(record.place, bio_tags.not_a_tag(found[0], repr(key), record.place))
+        yield record, [[*map(as_text, tags)] for tags in layers]
 
 
 def _relate(rows: list[tuple[Record, list[RawMention]]], options: Options) -> None:
@@ -189,10 +166,8 @@ def _relate(rows: list[tuple[Record, list[RawMention]]], options: Options) -> No
         for end in relation_ends(record)
     )
     for record, mentions in rows:
-        named: dict[Any, Details] = {}
-        for index, mention in enumerate(mentions):
-            add_names(named, mention, index if counts_spans else None)
-        read_relations(record, named, options.log)
+        with_ids = ((i if counts_spans else None, m) for i, m in enumerate(mentions))
+        read_relations(record, with_ids, options.log)
 
 
 class _Reading(NamedTuple):
@@ -239,18 +214,6 @@ def _readings(record: Record, keys: list[str], options: Options) -> Iterator[_Re
             yield _Reading(as_words, as_chars, of_words == (m.start, m.end))
 
 
-def read_sentences(
-    record: Record, sentences: list[Any], spans: list | None, relations: list, options: Options
-) -> Iterator[Document]:
-    """For a record with several lists of words. spans: they count words through all of them."""
-    flat = {"tokenized_text": [*chain(*sentences)], "spans": spans, "relations": relations}
-    whole = replace(record, fields={**record.fields, **flat})
-    for _, document in read_with_spans(whole, ["spans"], replace(options, text_key=None)):
-        tokens, firsts = document.tokens or [], accumulate(map(len, sentences), initial=0)
-        document.sentence_starts = [tokens[i][0] for i in firsts if i < len(tokens)]
-        yield document
-
-
 def read_with_spans(
     record: Record, keys: list[str], options: Options
 ) -> Iterator[tuple[Record, Document]]:
@@ -262,24 +225,15 @@ def read_with_spans(
     mentions = related_mentions(record, [*map(_as_extents, items)], options.log)
     if options.ends == "inclusive" or (options.ends is None and _quotes_last_word(mentions, words)):
         mentions = [mention.with_last() for mention in mentions]
-    document = _sentence(record, words, mentions)
-    check_size(document.text, document.mentions, record.place)
-    kept = []
-    for given, mention in zip(mentions, document.mentions, strict=True):
-        if given.quote is None or matches_quote(document.text, mention.fragments, given.quote):
-            kept.append(mention)
-        else:
-            detail = f"{given.quote[:40]!r}, but the tokens are {mention.describe(document.text)}"
-            options.log.lose("span that does not match its quoted text", record.place, detail)
-    yield record, replace(document, mentions=kept)
+    yield record, _sentence(record, words, mentions)
 
 
 def _quotes_last_word(mentions: list[RawMention], words: list[str]) -> bool:
-    return all(
-        m.quote and m.end < len(words)
-        and "".join(m.quote.split()) == "".join(words[m.start : m.end + 1])
-        for m in mentions
-    )  # fmt: skip
+    def is_quoted_with_last(mention: RawMention) -> bool:
+        quote = "".join((mention.quote or "").split())
+        return mention.end < len(words) and quote == "".join(words[mention.start : mention.end + 1])
+
+    return all(map(is_quoted_with_last, mentions))
 
 
 def _as_extents(item: Any) -> Any:

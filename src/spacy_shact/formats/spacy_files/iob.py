@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from ..base.bio_tags import is_tag, is_valid, not_a_tag, skip_broken, tagged_mentions
+from ..base.bio_tags import is_tag, is_valid, not_a_tag, tagged_mentions
 from ..base.document import Document
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
-from ..conll.sentences import Sentence, to_documents
+from ..conll.sentences import Block, WordsAndMentions, read_blocks, to_documents
 
 
 def recognises(source: InputFile) -> bool:
@@ -19,22 +19,19 @@ def recognises(source: InputFile) -> bool:
 
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
-    lines = [(number, line.split()) for number, line in source.lines() if line.strip()]
+    lines = [Block(number, line.split()) for number, line in source.lines() if line.strip()]
     # A word may have a bar in it, but then not most words have.
-    bars = [item.count("|") for _, items in lines for item in items]
+    bars = [item.count("|") for item in source.text.split()]
     has_pos = 2 * sum(n > 1 for n in bars) > len(bars)
     if has_pos:
         options.log.not_read("column", ["part of speech"], source.place)
-    sentences, errors = [], []
-    for number, items in lines:
-        place = f"{source.place}:{number}"
-        try:
-            words, tags = zip(*(_split(item, has_pos, place) for item in items), strict=True)
-            sentences.append(Sentence(number, list(words), tagged_mentions(tags, place)))
-        except BrokenFile as error:
-            errors.append(error)
-    skip_broken(errors, len(lines), options.log)
-    return to_documents(sentences, source)
+
+    def read_sentence(block: Block) -> WordsAndMentions:
+        place = f"{source.place}:{block.line}"
+        words, tags = zip(*(_split(item, has_pos, place) for item in block.rows), strict=True)
+        return list(words), tagged_mentions(tags, place)
+
+    return to_documents(read_blocks(lines, read_sentence, options.log), source)
 
 
 def _split(item: str, has_pos: bool, place: str) -> tuple[str, str]:

@@ -12,15 +12,16 @@ from ..base.table import TableRow, find_column
 from .sheet import FLAG, ROLES, USUAL_ORDER, NamedColumns
 
 _OTHER = "(alt|alternat(e|ive)|other|hidden|prev|previous|former|short|ascii)"
-_NAME = "(name|label|term)"
+_NAME = "(name|label|term|title)"
+_SYNONYM = "(synonym|alias|variant|abbreviation|acronym|symbol)"
 _CLASS = "(label|type|category|class|tag|kind|group)"
 _ID = "(id|identifier|ui|uri|iri|code)"
 _VOCABULARY = "(mesh|umls|omim|wikidata|snomed|ncbi|hgnc|hpo|mondo|chebi|rxnorm|icd ?[0-9]*)"
 # Headings as `_words` writes them. For each role, the first pattern that fits any column decides.
 _HEADINGS = {
     "synonyms": [
-        rf"(.+ )?(synonym|alias|variant|abbreviation|acronym|symbol)(e?s)?|aka|also known as"
-        rf"|(.+ )?({_OTHER}|alias) ?{_NAME}s?"
+        rf"(.+ )?({_SYNONYM}(e?s)?|({_OTHER}|alias) ?{_NAME}s?)( list| \d+)?"
+        "|aka|also known as|entry terms"
     ],
     "term": [
         "(term|pattern|phrase|str|mention|surface form)s?",
@@ -29,7 +30,7 @@ _HEADINGS = {
         ".+ (term|text|string)s?|.+names?",
     ],
     "id": [
-        f"(concept|kb|class) ?{_ID}",
+        f"(concept|entity|kb|class) ?{_ID}",
         "(id|identifier|ur[il]|iri|curie)s?|(umls |rx)?cui|qid|doid|geonameid"
         f"|{_VOCABULARY} ?{_ID}?",
         f"(.+ )?{_ID}",
@@ -46,7 +47,7 @@ _UNRELATED = re.compile(
     rf"|({_OTHER}|type|category|label|feature)( .+)? {_ID}s?"
 )
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[^\W_]+")
-_LOOKS_LIKE_ID = re.compile(r"\S{0,60}\d{3}\S{0,20}|\w+:\w*\d\w*")
+_LOOKS_LIKE_ID = re.compile(r"\S{0,60}\d{3}\S{0,20}|\w+:\w*\d\w*|https?://\S+")
 _CURE = f"Name the columns, by heading or number, as in {FLAG} term=2,label=3,id=1,synonyms=4"
 
 
@@ -113,7 +114,8 @@ class _HeaderReader:
 
     def settle(self) -> None:
         self.columns.setdefault("synonyms", self._free("synonyms"))
-        for role, find in [("term", self._terms), ("id", self._ids), ("label", self._labels)]:
+        finders = {"term": self._terms, "id": self._ids, "label": lambda: self._free("label")}
+        for role, find in finders.items():
             if role not in self.columns:
                 if len(found := find()) > 1:
                     raise self._doubt(role, found)
@@ -130,13 +132,14 @@ class _HeaderReader:
         # An ontology calls a concept's name its label. Other lists have a heading such as "drug".
         labels = [c for c in classes if _words(self.headings[c]).endswith("label")]
         known = {*ids, *classes, *chain.from_iterable(self.columns.values())}
-        unknown = [c for c, heading in enumerate(self.headings) if heading and c not in known]
+        others = (c for c, heading in enumerate(self.headings) if heading and c not in known)
+        unknown = [c for c in others if not self._has_ids(c)]
         found = labels if ids and not self._is_class(labels) else unknown
         if synonyms and not (found or labels):
             return []
         # Names stand before their synonyms.
         if not found or (synonyms and (found[0] > synonyms[0] or self._is_class(found))):
-            raise self._doubt("term", [*unknown, *synonyms, *labels] or range(len(self.headings)))
+            raise self._doubt("term", [*unknown, *labels, *synonyms] or range(len(self.headings)))
         return found
 
     def _ids(self) -> list[int]:
@@ -150,16 +153,16 @@ class _HeaderReader:
             for c, heading in enumerate(self.headings)
             if any(re.fullmatch(f"{subject} ?{_ID}", _words(heading)) for subject in subjects)
         ]
-        found = self._free("id") if self._has_concept_id() or not own else own
+        has_concept_id = any(re.fullmatch(_HEADINGS["id"][0], _words(h)) for h in self.headings)
+        found = own if own and not has_concept_id else self._free("id")
         # A column that only numbers the rows is the id if no other can be.
         numbering = [c for c in found if self._numbers_the_rows(c)]
         return [c for c in found if c not in numbering] or [*self._free("id", numbering), *found]
 
-    def _labels(self) -> list[int]:
-        return self._free("label")
-
-    def _has_concept_id(self) -> bool:
-        return any(re.fullmatch(_HEADINGS["id"][0], _words(h)) for h in self.headings)
+    def _has_ids(self, column: int) -> bool:
+        return bool(self.head) and all(
+            _LOOKS_LIKE_ID.fullmatch(row.cell(column)) for row in self.head
+        )
 
     def _is_class(self, columns: list[int]) -> bool:
         """Whether the first of them repeats its values, which names hardly do."""

@@ -6,9 +6,11 @@ from itertools import product
 from typing import Any
 
 from ..base.input_file import BrokenFile
+from ..base.mention import as_text
 from ..base.table import TableRow
+from ..records.record import Unreadable
 from .choose_columns import choose_columns, find_header
-from .sheet import NamedColumns, Sheet, as_cell
+from .sheet import NamedColumns, Sheet
 
 _HEAD_ROWS = 500
 _WORD_ATTRIBUTES = ("ORTH", "TEXT", "LOWER", "NORM", "LEMMA")
@@ -17,10 +19,13 @@ _MAX_SPELLINGS = 1_000  # of one pattern
 
 def read(items: Sequence[tuple[int, Any]], place: str, named: NamedColumns) -> Sheet:
     """items: numbered strings and lists, or else objects."""
+    items = [(number, value) for number, value in items if value not in (None, [])]
     objects = [value for _, value in items if isinstance(value, dict)]
     headings = list(dict.fromkeys(key for value in objects for key in value))
     rows, no_words = [], []
     for number, value in items:
+        if isinstance(value, Unreadable):
+            raise BrokenFile(f"{place}:{number}", f"{value.cause}.")
         if objects and not isinstance(value, dict):
             raise BrokenFile(
                 f"{place}:{number}",
@@ -29,9 +34,9 @@ def read(items: Sequence[tuple[int, Any]], place: str, named: NamedColumns) -> S
         if objects and isinstance(value.get("pattern"), list):
             value = {**value, "pattern": _spellings(value["pattern"])}
             no_words += [] if value["pattern"] else [number]
-        cells = (
-            map(value.get, headings) if objects else value if isinstance(value, list) else [value]
-        )
+        if objects:
+            value = [value.get(heading) for heading in headings]
+        cells = value if isinstance(value, list) else [value]
         rows.append(TableRow(number, [_text(cell) for cell in cells]))
     if headings == [str(i) for i in range(len(headings))]:  # a DataFrame's, if it was given none
         headings = []
@@ -46,11 +51,10 @@ def read(items: Sequence[tuple[int, Any]], place: str, named: NamedColumns) -> S
 
 
 def _text(cell: Any) -> str:
-    if isinstance(cell, list):
-        return as_cell(map(_text, cell))
-    if isinstance(cell, float):  # as a dataframe has whole numbers, if one of them is missing
-        return "" if math.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
-    return "" if cell is None else str(cell).strip()
+    if isinstance(cell, list):  # the last bar shows that even one name is no list with semicolons
+        return "".join(f"{_text(name)}|" for name in cell)
+    is_missing = cell is None or (isinstance(cell, float) and math.isnan(cell))
+    return "" if is_missing else as_text(cell).strip()
 
 
 def _spellings(pattern: list[Any]) -> list[str]:

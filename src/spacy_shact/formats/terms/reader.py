@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from spacy.util import registry
@@ -15,10 +15,10 @@ from spacy.util import registry
 from ...errors import ShactError
 from ...pipeline.terms.term_list import Term, TermList
 from ..base.input_file import BrokenFile, InputFile
+from ..base.mention import concept_id
 from ..base.table import TableRow
 from ..records import frames, json_reader
 from ..records.csv_reader import cell_value
-from ..records.record import Unreadable
 from . import delimited, listed, obo
 from .sheet import FLAG, NamedColumns, Sheet, TermColumns
 
@@ -29,6 +29,7 @@ TermSource = str | os.PathLike[str] | Iterable[Any]
 
 _NO_VALUE = {"", "-", "--", "?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "nan", "NaN"}
 _SAVED_LIST = ("['", '["', "[]")  # how a cell starts in which pandas has saved a list
+_ONE_SYNONYM = re.compile(r"(synonym|alias)[ _]?\d*$", re.IGNORECASE)  # mostly, in such a column
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
 # By heading, the values that withdraw a row: in ontologies, in SNOMED CT and in Prodigy's answers.
 _WITHDRAWN = {
@@ -102,7 +103,7 @@ def _too_large(place: object) -> BrokenFile:
 def _open_file(path: Path, encoding: str, named: NamedColumns) -> Sheet:
     if not path.is_file():
         raise ShactError(f"There is no file '{path}'. Name a file of terms, such as a CSV.")
-    source = InputFile.at(path, encoding)
+    source = InputFile(str(path), PurePosixPath(path.name), path, encoding)
     with source.open() as file:
         source.content = file.read(MAX_BYTES + 1)
     if len(source.data) > MAX_BYTES:
@@ -112,20 +113,18 @@ def _open_file(path: Path, encoding: str, named: NamedColumns) -> Sheet:
     if source.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise BrokenFile(path, "this is a workbook or an archive. Save the table as CSV or TSV.")
     if "\0" in source.text:
-        raise BrokenFile(path, f"this is no {encoding} text. Try --encoding utf-16.")
+        raise source.wrong_encoding()
     if re.match(r"\s*(<\?xml|<rdf:|@prefix|Prefix\()", source.text) or source.suffix == ".owl":
         raise BrokenFile(path, "this is XML or RDF. Download the vocabulary as OBO or as a table.")
     if obo.recognises(source):
-        if obo.n_names(source) > MAX_TERMS:
+        if source.text.count("\nname:") + source.text.count("\nsynonym:") > MAX_TERMS:
             raise _too_large(path)
         return obo.read(source, named)
     if source.suffix in json_reader.SUFFIXES or re.match(r'\s*[\[{]\s*["{\[]', source.text):
         return _open_values(_json_items(source), source.place, named)
     # One row can pass the limit by itself, and finding its cells would take long.
-    if (
-        source.data.count(b"\n") > _MAX_LINE
-        or max(map(len, source.data.splitlines()), default=0) > _MAX_LINE
-    ):
+    has_many_lines = source.data.count(b"\n") > _MAX_LINE
+    if has_many_lines or max(map(len, source.data.splitlines()), default=0) > _MAX_LINE:
         raise _too_large(path)
     return delimited.read(source, named)
 
@@ -143,10 +142,7 @@ def _open_values(items: Iterable[tuple[int, Any]], place: str, named: NamedColum
     items = list(islice(items, MAX_TERMS + 1))
     if len(items) > MAX_TERMS:
         raise _too_large(place)
-    for number, value in items:
-        if isinstance(value, Unreadable):
-            raise BrokenFile(f"{place}:{number}", f"{value.cause}.")
-    return listed.read([item for item in items if item[1] not in (None, [])], place, named)
+    return listed.read(items, place, named)
 
 
 class _RowReader:
@@ -170,7 +166,7 @@ class _RowReader:
             if self._is_withdrawn(row):
                 self.sheet.leave_out("row that is marked as obsolete or rejected", row.line)
                 continue
-            label, kb_id = _one_value(row.cell(self.label)), _one_value(row.cell(self.id))
+            label, kb_id = _one_value(row.cell(self.label)), concept_id(row.cell(self.id))
             if _ROUNDED.fullmatch(kb_id):
                 raise BrokenFile(
                     f"{self.sheet.place}:{row.line}",
@@ -200,7 +196,7 @@ class _RowReader:
         cells = [cell for cell in cells if cell and not cell.startswith(_SAVED_LIST)]
         others = [cell for cell in cells if "|" not in cell and "\n" not in cell]
         n_with_bars, n_with_semicolons = len(cells) - len(others), sum(";" in c for c in others)
-        if heading.lower().endswith(("synonym", "alias")):  # most such columns have one in a cell
+        if _ONE_SYNONYM.search(heading):
             return ";" if 2 * n_with_semicolons > len(cells) else ""
         with_commas = [cell for cell in cells if re.search(r"(?<!\d),", cell)]
         if with_commas and not (n_with_bars or n_with_semicolons):

@@ -14,6 +14,7 @@ USUAL_ORDER = ("term", "label", "id")
 ROLES = (*USUAL_ORDER, "synonyms")
 NO_COLUMNS = "none"  # as the flag's whole value: each line is one term
 SEPARATORS = {"comma": ",", "semicolon": ";", "none": ""}
+_NEXT_ROLE = re.compile(r",(?=\s*\w+\s*=)")  # a heading may hold a comma
 
 
 @dataclass
@@ -48,13 +49,10 @@ class NamedColumns(NamedTuple):
         text = as_flag(columns) or ""
         if text.strip().lower() == NO_COLUMNS:
             return cls({}, is_lines=True)
-        if "=" not in text:  # in the usual order
-            pairs = list(zip(ROLES, text.split(",") if text else [], strict=False))
-        else:  # a heading may hold a comma
-            pairs = [item.partition("=")[::2] for item in re.split(r",(?=\s*\w+\s*=)", text)]
         by_role: dict[str, list[str]] = {}
-        for role, name in pairs:
-            by_role.setdefault(role.strip().lower(), []).extend(filter(None, [name.strip()]))
+        for item in _NEXT_ROLE.split(text) if text else []:
+            role, _, name = (part.strip() for part in item.partition("="))
+            by_role.setdefault(role.lower(), []).extend([name] if name else [])
         separator = "".join(by_role.pop("separator", []))
         is_twice = any(len(names) > 1 for role, names in by_role.items() if role != "synonyms")
         if is_twice or by_role.keys() - set(ROLES) or len(SEPARATORS.get(separator, separator)) > 1:
@@ -66,15 +64,10 @@ class NamedColumns(NamedTuple):
         return cls(by_role, SEPARATORS.get(separator, separator or None))
 
 
-def as_cell(names: Iterable[object]) -> str:
-    """The last bar shows that even one name is a list, which no semicolon parts."""
-    return "".join(f"{name}|" for name in names)
-
-
 def as_flag(columns: TermColumns | None) -> str | None:
     """RETURNS the keyword's value as the flag has it, and a config."""
     if not isinstance(columns, Mapping):
-        return ",".join(map(str, columns)) if isinstance(columns, list | tuple) else columns
+        return None if columns is None else str(columns)
     return ",".join(
         f"{role}={'' if name is None else name}"
         for role, names in columns.items()
