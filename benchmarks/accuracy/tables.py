@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from spacy_shact.constants import DEFAULT_ENCODER
-
 from .data import DOMAINS
 from .runs import Run
 
@@ -80,6 +78,14 @@ TABLES = {
             splits=("test",),
         )
     ],
+    "markers": [
+        replace(
+            LITBANK,
+            name="litbank-no-markers",
+            splits=("dev",),
+            settings={f"{MODEL}.classifier.n_layers": 0},
+        )
+    ],
     "shared": [Run("litbank-shared", "litbank", "shared", splits=FINAL)],
     "hitrans": [GENIA_HITRANS],
     "base": [
@@ -107,16 +113,3 @@ TABLES = {
     ],
     "teachers": [*_taught("conll2003"), *_taught("litbank")],
 }
-
-# For the speed benchmark. These two do the same work however well they are trained.
-BRIEF_SPANCAT = replace(
-    _peer("genia", SPANCAT, 30, 100, 3e-4, 9), name="genia-spancat-brief", train_split="subset"
-)
-BRIEF_PER_CANDIDATE = Run(
-    "genia-per-candidate-brief",
-    "genia",
-    "paper",
-    DEFAULT_ENCODER,
-    train_split="subset",
-    settings={"training.max_steps": 1, "corpora.dev.limit": 1},
-)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from traceback import walk_tb
 
 
 class ShactError(ValueError):
@@ -24,12 +23,6 @@ def check_choice(name: str, value: str, choices: Sequence[str]) -> None:
 def is_refusal(error: BaseException) -> bool:
     """Whether the message is all that a user needs, with no traceback."""
     return isinstance(error, ShactError | OSError | MemoryError)
-
-
-def came_through_us(error: BaseException) -> bool:
-    """Whether any code of this package lies between the handler and the place of the error."""
-    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
-    return any(module.startswith(f"{__package__}.") for module in modules[1:])
 
 
 def one_line(error: BaseException) -> str:

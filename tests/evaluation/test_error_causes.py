@@ -47,7 +47,7 @@ def test_what_other_components_add_and_remove_counts():
 
 
 def test_discontinuous_mentions_are_scored_apart():
-    trails = {
+    paths = {
         (0, 1, 2, 3): {"A": 0.9},
         (0, 1, 3, 4): {"A": 0.3},
         (0, 1, 4, 5): {"B": 0.8},
@@ -57,7 +57,7 @@ def test_discontinuous_mentions_are_scored_apart():
         (5, 6, 7, 8): {"B": 0.6},
     }
     words, gaps = list("abcdefgh"), [0.1 * i for i in range(1, 8)]
-    doc = drawn(words, gaps, {(0, 2, "C"): 0.9, (2, 3, "A"): 0.9}, trails=trails)
+    doc = drawn(words, gaps, {(0, 2, "C"): 0.9, (2, 3, "A"): 0.9}, paths=paths)
     cuts = [(0, 1, 2, 3), (0, 1, 3, 4), (0, 1, 4, 5), (0, 1, 5, 6), (1, 2, 3, 4), (2, 3, 6, 7)]
     gold = [(0, 2, "C"), *((*mention, "A") for mention in cuts)]
     report = judge((doc, gold))

@@ -8,7 +8,7 @@ from spacy_shact.models.heads.discontinuous import DiscontinuousHead
 
 
 def eager_finder():
-    """One that would follow nearly every trail."""
+    """One that would follow nearly every path."""
     torch.manual_seed(0)
     finder = DiscontinuousHead(8).eval()
     finder.labels.resize(2, 2)
@@ -24,14 +24,14 @@ def walk(finder, states, lengths):
     words, lengths = numpy.arange(len(states)), numpy.array(lengths)
     arrays = BatchArrays(words, words, lengths, lengths, words, words, [])
     batch = Batch.from_arrays(arrays, states.device)
-    trails = finder.predict(states, batch)
-    return {tuple(c[c >= 0].tolist()): s for c, s in zip(trails.cuts, trails.scores, strict=True)}
+    paths = finder.predict(states, batch)
+    return {tuple(c[c >= 0].tolist()): s for c, s in zip(paths.cuts, paths.scores, strict=True)}
 
 
-def test_the_trails_are_linear_in_the_length_and_well_formed():
-    trails = walk(eager_finder(), torch.randn(200, 8), [200])
-    assert 4 * 200 < len(trails) <= 2 * MAX_FRAGMENTS * 200
-    for cuts, scores in trails.items():
+def test_the_paths_are_linear_in_the_length_and_well_formed():
+    paths = walk(eager_finder(), torch.randn(200, 8), [200])
+    assert 4 * 200 < len(paths) <= 2 * MAX_FRAGMENTS * 200
+    for cuts, scores in paths.items():
         steps = numpy.diff(cuts)
         assert (steps >= 1).all() and (steps <= REACH).all() and cuts[-1] <= 200
         assert scores.any() == (len(cuts) % 2 == 0 and len(cuts) > 2)

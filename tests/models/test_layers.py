@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_shact.models.base import fast_cpu_layers
+from spacy_shact.models.base.batch import Ragged
 from spacy_shact.models.base.device import cpu_has_bf16, prefers_onednn
 from spacy_shact.models.base.fast_cpu_layers import Dropout, Linear, use_fast_layers
-from spacy_shact.models.base.ragged import Ragged
 from spacy_shact.models.encoders.attention import WindowAttention
 
 

@@ -22,17 +22,17 @@ def key(span):
     return MentionKey(span[:-1], span[-1])
 
 
-def drawn(words, gaps, scores, has_tree=True, trails=None, is_flat=False):
+def drawn(words, gaps, scores, has_tree=True, paths=None, is_flat=False):
     """scores: {(start, end, label): score}. Nodes without a score are pruned.
-    trails: {cuts: {label: score}}."""
+    paths: {cuts: {label: score}}."""
     doc, lengths = Doc(VOCAB, words, [True] * len(words)), torch.tensor([len(words)])
     spans, distances = list_nodes(gap_tree(torch.tensor([gaps]).float(), lengths), lengths)
     nodes = dict(zip(map(tuple, spans.tolist()), distances.tolist(), strict=True))
     kept = {span[:2] for span in scores}
     order = sorted(nodes if has_tree else kept, key=lambda span: (span[0], -span[1]))
     by_key = {key(span): scores[span] for span in sorted(scores, key=lambda s: (s[0], -s[1]))}
-    for cuts in sorted(trails or {}):
-        by_key |= {MentionKey(cuts, label): score for label, score in trails[cuts].items()}
+    for cuts in sorted(paths or {}):
+        by_key |= {MentionKey(cuts, label): score for label, score in paths[cuts].items()}
     labels = tuple(sorted({mention.label for mention in by_key}))
     decoder = Decoder(Schema(labels), dict.fromkeys(labels, 0.5), is_flat)
     found = Prediction(
@@ -40,7 +40,7 @@ def drawn(words, gaps, scores, has_tree=True, trails=None, is_flat=False):
         spans=numpy.array(order),
         pruned=numpy.array([span not in kept for span in order]),
         distances=numpy.array([nodes[span] for span in order]) if has_tree else None,
-        trails=None if trails is None else sorted(trails),
+        paths=None if paths is None else sorted(paths),
         scores=by_key,
         accepted=decoder.accept(by_key),
     )

@@ -48,8 +48,8 @@ def texts(svg):
 
 
 def test_discontinuous_mentions_are_joined():
-    trails = {(0, 1, 2, 3): {"A": 0.9}, (0, 1, 3, 4): {"A": 0.3}, (1, 2): {}}
-    doc = drawn(list("abcd"), [0.1, 0.2, 0.3], {(0, 2, "C"): 0.9}, trails=trails)
+    paths = {(0, 1, 2, 3): {"A": 0.9}, (0, 1, 3, 4): {"A": 0.3}, (1, 2): {}}
+    doc = drawn(list("abcd"), [0.1, 0.2, 0.3], {(0, 2, "C"): 0.9}, paths=paths)
     svg = render(doc, gold=marked(doc, [(1, 2, 3, 4, "A")]))
     assert "gold A: not linked" in svg and svg.count('class="join"') == 3
     assert "discontinuous  a ... c  " in "\n".join(outline(AnalyzedDoc(doc, "shact")))

@@ -15,7 +15,7 @@ class MentionArrays:
     """Mentions, to be given their attributes and relations. -1 stands for no word."""
 
     labels: ndarray  # (n_mentions,)
-    words: ndarray  # (n_mentions, N_BEFORE + N_OWN + N_AFTER): see `batching/details.py`
+    words: ndarray  # (n_mentions, N_BEFORE + N_OWN + N_AFTER): see `batching/mention_arrays.py`
     pairs: ndarray  # (n_pairs, 2): head and tail, as rows of the mentions
     between: ndarray  # (n_pairs, N_BETWEEN): words
     layouts: ndarray  # (n_pairs, N_LAYOUTS): how the two lie to each other, each below N_BINS
@@ -59,11 +59,11 @@ class BatchArrays:
 
 
 @dataclass
-class Trails:
+class SearchPaths:
     """The discontinuous mentions that a model considered, and their beginnings."""
 
-    cuts: ndarray  # (n_trails, 2 * MAX_FRAGMENTS), padded with -1
-    scores: ndarray  # (n_trails, n_labels): zero for a mere beginning
+    cuts: ndarray  # (n_paths, 2 * MAX_FRAGMENTS), padded with -1
+    scores: ndarray  # (n_paths, n_labels): zero for a mere beginning
 
 
 @dataclass
@@ -74,5 +74,5 @@ class Candidates:
     scores: ndarray  # (n_spans, n_labels): zero for a pruned span
     pruned: ndarray  # (n_spans,)
     distances: ndarray | None  # (n_spans,), if the spans are the nodes of trees
-    trails: Trails | None = None  # if the model has learned discontinuous mentions
+    paths: SearchPaths | None = None  # if the model has learned discontinuous mentions
     word_states: Any = None  # for the model's own `describe`, if it has learned any details

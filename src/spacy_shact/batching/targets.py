@@ -10,8 +10,8 @@ from ..constants import MAX_FRAGMENTS, SURE
 from ..spans.discontinuous import is_within_reach
 from .arrays import TargetArrays
 from .collate import segment_lengths, word_shifts
-from .details import GoldMention, make_detail_targets
 from .layout import Rows
+from .mention_arrays import GoldMention, make_detail_targets
 from .protocol import Traits
 from .schema import Schema
 from .windows import Window
@@ -19,7 +19,7 @@ from .windows import Window
 
 def make_targets(windows: list[Window], schema: Schema, traits: Traits) -> TargetArrays:
     """Gold that is out of reach is left out; `initialize` has counted it."""
-    spans, scores, trails, annotated, known, unknown = [], [], [], [], [], []
+    spans, scores, paths, annotated, known, unknown = [], [], [], [], [], []
     described: list[GoldMention] = []
     for window, shift in zip(windows, word_shifts(windows), strict=True):
         gold = window.doc.gold
@@ -37,17 +37,17 @@ def make_targets(windows: list[Window], schema: Schema, traits: Traits) -> Targe
                     spans.append(row)
                     scores.append(score)
                 elif is_within_reach(mention.cuts, window.boundaries):
-                    trails.append(row + [-1] * (1 + 2 * MAX_FRAGMENTS - len(row)))
+                    paths.append(row + [-1] * (1 + 2 * MAX_FRAGMENTS - len(row)))
     span_table = numpy.array(spans, dtype=numpy.int64).reshape(-1, 3)
-    trail_table = numpy.array(trails, dtype=numpy.int64).reshape(-1, 1 + 2 * MAX_FRAGMENTS)
+    path_table = numpy.array(paths, dtype=numpy.int64).reshape(-1, 1 + 2 * MAX_FRAGMENTS)
     targets = TargetArrays(
         spans=span_table[:, 1:],
         labels=span_table[:, 0],
         scores=numpy.array(scores, dtype=numpy.float32),
         annotated=numpy.array(annotated),
         unknown=numpy.concatenate(unknown),
-        discontinuous_cuts=trail_table[:, 1:],
-        discontinuous_labels=trail_table[:, 0],
+        discontinuous_cuts=path_table[:, 1:],
+        discontinuous_labels=path_table[:, 0],
         knows_discontinuous=numpy.array(known),
     )
     if traits.has_details and described:

@@ -46,7 +46,7 @@ class AnalyzedDoc:
         self.accepted: set[MentionKey] = set()  # by the model; other components change `found`
         self.alone: dict[MentionKey, float] = {}  # as in `Prediction`
         word_at = self.words.letter_offsets.searchsorted(self.letters.before).tolist()
-        for item in [*record.candidates, *(record.trails or [])]:
+        for item in [*record.candidates, *(record.paths or [])]:
             chars, item.cuts = item.cuts, tuple(word_at[cut] for cut in item.cuts)
             self.alone |= {self._key(chars, label): s for label, s in item.alone.items()}
             self.scores |= {self._key(chars, label): s for label, s in item.scores.items()}

@@ -103,8 +103,8 @@ def _mention_errors(doc: AnalyzedDoc, gold: Annotation) -> Iterator[Error]:
         for side in (false, missed)
     )
     is_pruned = {(node.start, node.end): node.pruned for node in doc.record.candidates}
-    trails = doc.record.trails
-    walked = {trail.cuts[: n + 1] for trail in trails or [] for n in range(len(trail.cuts))}
+    paths = doc.record.paths
+    walked = {path.cuts[: n + 1] for path in paths or [] for n in range(len(path.cuts))}
 
     def touches(mention: MentionKey, words: set[tuple[int, str]]) -> bool:
         return any((word, mention.label) in words for word in doc.words_of(mention))
@@ -119,7 +119,7 @@ def _mention_errors(doc: AnalyzedDoc, gold: Annotation) -> Iterator[Error]:
             if not is_aligned or cuts not in is_pruned:
                 return "not in the tree"
             return "pruned" if is_pruned[cuts[0], cuts[1]] else None
-        if trails is None:
+        if paths is None:
             return "not learned"
         if not is_aligned or not is_within_reach(cuts, doc.boundaries):
             return "out of reach"

@@ -99,7 +99,7 @@ def _causes(topic: str, errors: list[dict[str, Any]], doc: AnalyzedDoc) -> dict[
     shown = {cause for cause, _ in counts}
     if topic == SPANS and doc.has_record:
         shown |= _SHOWN_AT_ZERO | ({"not in the tree", "pruned"} if doc.record.has_tree else set())
-    if topic == DISCONTINUOUS and doc.record.trails is not None:
+    if topic == DISCONTINUOUS and doc.record.paths is not None:
         shown |= _SHOWN_AT_ZERO | {"out of reach", "fragment not found", "not linked"}
     return {
         cause: {kind: counts[cause, kind] for kind in (MISSED, FALSE)}

@@ -14,11 +14,11 @@ from numpy import ndarray
 from spacy.tokens import Doc
 from thinc.api import Model
 
-from ..batching.arrays import BatchArrays, Candidates, MentionArrays, Trails
+from ..batching.arrays import BatchArrays, Candidates, MentionArrays, SearchPaths
+from ..batching.beam_search import Steps, walk
 from ..batching.layout import Layout
 from ..batching.protocol import Traits
 from ..batching.routing import Markers, Routing, Survivors, follow_route, scored_nodes
-from ..batching.trails import Steps, walk
 from ..batching.wordpieces import Pieces, Splitter
 from ..errors import ShactError, check_range
 from .cores import is_worker_process, n_usable_cores
@@ -101,7 +101,7 @@ class ExportedModel(Model):
         rows, scores = self._score(layout, states, first)
         found = scored_nodes(first["spans"], first["distances"], rows, scores)
         if self._traits.has_discontinuous:
-            found.trails = self._walk(layout, first, found.scores.shape[1])
+            found.paths = self._walk(layout, first, found.scores.shape[1])
         found.word_states = first.get("word_states")
         return found
 
@@ -130,7 +130,7 @@ class ExportedModel(Model):
         route = Routing(**routing).plan(layout, first["spans"], first["best"])
         return follow_route(route, features, logits, mark, correct)
 
-    def _walk(self, layout: Layout, first: dict[str, ndarray], n_labels: int) -> Trails:
+    def _walk(self, layout: Layout, first: dict[str, ndarray], n_labels: int) -> SearchPaths:
         words, sums, opening = first["words"], first["sums"], first["opening"]
 
         def step(kind: int, level: list[ndarray], steps: Steps) -> tuple[list[ndarray], ndarray]:

@@ -16,17 +16,17 @@ import torch
 from torch import Tensor, nn
 
 from ..batching.arrays import BatchArrays, MentionArrays
-from ..batching.details import N_AFTER, N_BEFORE, N_BETWEEN, N_LAYOUTS, N_OWN
+from ..batching.beam_search import Steps
 from ..batching.layout import Layout
+from ..batching.mention_arrays import N_AFTER, N_BEFORE, N_BETWEEN, N_LAYOUTS, N_OWN
 from ..batching.routing import Markers, Routing
-from ..batching.trails import Steps
 from ..errors import ShactError, one_line
 from ..exported.model import FORMAT
 from ..fingerprint import fingerprint
 from ..models.base.batch import Batch
 from ..models.encoders.base import Encoded
 from ..models.encoders.transformer import Pretrained
-from ..models.heads.details import DetailsHead
+from ..models.heads.attributes_relations import AttributeRelationHead
 from ..models.heads.discontinuous import DiscontinuousHead
 from ..models.runtime.int8 import round_rows, with_linears
 from ..models.runtime.thinc_model import SpanModel
@@ -91,7 +91,7 @@ def _trace_network(source: Any, is_int8: bool) -> dict[str, onnx_ir.Model]:
     )
     calls = {"encoder": _encoder_call(network, model), **_span_calls(network)}
     if network.gap_finder is not None:
-        calls |= _trail_calls(network.gap_finder)
+        calls |= _path_calls(network.gap_finder)
     if network.details is not None:
         calls["describe"] = _details_call(network.details)
     try:
@@ -185,7 +185,7 @@ def _span_calls(network: Any) -> dict[str, Call]:
     return calls
 
 
-def _trail_calls(head: DiscontinuousHead) -> dict[str, Call]:
+def _path_calls(head: DiscontinuousHead) -> dict[str, Call]:
     def take(step: nn.Module, **inputs: Any) -> _Outputs:
         return dict(zip(("states", "logits"), step(**inputs), strict=True))
 
@@ -199,7 +199,7 @@ def _trail_calls(head: DiscontinuousHead) -> dict[str, Call]:
     return calls | {"name": Call(name, {"level": level, "rows": rows})}
 
 
-def _details_call(head: DetailsHead) -> Call:
+def _details_call(head: AttributeRelationHead) -> Call:
     def describe(states: Tensor, mentions: MentionArrays) -> _Outputs:
         return dict(zip(("attributes", "relations"), head(states, **vars(mentions)), strict=True))
 

@@ -68,7 +68,7 @@ def write_results(doc: Doc, spans_key: str, found: Prediction, name: str = "shac
         spans_key,
         list(mentions.values()),
         None if found.relations is None else links,
-        has_fragments=found.trails is not None,
+        has_fragments=found.paths is not None,
         has_attributes=found.attributes is not None,
         attrs={"scores": []},
     )
@@ -109,13 +109,13 @@ def write_candidates(
     edges = starts[found.words.tokens], (starts + lengths)[found.words.ends - 1]  # by word
     rows = {(start, end): row for row, (start, end) in enumerate(found.spans.tolist())}
     label_scores = []
-    by_trail: dict[Cuts, list[list[Any]]] = {cuts: [] for cuts in found.trails or []}
+    by_path: dict[Cuts, list[list[Any]]] = {cuts: [] for cuts in found.paths or []}
     for mention, score in found.scores.items():
         verdict = [labels[mention.label], score, mention in found.accepted]
         if mention.is_continuous:
             label_scores.append([rows[mention.start, mention.end], *verdict])
         else:
-            by_trail[mention.cuts].append(verdict)
+            by_path[mention.cuts].append(verdict)
     group = SpanGroup(doc, name=candidates_key(spans_key))
     group.attrs = {
         "format_version": FORMAT_VERSION,
@@ -128,10 +128,10 @@ def write_candidates(
         "label_scores": label_scores,
         "alone": [[rows[m.start, m.end], labels[m.label], x] for m, x in found.alone.items()],
     }
-    if found.trails is not None:
+    if found.paths is not None:
         group.attrs["trails"] = [
             [[int(edges[i % 2][cut - i % 2]) for i, cut in enumerate(cuts)], verdicts]
-            for cuts, verdicts in by_trail.items()
+            for cuts, verdicts in by_path.items()
         ]
     for start, end in found.words.token_spans(found.spans).tolist():
         group.append(Span(doc, start, end))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from ..batching.arrays import Candidates
-from ..batching.details import make_mention_arrays
+from ..batching.mention_arrays import make_mention_arrays
 from ..batching.protocol import Predictor
 from ..batching.schema import Schema
 from ..constants import SCORE_FLOOR

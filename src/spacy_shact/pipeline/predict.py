@@ -13,7 +13,7 @@ import numpy
 from spacy.tokens import Doc
 from spacy.training import minibatch_by_words
 
-from ..batching.arrays import Candidates, Trails
+from ..batching.arrays import Candidates, SearchPaths
 from ..batching.collate import make_batch, segment_lengths, word_shifts
 from ..batching.preprocess import PreparedDoc, open_docs
 from ..batching.protocol import Predictor, Traits
@@ -44,7 +44,7 @@ class Prediction:
     spans: numpy.ndarray  # (n_spans, 2)
     pruned: numpy.ndarray  # (n_spans,)
     distances: numpy.ndarray | None  # (n_spans,), if the spans are the nodes of trees
-    trails: list[Cuts] | None = None  # sorted, if the model has learned discontinuous mentions
+    paths: list[Cuts] | None = None  # sorted, if the model has learned discontinuous mentions
     scores: dict[MentionKey, float] = field(default_factory=dict)  # all that are worth keeping
     accepted: dict[MentionKey, float] = field(default_factory=dict)  # in reading order
     # For those that the rest of the Doc moved across their threshold: the score before.
@@ -207,10 +207,10 @@ def _split(windows: list[Window], found: Candidates) -> Iterator[Candidates]:
         own = Candidates(
             found.spans[rows] - shift, found.scores[rows], found.pruned[rows], distances
         )
-        if found.trails is not None:
-            is_own = (first <= found.trails.cuts[:, 0]) & (found.trails.cuts[:, 0] < last)
-            cuts, scores = found.trails.cuts[is_own], found.trails.scores[is_own]
-            own.trails = Trails(numpy.where(cuts < 0, -1, cuts - shift), scores)
+        if found.paths is not None:
+            is_own = (first <= found.paths.cuts[:, 0]) & (found.paths.cuts[:, 0] < last)
+            cuts, scores = found.paths.cuts[is_own], found.paths.scores[is_own]
+            own.paths = SearchPaths(numpy.where(cuts < 0, -1, cuts - shift), scores)
         yield own
 
 
@@ -229,11 +229,11 @@ def decode(words: Words, found: Candidates, decoder: Decoder) -> Prediction:
 
     part = Prediction(words, found.spans, found.pruned, found.distances)
     part.scores = kept(found.spans, found.scores)
-    if found.trails is not None:
-        scores = dict(sorted(kept(found.trails.cuts, found.trails.scores).items()))
-        walked = {tuple(cut for cut in row if cut >= 0) for row in found.trails.cuts.tolist()}
+    if found.paths is not None:
+        scores = dict(sorted(kept(found.paths.cuts, found.paths.scores).items()))
+        walked = {tuple(cut for cut in row if cut >= 0) for row in found.paths.cuts.tolist()}
         # Those that led nowhere are kept too: they explain a miss.
-        part.trails = sorted(walked - {cuts[:-1] for cuts in walked} | {m.cuts for m in scores})
+        part.paths = sorted(walked - {cuts[:-1] for cuts in walked} | {m.cuts for m in scores})
         part.scores |= scores
     part.accepted = decoder.accept(part.scores)
     return part
@@ -277,7 +277,7 @@ def _join(parts: list[Candidates], traits: Traits, schema: Schema) -> Candidates
     def joined(owners: list, name: str, dtype: type, *shape: int) -> numpy.ndarray:
         return numpy.concatenate([numpy.zeros((0, *shape), dtype), *map(attrgetter(name), owners)])
 
-    n_labels, trails = len(schema.labels), [part.trails for part in parts]
+    n_labels, paths = len(schema.labels), [part.paths for part in parts]
     found = Candidates(
         joined(parts, "spans", int, 2),
         joined(parts, "scores", numpy.float32, n_labels),
@@ -285,6 +285,6 @@ def _join(parts: list[Candidates], traits: Traits, schema: Schema) -> Candidates
         joined(parts, "distances", numpy.float32) if traits.has_tree else None,
     )
     if traits.has_discontinuous:
-        cuts = joined(trails, "cuts", int, 2 * MAX_FRAGMENTS)
-        found.trails = Trails(cuts, joined(trails, "scores", numpy.float32, n_labels))
+        cuts = joined(paths, "cuts", int, 2 * MAX_FRAGMENTS)
+        found.paths = SearchPaths(cuts, joined(paths, "scores", numpy.float32, n_labels))
     return found

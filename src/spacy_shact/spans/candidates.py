@@ -53,7 +53,7 @@ class CandidateRecord:
     has_tree: bool
     labels: list[str]
     # The discontinuous candidates. One that was followed only part of the way has no scores.
-    trails: list[Candidate] | None
+    paths: list[Candidate] | None
     thresholds: dict[str, float] = field(default_factory=dict)
 
 
@@ -92,17 +92,17 @@ def read_record(doc: Doc, spans_key: str) -> CandidateRecord:
         candidates[row].alone[labels[label]] = score
 
     verdicts = [(candidates[row], *verdict) for row, *verdict in attrs["label_scores"]]
-    trails = []
+    paths = []
     for cuts, own in attrs.get("trails", []):
-        trails.append(Candidate(tuple(cuts)))
-        verdicts += [(trails[-1], *verdict) for verdict in own]
+        paths.append(Candidate(tuple(cuts)))
+        verdicts += [(paths[-1], *verdict) for verdict in own]
     for candidate, label, score, is_accepted in sorted(verdicts, key=lambda row: -row[2]):
         candidate.scores[labels[label]] = score
         if is_accepted:
             candidate.labels[labels[label]] = score
     thresholds = dict(zip(labels, attrs.get("thresholds", []), strict=False))
     return CandidateRecord(
-        candidates, has_tree, labels, trails if "trails" in attrs else None, thresholds
+        candidates, has_tree, labels, paths if "trails" in attrs else None, thresholds
     )
 
 

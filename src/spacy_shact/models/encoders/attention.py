@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from ..base.batch import Ragged
 from ..base.device import in_fp32
-from ..base.ragged import Ragged
 
 # See `Bert.position_bias`, of which this is one layer's.
 Bias = Callable[[Tensor, Tensor], Tensor | None]

@@ -12,9 +12,8 @@ from torch.nn.functional import pad
 
 from ...batching.wordpieces import N_CASES, Splitter
 from ...errors import ShactError
-from ..base.batch import Batch
+from ..base.batch import Batch, Ragged
 from ..base.fast_cpu_layers import Dropout, rounded_rows
-from ..base.ragged import Ragged
 from .attention import WindowAttention
 from .base import Encoded, Encoder
 from .families import FAMILIES, Bert, find_family, first_position

@@ -1,23 +1,22 @@
-"""Scores the trails of `batching/trails.py`, which lead to discontinuous mentions."""
+"""Scores the paths of `batching/beam_search.py`, which lead to discontinuous mentions."""
 
 import numpy
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, gelu, logsigmoid, pad
 
-from ...batching import trails
-from ...batching.arrays import Trails
-from ..base.batch import Batch
+from ...batching import beam_search
+from ...batching.arrays import SearchPaths
+from ..base.batch import Batch, Ragged
 from ..base.device import fetch, upload
 from ..base.label_layer import LabelLayer
-from ..base.ragged import Ragged
 
 _WIDTH = 128
 _N_DISTANCE_BINS = 13
 _MISS = 2.5  # the weight of gold in the loss: a mention needs five right decisions in a row
 _STRIDES = (1, 2, 4)
 
-# Trails with the same number of cuts: their states (n_trails, width), and logits (n_trails,)
+# SearchPaths with the same number of cuts: their states (n_paths, width), and logits (n_paths,)
 # for whether a mention begins so.
 Level = tuple[Tensor, Tensor]
 
@@ -40,7 +39,7 @@ class _Neighbours(nn.Module):
 
 
 class _Step(nn.Module):
-    """Extends trails by a fragment, or by the words that are left out before the next."""
+    """Extends paths by a fragment, or by the words that are left out before the next."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -53,7 +52,7 @@ class _Step(nn.Module):
         self.norm = nn.LayerNorm(_WIDTH)
         self.verdict = nn.Linear(_WIDTH, 1)
 
-    def forward(self, words: Tensor, sums: Tensor, level: Level, steps: trails.Steps) -> Level:
+    def forward(self, words: Tensor, sums: Tensor, level: Level, steps: beam_search.Steps) -> Level:
         """words, sums: from `DiscontinuousHead.open`."""
         parents, old, new, inside = (upload(x, words.device) for x in vars(steps).values())
         states, logits = (part.index_select(0, parents) for part in level)
@@ -63,7 +62,7 @@ class _Step(nn.Module):
         seen = torch.cat([states, word, self.query(states) * word, passed], dim=1)
         bins = (2 * distances.log2() + 1e-3).long()
         hidden = self.dropout(gelu(self.mix(seen) + self.distance(bins)))
-        # A step starts from the odds of the trail so far, and may raise them.
+        # A step starts from the odds of the path so far, and may raise them.
         logits = self.verdict(hidden)[:, 0].float() + logsigmoid(logits)
         return self.norm(states + word + self.out(hidden)), logits
 
@@ -78,7 +77,7 @@ class DiscontinuousHead(nn.Module):
         self.opening = nn.Sequential(hidden, nn.GELU(), logit)
         # Few words open such a mention, and a head that joins a trained model must find none.
         nn.init.constant_(logit.bias, -5.0)
-        self.steps = nn.ModuleList(_Step() for _ in trails.STEP_KINDS)
+        self.steps = nn.ModuleList(_Step() for _ in beam_search.STEP_KINDS)
         self.naming = nn.Sequential(nn.Linear(_WIDTH, _WIDTH), nn.GELU())
         # Fine-tuning may add a label and never train this head, which must then not give it.
         self.labels = LabelLayer(_WIDTH, prior=-2.0, later_prior=-6.0)
@@ -100,10 +99,10 @@ class DiscontinuousHead(nn.Module):
         states, logits = (part.index_select(0, upload(rows, part.device)) for part in level)
         return self.labels(self.naming(states)) + logsigmoid(logits)[:, None]
 
-    def predict(self, pieces: Tensor, batch: Batch) -> Trails:
+    def predict(self, pieces: Tensor, batch: Batch) -> SearchPaths:
         words, sums, logits = self.open(pieces, batch)
 
-        def step(kind: int, level: Level, steps: trails.Steps) -> tuple[Level, numpy.ndarray]:
+        def step(kind: int, level: Level, steps: beam_search.Steps) -> tuple[Level, numpy.ndarray]:
             level = self.steps[kind](words, sums, level, steps)
             return level, fetch(level[1])[0]
 
@@ -111,10 +110,10 @@ class DiscontinuousHead(nn.Module):
             return fetch(self.name(level, rows).sigmoid())[0]
 
         segments, n_labels = batch.layout.segments, len(self.labels.bias)
-        return trails.walk(segments, (words, logits), fetch(logits)[0], step, name, n_labels)
+        return beam_search.walk(segments, (words, logits), fetch(logits)[0], step, name, n_labels)
 
     def loss(self, pieces: Tensor, batch: Batch) -> Tensor:
-        """Gold trails always go on, and so do the likely wrong ones, to be corrected later."""
+        """Gold paths always go on, and so do the likely wrong ones, to be corrected later."""
         targets, segments = batch.targets, batch.layout.segments
         words, sums, logits = self.open(pieces, batch)
         level, cuts, loss = (words, logits), numpy.arange(len(words))[:, None], logits.new_zeros(())
@@ -128,19 +127,21 @@ class DiscontinuousHead(nn.Module):
             is_gold = numpy.isin(numpy.arange(len(cuts)), gold_rows)
             loss = loss + _cross_entropy(level[1], is_gold, is_known)
 
-            is_likely = trails.likely(segments, cuts, fetch(level[1])[0], trails.GOES_ON / 2)
+            is_likely = beam_search.likely(
+                segments, cuts, fetch(level[1])[0], beam_search.GOES_ON / 2
+            )
             rows = numpy.flatnonzero(is_gold | (is_known & is_likely))
             ends_here = gold_cuts[:, n_cuts] < 0
-            if trails.is_whole(n_cuts):
+            if beam_search.is_whole(n_cuts):
                 annotated = targets.annotated[segment[rows]]
                 truth = numpy.zeros_like(annotated)
                 truth[rows.searchsorted(gold_rows[ends_here]), gold_labels[ends_here]] = True
                 loss = loss + _cross_entropy(self.name(level, rows), truth, annotated)
 
-            cuts, steps = trails.extend(segments, cuts, rows)
+            cuts, steps = beam_search.extend(segments, cuts, rows)
             if not len(cuts):
                 return loss
-            level = self.steps[trails.step_kind(n_cuts)](words, sums, level, steps)
+            level = self.steps[beam_search.step_kind(n_cuts)](words, sums, level, steps)
             gold_cuts, gold_labels = gold_cuts[~ends_here], gold_labels[~ends_here]
             gold_rows = steps.rows_of(gold_rows[~ends_here], gold_cuts[:, n_cuts])
 

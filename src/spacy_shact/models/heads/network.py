@@ -11,7 +11,7 @@ from ...batching.arrays import Candidates
 from ..base.batch import Batch
 from ..base.label_layer import LabelLayer
 from ..encoders.base import Encoded, Encoder
-from .details import DetailsHead
+from .attributes_relations import AttributeRelationHead
 from .discontinuous import DiscontinuousHead
 
 # Of distillation. On made-up text most scores are near zero, and at 1 would say little.
@@ -33,7 +33,7 @@ class Network(nn.Module):
         super().__init__()
         # Each only once the gold has had its kind. The names are those of saved weights.
         self.gap_finder: DiscontinuousHead | None = None
-        self.details: DetailsHead | None = None
+        self.details: AttributeRelationHead | None = None
         self.n_updates = 0  # in all runs so far
         self.n_labels = self.n_known_labels = 0
 
@@ -41,7 +41,7 @@ class Network(nn.Module):
         encoded = self.encode(batch)
         found = self.find_spans(encoded, batch)
         if self.gap_finder is not None:
-            found.trails = self.gap_finder.predict(encoded.layers[-1], batch)
+            found.paths = self.gap_finder.predict(encoded.layers[-1], batch)
         if self.details is not None:
             found.word_states = self.details.word_states(encoded.layers[-1], batch)
         return found
@@ -104,7 +104,7 @@ class Network(nn.Module):
         if discontinuous and self.gap_finder is None:
             self.gap_finder = DiscontinuousHead(self.encoder.width)
         if n_attribute_values or n_relation_labels:
-            self.details = self.details or DetailsHead(self.encoder.width)
+            self.details = self.details or AttributeRelationHead(self.encoder.width)
             self.details.grow(n_attribute_values, n_relation_labels)
 
     def count_update(self) -> None:

@@ -6,9 +6,8 @@ import numpy
 import torch
 from torch import Tensor, nn
 
-from ..base.batch import Batch
+from ..base.batch import Batch, Ragged
 from ..base.device import in_fp32, upload
-from ..base.ragged import Ragged
 from ..encoders.base import Encoded, Encoder
 
 _CHARACTER_WIDTH = 30

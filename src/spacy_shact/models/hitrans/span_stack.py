@@ -15,8 +15,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu, scaled_dot_product_attention
 
+from ..base.batch import Ragged
 from ..base.device import upload
-from ..base.ragged import Ragged
 
 
 @dataclass

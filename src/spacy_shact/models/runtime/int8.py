@@ -20,7 +20,7 @@ from torch import Tensor, nn
 
 from ...errors import ShactError
 from ...exported.sessions import Graph, side_by_side
-from ..base.ragged import Ragged
+from ..base.batch import Ragged
 from ..encoders.base import Encoded
 from ..encoders.transformer import Pretrained
 from .threads import run_on_one_core

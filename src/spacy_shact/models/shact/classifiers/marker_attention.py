@@ -5,8 +5,8 @@ from torch import Tensor
 
 from ....batching.routing import Markers
 from ....errors import ShactError
+from ...base.batch import Ragged
 from ...base.device import in_fp32, upload
-from ...base.ragged import Ragged
 from ...encoders.base import Encoded, Encoder
 from ...encoders.families import FAMILIES
 from ...encoders.transformer import Pretrained

@@ -7,10 +7,9 @@ from torch.nn.functional import gelu
 from torch.utils.checkpoint import checkpoint
 
 from ....errors import ShactError
-from ...base.batch import Batch
+from ...base.batch import Batch, Ragged
 from ...base.device import fetch
 from ...base.label_layer import LabelLayer
-from ...base.ragged import Ragged
 from ...encoders.base import Encoded, Encoder
 from ...encoders.transformer import Pretrained
 from .pooled import Classifier, Stage

@@ -1,10 +1,10 @@
 """Discontinuous mentions, found by a beam search over the cuts between words.
 
-    | renal | or hepatic | failure |        the trail (0, 1, 3, 4), then a label
+    | renal | or hepatic | failure |        the path (0, 1, 3, 4), then a label
     0       1            3         4
 
-A trail starts at any word. Each step looks at the next `REACH` cuts, and scores each on its
-own, so trails branch, and mentions share words freely. Only likely trails go on, and at most
+A path starts at any word. Each step looks at the next `REACH` cuts, and scores each on its
+own, so paths branch, and mentions share words freely. Only likely paths go on, and at most
 one for each word of the segment: the cost is linear in the segment's length. No fragment has
 to be a candidate of the architecture that finds the continuous spans.
 
@@ -20,10 +20,10 @@ import numpy
 from numpy import ndarray
 
 from ..constants import MAX_FRAGMENTS, REACH
-from .arrays import Trails
+from .arrays import SearchPaths
 from .layout import Rows
 
-GOES_ON = 0.06  # the score that a trail needs
+GOES_ON = 0.06  # the score that a path needs
 STEP_KINDS = GAP, FIRST_FRAGMENT, LATER_FRAGMENT = range(3)  # what a step passes over
 
 _State = TypeVar("_State")
@@ -31,16 +31,16 @@ _State = TypeVar("_State")
 
 @dataclass
 class Steps:
-    """Each takes a trail from its last cut to a new one. All are (n_steps,)."""
+    """Each takes a path from its last cut to a new one. All are (n_steps,)."""
 
-    parents: ndarray  # the trail's row in the level before
+    parents: ndarray  # the path's row in the level before
     old_cuts: ndarray
     new_cuts: ndarray
     words: ndarray  # the fragment's word at the new cut
 
     def rows_of(self, parents: ndarray, new_cuts: ndarray) -> ndarray:
-        """RETURNS the steps that take these trails to these cuts."""
-        nearest = self.parents.searchsorted(parents)  # a trail's others follow, cut by cut
+        """RETURNS the steps that take these paths to these cuts."""
+        nearest = self.parents.searchsorted(parents)  # a path's others follow, cut by cut
         return nearest + (new_cuts - self.new_cuts[nearest])
 
 
@@ -51,10 +51,10 @@ def walk(
     step: Callable[[int, _State, Steps], tuple[_State, ndarray]],
     name: Callable[[_State, ndarray], ndarray],
     n_labels: int,
-) -> Trails:
-    """Go level by level. The trails of a level have the same number of cuts.
+) -> SearchPaths:
+    """Go level by level. The paths of a level have the same number of cuts.
 
-    state, logits (n_words,): of the first level, in which each word opens a trail.
+    state, logits (n_words,): of the first level, in which each word opens a path.
     step: from a kind of step, a level and the steps, to the next level and its logits.
     name: from a level and some of its rows, to their scores (n_rows, n_labels).
     """
@@ -70,11 +70,11 @@ def walk(
         if not len(cuts):
             break
         state, logits = step(step_kind(n_cuts), state, steps)
-    return Trails(numpy.concatenate(table), numpy.concatenate(scores))
+    return SearchPaths(numpy.concatenate(table), numpy.concatenate(scores))
 
 
 def likely(segments: Rows, cuts: ndarray, logits: ndarray, floor: float) -> ndarray:
-    """RETURNS (n_trails,): True for those that reach the floor, up to a segment's length."""
+    """RETURNS (n_paths,): True for those that reach the floor, up to a segment's length."""
     segment = segments.row[cuts[:, 0]]  # ascending
     place = numpy.lexsort((-logits, segment)).argsort()  # by segment, and then the best first
     rank_in_segment = place - segment.searchsorted(segment)

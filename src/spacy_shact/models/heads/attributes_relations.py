@@ -1,6 +1,6 @@
 """Attributes of mentions and relations between them, from the encoder's one pass.
 
-`batching/details.py` says which words a mention and a pair are read at. Nothing here has a
+`batching/mention_arrays.py` says which words a mention and a pair are read at. Nothing here has a
 shape that depends on a value.
 """
 
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, gelu, pad
 
 from ...batching.arrays import DetailTargets, MentionArrays
-from ...batching.details import N_AFTER, N_BEFORE, N_BETWEEN, N_BINS, N_LAYOUTS, N_OWN
+from ...batching.mention_arrays import N_AFTER, N_BEFORE, N_BETWEEN, N_BINS, N_LAYOUTS, N_OWN
 from ..base.batch import Batch
 from ..base.device import upload
 from ..base.label_layer import LabelLayer
@@ -35,7 +35,7 @@ def _embedding(n_rows: int) -> nn.Embedding:
     return table
 
 
-class DetailsHead(nn.Module):
+class AttributeRelationHead(nn.Module):
     def __init__(self, encoder_width: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout()
