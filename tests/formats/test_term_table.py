@@ -2,12 +2,14 @@ import gzip
 import json
 
 import pytest
-from spacy.util import registry
+import spacy
+from spacy.util import load_model_from_config, registry
 
 from spacy_shact import ShactError
 from spacy_shact.autoconfig.terms import fit_terms, terms_file
 from spacy_shact.formats.terms import reader
 from spacy_shact.formats.terms.reader import read_terms
+from spacy_shact.training.saving import save_pipeline
 
 from ..examples import NESTED, blank, examples_of
 
@@ -273,16 +275,20 @@ def test_synonyms_count_against_the_limit(read, monkeypatch):
         read("name,synonyms\ngout,a|b|c|d|e\nx,y,z\n")
 
 
-def test_a_config_without_the_path_never_drops_the_list(encoder, tmp_path):
-    def initialize(nlp, path):
-        block = {"@readers": reader.READER, "path": path}
-        nlp.config["initialize"]["components"]["shact_spans"] = {"terms": block}
+def test_a_saved_config_has_no_path_and_never_drops_the_list(encoder, tmp_path):
+    def initialized(nlp):
         nlp.initialize(lambda: examples_of(nlp, NESTED))
+        return nlp
 
     (tmp_path / "terms.csv").write_text(CLEAN)
     nlp = blank(encoder)
-    initialize(nlp, str(tmp_path / "terms.csv"))
-    initialize(nlp, None)
-    assert listed(nlp.get_pipe("shact_spans").lexicon.terms) == TERMS
+    nlp.config["paths"]["terms"] = str(tmp_path / "terms.csv")
+    block = {"@readers": reader.READER, "path": "${paths.terms}"}
+    nlp.config["initialize"]["components"]["shact_spans"] = {"terms": block}
+    save_pipeline(initialized(nlp), tmp_path / "model")
+    overrides = {"components.shact_spans.model.encoder.name": str(encoder)}
+    loaded = spacy.load(tmp_path / "model", config=overrides)
+    assert loaded.config["paths"]["terms"] is None
+    assert listed(initialized(loaded).get_pipe("shact_spans").lexicon.terms) == TERMS
     with pytest.raises(ShactError, match="--paths.terms"):
-        initialize(blank(encoder), None)
+        initialized(load_model_from_config(loaded.config))

@@ -67,19 +67,6 @@ def tags_to_spans(tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
         del opened[len(stack) :]
 
 
-def tagged_mentions(tags: Sequence[str], place: str) -> list[RawMention]:
-    """In words."""
-    return [RawMention(label, ((start, end),), place) for start, end, label in tags_to_spans(tags)]
-
-
-def not_a_tag(tag: str, where: str, place: str) -> BrokenFile:
-    return BrokenFile(
-        place,
-        f"{tag!r:.60} in {where} is not a tag. Write O, or a prefix and a label such as B-PER, "
-        "or choose other columns with --columns.",
-    )
-
-
 class TagColumn:
     """The tags of one column, or of one field of records. Together they show what each means."""
 
@@ -124,7 +111,11 @@ class TagColumn:
             return self._named(int(float(cell)), place)
         if cell and not self.has_numbers and (self.has_bare_labels or is_valid(cell)):
             return cell
-        raise not_a_tag(cell, self.name, place)
+        raise BrokenFile(
+            place,
+            f"{cell!r:.60} in {self.name} is not a tag. Write O, or a prefix and a label such as "
+            "B-PER, or choose other columns with --columns.",
+        )
 
     def _named(self, number: int, place: str) -> str:
         if 0 <= number < len(self.tag_names):

@@ -236,6 +236,10 @@ def matches_quote(text: str, fragments: Fragments, quote: str) -> bool:
     return bool(_bare(readings) & _bare(quotes))
 
 
+def n_matching_quotes(mentions: Iterable[RawMention], text: str) -> int:
+    return sum(matches_quote(text, m.fragments, m.quote) for m in mentions if m.quote)
+
+
 def _bare(texts: Iterable[str]) -> set[str]:
     # NCBI Disease quotes a quotation mark as a space.
     return {"".join(text.replace('"', "").split()) for text in texts}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..base.bio_tags import is_tag, is_valid, not_a_tag, tagged_mentions
+from ..base.bio_tags import TagColumn, is_tag
 from ..base.document import Document
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
@@ -20,16 +20,17 @@ def recognises(source: InputFile) -> bool:
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
     lines = [Block(number, line.split()) for number, line in source.lines() if line.strip()]
+    items = source.text.split()
+    column = TagColumn((item.rpartition("|")[2] for item in items), "word|TAG")
     # A word may have a bar in it, but then not most words have.
-    bars = [item.count("|") for item in source.text.split()]
-    has_pos = 2 * sum(n > 1 for n in bars) > len(bars)
+    has_pos = 2 * sum(item.count("|") > 1 for item in items) > len(items)
     if has_pos:
         options.log.not_read("column", ["part of speech"], source.place)
 
     def read_sentence(block: Block) -> WordsAndMentions:
         place = f"{source.place}:{block.line}"
         words, tags = zip(*(_split(item, has_pos, place) for item in block.rows), strict=True)
-        return list(words), tagged_mentions(tags, place)
+        return list(words), column.mentions(tags, [place] * len(tags))
 
     return to_documents(read_blocks(lines, read_sentence, options.log), source)
 
@@ -41,6 +42,4 @@ def _split(item: str, has_pos: bool, place: str) -> tuple[str, str]:
     has_stray_pos = not has_pos and re.search(r".\|[A-Z$]{2,5}$", parts[0])
     if len(parts) <= layout.count("|") or not parts[0] or has_stray_pos:
         raise BrokenFile(place, f"{item!r:.60} is not {layout}, as the file's other words are.")
-    if not is_valid(parts[-1]):
-        raise not_a_tag(parts[-1], repr(item[:60]), place)
     return parts[0], parts[-1]

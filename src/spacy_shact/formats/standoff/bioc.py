@@ -12,7 +12,7 @@ from typing import Any
 from ..base.document import Authorship, Document, check_size, padding
 from ..base.input_file import BrokenFile, InputFile
 from ..base.mention import Details, RawMention, relate
-from ..base.offset_units import count_units, matches_quote, resolve_offsets
+from ..base.offset_units import count_units, n_matching_quotes, resolve_offsets
 from ..base.options import Options
 from ..records.record import Record, each
 
@@ -141,7 +141,7 @@ def _origin(passage: Document, offsets: list[int]) -> int:
 
     def n_matches(offset: int) -> int:
         moved = (mention.moved(-offset) for mention in quoted if mention.start >= offset)
-        return sum(matches_quote(passage.text, m.fragments, str(m.quote)) for m in moved)
+        return n_matching_quotes(moved, passage.text)
 
     best = max(offsets, key=n_matches)
     return best if n_matches(best) == len(quoted) else offsets[0]

@@ -9,7 +9,6 @@ from pathlib import Path
 from ..base.export import ExportDoc
 from .brat import ESCAPE, MARKS, NO_DATABASE
 
-_HOLDS = ("discontinuous", "ids", "attributes", "relations")
 _LINE = re.compile(r"\S(?:[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _ANY = "Arg1:<ENTITY>, Arg2:<ENTITY>"
@@ -31,13 +30,12 @@ class _UsedNames:
         return name
 
 
-def write(texts: Iterable[ExportDoc], folder: Path) -> Counter[str]:
+def write(texts: Iterable[ExportDoc], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    left_out: Counter[str] = Counter()
     names: Counter[str] = Counter()
     used, marks = _UsedNames(), ["# By these, spacy-shact tells which files nobody has edited."]
-    for given in texts:
-        text, name = given.held_by("brat", _HOLDS, left_out), _file_name(given.id, names)
+    for text in texts:
+        name = _file_name(text.id, names)
         (folder / f"{name}.txt").write_bytes(text.text.encode())
         _write_lines(folder / f"{name}.ann", _annotations(text, used))
         marks.append(f"{name}\t{text.mark}")
@@ -46,7 +44,6 @@ def write(texts: Iterable[ExportDoc], folder: Path) -> Counter[str]:
     if used.shown:
         labels = (f"{name} | {label}" for name, label in sorted(used.shown.items()))
         _write_lines(folder / "visual.conf", ["[labels]", *labels, "[drawing]"])
-    return left_out
 
 
 def _annotations(text: ExportDoc, used: _UsedNames) -> Iterator[str]:

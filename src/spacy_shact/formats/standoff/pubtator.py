@@ -5,7 +5,6 @@ four cells, which other readers take for a relation between concepts.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -15,7 +14,7 @@ from ..base.document import Authorship, Document
 from ..base.export import ExportDoc
 from ..base.input_file import BrokenFile, InputFile
 from ..base.mention import RawMention
-from ..base.offset_units import matches_quote, resolve_offsets
+from ..base.offset_units import n_matching_quotes, resolve_offsets
 from ..base.options import Options
 from ..base.suggestions import MARK
 
@@ -64,31 +63,25 @@ def read(source: InputFile, options: Options) -> list[Document]:
     for document, parts in zip(documents, passages, strict=True):
         # Spaces after the title count, unless they came after the offsets did.
         texts = [" ".join(parts), " ".join(part.rstrip() for part in parts)]
-        document.text = max(texts, key=partial(_count_matches, document.mentions))
+        document.text = max(texts, key=partial(n_matching_quotes, document.mentions))
         document.provenance = Authorship((document.id, document.text), source.place)
     return resolve_offsets(documents, options)
 
 
-def _count_matches(mentions: list[RawMention], text: str) -> int:
-    return sum(matches_quote(text, m.fragments, m.quote) for m in mentions if m.quote)
-
-
-def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
+def write(texts: Iterable[ExportDoc], path: Path) -> None:
     """What would break a line gives way to another character, so offsets stay."""
-    left_out: Counter[str] = Counter()
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         for given in texts:
             id = re.sub(r"[\s|]", "_", str(given.id)) or "_"
             text = _PASSAGE_SIGN.sub("¦", _BREAK.sub(" ", given.text))
-            held = replace(given.held_by("PubTator", ["ids"], left_out), text=text)
+            written = replace(given, text=text)
             title = _title(text, given.text)
             file.write(f"{id}|t|{title}\n{id}|a|{text[len(title) + 1 :]}\n")
-            for mention in held.mentions:
+            for mention in written.mentions:
                 start, end, kb_id = mention.start, mention.end, mention.details.kb_id or "-"
                 cells = [id, str(start), str(end), text[start:end], mention.label, kb_id]
                 file.write("\t".join(_BREAK.sub(" ", cell) for cell in cells) + "\n")
-            file.write(f"{id}\t{MARK}\t{held.mark}\t-\n\n")
-    return left_out
+            file.write(f"{id}\t{MARK}\t{written.mark}\t-\n\n")
 
 
 def _title(text: str, with_breaks: str) -> str:

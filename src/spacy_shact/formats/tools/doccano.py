@@ -5,7 +5,6 @@ then "Comments". That work is under "label", or under "entities" in projects wit
 or intents.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import count
@@ -113,12 +112,9 @@ def _read_record(record: Record, keys: list[str], options: Options) -> Iterator[
             yield replace(document, was_in_tool=was_in_tool)
 
 
-def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
-    left_out: Counter[str] = Counter()
+def write(texts: Iterable[ExportDoc], path: Path) -> None:
     numbers = count(1)  # unique in the file, as in doccano's own exports
-    held = (text.held_by("doccano", ["relations", "meta"], left_out) for text in texts)
-    write_records(path, (_record(text, numbers) for text in held))
-    return left_out
+    write_records(path, (_record(text, numbers) for text in texts))
 
 
 def _record(text: ExportDoc, numbers: Iterator[int]) -> dict[str, Any]:

@@ -283,12 +283,8 @@ def _check_address(document: Document, *, is_alone: bool) -> None:
         )
 
 
-def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
-    left_out: Counter[str] = Counter()
-    holds = ("ids", "attributes", "relations", "meta")
-    tasks = (_task(text.held_by("Label Studio", holds, left_out)) for text in texts)
-    write_records(path, tasks, as_array=True)
-    return left_out
+def write(texts: Iterable[ExportDoc], path: Path) -> None:
+    write_records(path, map(_task, texts), as_array=True)
 
 
 def _task(text: ExportDoc) -> dict[str, Any]:

@@ -3,11 +3,11 @@ and labels that may have spaces."""
 
 from collections.abc import Iterator
 
-from ..base.bio_tags import is_valid, not_a_tag, tagged_mentions
+from ..base.bio_tags import TagColumn
 from ..base.document import Authorship, Document
 from ..base.input_file import BrokenFile, InputFile
 from ..base.options import Options
-from ..conll.sentences import Sentence, blocks, to_documents
+from ..conll.sentences import Block, WordsAndMentions, blocks, read_blocks, to_documents
 from .label_studio import POOR_EXPORT
 
 _START, _MIDDLE = "-DOCSTART- -X- O", " -X- _ "
@@ -20,24 +20,24 @@ def recognises(source: InputFile) -> bool:
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:
     options.log.note(POOR_EXPORT, source.place)
-    tasks = []
-    for block in blocks(source):
-        words, tags = [], []
-        for number, line in block:
+    tasks = [Block(lines[0][0], lines, document="") for lines in blocks(source)]
+    cells = (line.rstrip().rpartition(_MIDDLE)[2] for _, line in source.lines() if _MIDDLE in line)
+    column = TagColumn(cells, "column 4")
+
+    def read_task(task: Block) -> WordsAndMentions:
+        words, tags, places = [], [], []
+        for number, line in task.rows:
             word, middle, tag = line.rstrip().rpartition(_MIDDLE)
             place = f"{source.place}:{number}"
-            if line.strip() == _START or (middle and not word.strip()):
-                continue
-            if not middle:
+            if not middle and line.strip() != _START:
                 raise BrokenFile(place, f"{line[:60]!r} is not a row such as: Ada -X- _ B-PER.")
-            if not is_valid(tag):
-                raise not_a_tag(tag, "column 4", place)
-            words.append(word)
-            tags.append(tag)
-        if words:
-            mentions = tagged_mentions(tags, f"{source.place}:{block[0][0]}")
-            tasks.append(Sentence(block[0][0], words, mentions, document=""))
-    for document in to_documents(tasks, source):
+            if word.strip():
+                words.append(word)
+                tags.append(tag)
+                places.append(place)
+        return words, column.mentions(tags, places)
+
+    for document in to_documents(read_blocks(tasks, read_task, options.log), source):
         # The export has a task that nobody annotated as all O, and each annotation as a task.
         document.is_confirmed = False
         document.provenance = Authorship(document.text, document.place, project=source.place)

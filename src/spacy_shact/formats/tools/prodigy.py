@@ -1,7 +1,6 @@
 """Prodigy's JSONL, as `db-out` writes it: one row for each question that was answered."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -136,14 +135,11 @@ def _is_refused(item: Any) -> bool:
     return isinstance(item, dict) and item.get("answer", "accept") != "accept"
 
 
-def write(texts: Iterable[ExportDoc], path: Path) -> Counter[str]:
-    left_out: Counter[str] = Counter()
-    write_records(path, (_task(text, left_out) for text in texts))
-    return left_out
+def write(texts: Iterable[ExportDoc], path: Path) -> None:
+    write_records(path, map(_task, texts))
 
 
-def _task(given: ExportDoc, left_out: Counter[str]) -> dict[str, Any]:
-    doc = given.held_by("Prodigy", ["relations", "meta"], left_out)
+def _task(doc: ExportDoc) -> dict[str, Any]:
     tokens = _tokens(doc)
     first = {token["start"]: token["id"] for token in tokens}
     last = {token["end"]: token["id"] for token in tokens}
