@@ -15,7 +15,7 @@ Weights = Mapping[str, float]
 
 # What holds until the gold shows otherwise: about the weights that NCBI disease's training set
 # gives, lowered for near matches. The gold also fits an offset for each label and kind of match.
-PRIOR: Weights = {
+PRIOR: dict[str, float] = {
     # A candidate is of one of four kinds.
     "gold name": 3.0,
     "listed name": 2.0,

@@ -151,7 +151,7 @@ class _WordIndex:
         all_rows, all_values = map(numpy.concatenate, zip(*tables, strict=True))
         rows, places = numpy.unique(all_rows, return_inverse=True)
         n_shared, of_mention, of_key = (numpy.bincount(places, column) for column in all_values.T)
-        of_mention /= sum(map(self.weight, alike))
+        of_mention = of_mention / sum(map(self.weight, alike))
         of_key = (of_key / self._weights[rows]).clip(max=1)
         is_contained = n_shared >= numpy.minimum(self._sizes[rows], len(alike))
         nearness = is_contained * of_mention * of_key
