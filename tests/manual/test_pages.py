@@ -1,6 +1,5 @@
 """What can be checked of every page with no download."""
 
-import inspect
 import re
 import runpy
 import shlex
@@ -24,7 +23,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
     [p for p in PAGES if blocks(p.read_text("utf8"), "python") and p.name != "tutorial.md"],
     ids=lambda page: page.name,
 )
-def test_python_examples_run(page, saved, encoder, corpus, tmp_path, monkeypatch):
+def test_python_examples_run(page, saved, encoder, corpus, tmp_path, monkeypatch, capsys):
     nlp = spacy.load(saved())
     nlp.add_pipe("shact_sentencizer", name="sentencizer", first=True)  # as in the presets
     (tmp_path / "training").mkdir()
@@ -36,7 +35,12 @@ def test_python_examples_run(page, saved, encoder, corpus, tmp_path, monkeypatch
     monkeypatch.setattr(spacy_shact, "train", partial(train_briefly, spacy_shact.train, encoder))
     names = {"spacy": spacy, "spacy_shact": spacy_shact, "nlp": nlp, "doc": nlp("Ada left Leeds .")}
     for _, code in blocks(page.read_text("utf8"), "python"):
+        capsys.readouterr()
         exec(code, names)
+        # A loop over a result that is empty by mistake would print nothing.
+        assert capsys.readouterr().out.strip() or not re.search(
+            r"^print\(|mentions\(doc\):", code, re.M
+        )
 
 
 def train_briefly(train, encoder, *arguments, **options):
@@ -87,10 +91,8 @@ def test_the_page_of_commands_is_current():
     )
 
 
-@pytest.mark.parametrize("name", spacy_shact.__all__)
-def test_the_page_of_the_python_api_names_every_function_and_keyword(name):
+def test_the_page_of_the_python_api_has_every_public_name():
+    """tests/test_api.py compares the signatures."""
     text = (ROOT / "docs" / "reference" / "python.md").read_text("utf8")
     code = " ".join(re.findall(r"`([^`\n]+)`", text))
-    public = getattr(spacy_shact, name)
-    keywords = inspect.signature(public).parameters if inspect.isfunction(public) else []
-    assert {name, *keywords} - set(re.findall(r"\w+", code)) == set()
+    assert set(spacy_shact.__all__) - set(re.findall(r"\w+", code)) == set()

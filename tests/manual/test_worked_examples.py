@@ -34,7 +34,7 @@ def worked_examples():
 
 
 @pytest.mark.parametrize("text", list(worked_examples()))
-def test_a_worked_example_runs(text, tmp_path, monkeypatch):
+def test_a_worked_example_runs(text, tmp_path, monkeypatch, capsys):
     write_users_files(tmp_path)
     monkeypatch.chdir(tmp_path)
     flags = [word for key, value in FEW_UPDATES.items() for word in (f"--{key}", str(value))]
@@ -49,6 +49,10 @@ def test_a_worked_example_runs(text, tmp_path, monkeypatch):
             run_shell(variables + code)
             variables += "".join(re.findall(r"^[A-Z_]+=.*\n", code, flags=re.MULTILINE))
     assert list(tmp_path.rglob("model-best/config.cfg"))
+    printed = {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
+    for _, shown in blocks(text, "text"):
+        lines = {" ".join(line.split()) for line in shown.splitlines()}
+        assert lines - {"..."} - printed == set()
 
 
 def test_the_notebook_runs(tmp_path):

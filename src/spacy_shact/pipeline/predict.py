@@ -1,7 +1,7 @@
 """Running a model over Docs of any length."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from heapq import nlargest
@@ -104,7 +104,7 @@ def find_candidates(
     return [(doc.words, found[doc]) for doc in prepared]
 
 
-def _groups(docs: list[PreparedDoc], traits: Traits) -> Iterator[list[PreparedDoc]]:
+def _groups(docs: list[PreparedDoc], traits: Traits) -> Iterable[list[PreparedDoc]]:
     """A Doc is decoded once all its windows are read, so only so many are read together."""
     size = _HELD_PASSES * traits.pass_pieces
     return minibatch_by_words(docs, size, get_length=lambda doc: len(doc.words))

@@ -150,9 +150,9 @@ class _WordIndex:
             return []
         all_rows, all_values = map(numpy.concatenate, zip(*tables, strict=True))
         rows, places = numpy.unique(all_rows, return_inverse=True)
-        n_shared, of_mention, of_key = (numpy.bincount(places, column) for column in all_values.T)
-        of_mention = of_mention / sum(map(self.weight, alike))
-        of_key = (of_key / self._weights[rows]).clip(max=1)
+        n_shared, in_mention, in_key = (numpy.bincount(places, column) for column in all_values.T)
+        of_mention = in_mention / sum(map(self.weight, alike))
+        of_key = (in_key / self._weights[rows]).clip(max=1)
         is_contained = n_shared >= numpy.minimum(self._sizes[rows], len(alike))
         nearness = is_contained * of_mention * of_key
         nearest = numpy.flatnonzero(nearness >= _LEAST_SHARED)
