@@ -71,7 +71,7 @@ def test_each_preset_trains_resumes_saves_and_predicts_as_on_the_cpu(
         "training.eval_frequency": 4,
         "training.dropout": 0.0,  # each device draws in its own way
         "training.optimizer.eps": 1e-4,  # or Adam would take full steps on rounding errors
-        "training.logger.checkpoint_seconds": 0,
+        "training.before_update.checkpoint_seconds": 0,
         f"{MODEL}.mixed_precision": False,
         **({f"{MODEL}.schedule.warmup_steps": 1} if preset == "paper" else {}),
         **({f"{MODEL}.depth": 2, f"{MODEL}.width": 16} if preset == "hitrans" else {}),

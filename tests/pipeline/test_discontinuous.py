@@ -6,6 +6,7 @@ from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
 from spacy_shact import ShactError, mentions
+from spacy_shact.spans.provenance import mark_as_gold
 
 from ..examples import ARCHITECTURES, bare, blank, fit, scored
 
@@ -90,7 +91,7 @@ def test_sentences_whitespace_and_thresholds(folder):
     labels = {label for text, label in listed(nlp(doc)) if text == "renal ... failure"}
     assert labels == {"COND", "TEST"}
     # A text learned by heart can score exactly 1, which every threshold accepts.
-    pipe.model.shims[0].network.gap_finder.labels.weight.data /= 3
+    pipe.model.network.gap_finder.labels.weight.data /= 3
     pipe.threshold = {}
     assert ("renal ... failure", "COND") in listed(nlp(doc))
     pipe.threshold = {"COND": 1.0}
@@ -116,6 +117,7 @@ def test_they_survive_learning_a_label_from_data_that_marks_only_it(folder):
 
 def test_a_model_has_no_part_for_gaps_until_its_gold_has_some(nlp):
     gold = examples(nlp)[0]
+    mark_as_gold(gold.reference, "shact")
     doc = nlp(gold.reference.copy())
     assert (
         "shact_fragments" not in doc.spans and "trails" not in doc.spans["shact_candidates"].attrs
