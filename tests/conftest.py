@@ -1,21 +1,22 @@
 import gc
 import os
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import pytest
 import spacy
-import srsly.msgpack
 import torch
 from filelock import FileLock
 from hypothesis import settings
 from spacy.cli import app
 from spacy.cli.train import train
+from spacy.lang.en import English
 from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
 import spacy_shact.cli  # noqa: F401
 from spacy_shact.atomic import replacing_folder
+from spacy_shact.cli.console import speed_up_msgpack
 
 from .encoders import save_encoder
 from .examples import ARCHITECTURES, NESTED, annotated, blank, examples_of, fit
@@ -25,8 +26,19 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)  # tiny models only lose time to threads
 
 
-for table in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
-    table.get_all = cache(table.get_all)  # or each span group that is saved scans all entry points
+speed_up_msgpack()  # as our commands do
+
+# A fifth of the tests' time would go into building English tokenizers, and most of that into
+# their thousand contractions. A test that needs those takes the fixture `whole_english`.
+ALL_EXCEPTIONS = English.Defaults.tokenizer_exceptions
+English.Defaults.tokenizer_exceptions = {
+    word: tokens for word, tokens in ALL_EXCEPTIONS.items() if len(tokens) == 1 or word == "don't"
+}
+
+
+@pytest.fixture
+def whole_english(monkeypatch):
+    monkeypatch.setattr(English.Defaults, "tokenizer_exceptions", ALL_EXCEPTIONS)
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -109,7 +121,7 @@ def shact():
 
 
 @pytest.fixture
-def corpora():
+def corpora(whole_english):
     if "SHACT_CORPORA" not in os.environ:
         pytest.skip("SHACT_CORPORA does not name a folder of public corpora")
     return Path(os.environ["SHACT_CORPORA"])

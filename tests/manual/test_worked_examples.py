@@ -34,7 +34,7 @@ def worked_examples():
 
 
 @pytest.mark.parametrize("text", list(worked_examples()))
-def test_a_worked_example_runs(text, tmp_path, monkeypatch, capsys):
+def test_a_worked_example_runs(text, tmp_path, monkeypatch, capsys, whole_english):
     write_users_files(tmp_path)
     monkeypatch.chdir(tmp_path)
     flags = [word for key, value in FEW_UPDATES.items() for word in (f"--{key}", str(value))]

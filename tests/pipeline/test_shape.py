@@ -10,6 +10,7 @@ from spacy.tokens import Span
 from spacy_shact import mentions
 from spacy_shact.spans.discontinuous import have_overlaps
 from spacy_shact.spans.mentions import mention_key
+from spacy_shact.spans.provenance import mark_as_gold
 
 from ..examples import NESTED, blank, examples_of, fit, found
 
@@ -39,13 +40,14 @@ def marks_the_last_token(doc):
 def with_gold(nlp):
     doc = nlp.make_doc("Ada left Leeds .")
     doc.spans["shact"] = [Span(doc, 1, 2, "GOLD")]
+    mark_as_gold(doc, "shact")
     return doc
 
 
 OURS = {("Ada", "PER"), ("Leeds", "LOC")}
 
 
-def test_what_a_doc_brings_is_replaced_unless_asked(nlp):
+def test_the_gold_that_a_doc_brings_is_replaced_unless_asked(nlp):
     nlp.add_pipe("sentencizer", first=True)
     nlp.add_pipe("span_ruler", first=True).add_patterns([{"label": "END", "pattern": "."}])
     assert found(nlp(with_gold(nlp))) == OURS

@@ -220,4 +220,4 @@ def _read_weights(name: str, **options: Any) -> tuple[Any, list[str]]:
     finally:
         logging.set_verbosity(verbosity)
         set_hook(hook)
-    return model, sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))
+    return model, sorted(key for key in report["missing_keys"] if "pooler." not in key)

@@ -69,7 +69,7 @@ class PackedMarkers(Classifier):
         self, encoder: Encoder, encoded: Encoded, features: Tensor, markers: Markers
     ) -> Tensor:
         """features (n_spans, width) -> (n_marked, width): what the markers have found."""
-        # Markers that know their span from the start gain four points of F1 on LitBank.
+        # The markers start from their span's own features.
         marked = features.index_select(0, upload(markers.rows, features.device))
         span_states = self.briefing(marked)
         return self.pair(self.dropout(run_markers(encoder, encoded, markers, span_states)))
