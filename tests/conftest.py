@@ -48,6 +48,7 @@ def pytest_make_parametrize_id(val, argname):
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all that torch and spaCy have imported
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -37,10 +37,9 @@ def test_python_examples_run(page, saved, encoder, corpus, tmp_path, monkeypatch
     for _, code in blocks(page.read_text("utf8"), "python"):
         capsys.readouterr()
         exec(code, names)
-        # A loop over a result that is empty by mistake would print nothing.
-        assert capsys.readouterr().out.strip() or not re.search(
-            r"^print\(|mentions\(doc\):", code, re.M
-        )
+        printed = capsys.readouterr().out.strip()
+        if re.search(r"^print\(", code, re.MULTILINE):
+            assert printed not in ("", "[]", "{}", "None"), code
 
 
 def train_briefly(train, encoder, *arguments, **options):

@@ -57,7 +57,7 @@ def test_another_form_of_a_text_has_its_words(nlp, form):
     assert Words.of(doc).texts == texts(nlp(PLAIN))
 
 
-def test_tokens_keep_their_norms_when_others_are_cut():
+def test_tokens_keep_their_norms_when_others_are_cut(whole_english):
     doc = blank(splits=[r"\+"])("I can't be HIV+\u200b")
     assert [token.norm_ for token in doc] == ["i", "can", "not", "be", "hiv", "+", "\u200b"]
 

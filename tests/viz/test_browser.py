@@ -78,7 +78,7 @@ def test_no_text_covers_another_or_leaves_the_picture(show, words, n_words, has_
 
 
 def test_the_report_filters_and_opens_pictures(show):
-    doc = drawn(["<name>", "</script>", "c", "d", "e"], [0.1, 0.2, 0.3, 1], SCORES)
+    doc = drawn(["<name>", "b</script>", "c", "d", "e"], [0.1, 0.2, 0.3, 1], SCORES)
     gold = [(0, 2, "PER"), (3, 5, MARKUP), (4, 5, "LOC")]
     report = judge((doc, marked(doc, gold, relations=[(gold[0], gold[1], MARKUP)])))
     page = show(replace(report, _title=MARKUP).to_html())
