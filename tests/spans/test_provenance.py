@@ -24,7 +24,7 @@ RICH = {
     "kb_scores": {LEEDS: 0.75},
     "attributes": {ADA: {"famous": True}},
     "relations": {RelationKey(ADA, LEEDS, "left"): 0.8},
-    "trails": [],
+    "paths": [],
 }
 PLAIN = {"accepted": {LEEDS: 0.8, STOP: 0.5}}
 
