@@ -46,6 +46,11 @@ def pytest_make_parametrize_id(val, argname):
     return argname if isinstance(val, bytes) else None
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file starts first, or one worker would still be at it when the other is done."""
+    items.sort(key=lambda item: item.path.name != "test_pairs.py")
+
+
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all that torch and spaCy have imported
     gc.set_threshold(50_000)

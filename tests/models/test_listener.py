@@ -2,6 +2,7 @@ import pytest
 import spacy
 import torch
 from spacy.util import load_config_from_str, load_model_from_config
+from transformers import PreTrainedModel
 
 from spacy_shact.pipeline.load import load_any_pipeline
 
@@ -76,3 +77,15 @@ def test_a_command_never_asks_to_run_a_saved_transformers_code(shared, tmp_path,
     with pytest.raises(ValueError, match="custom code"):
         load_any_pipeline(tmp_path, gpu_id=-1)
     assert "y/N" not in capsys.readouterr().out
+
+
+def test_the_transformer_never_switches_to_training_with_kernels_from_the_hub(request, monkeypatch):
+    seen, train = [], PreTrainedModel.train
+
+    def watched(model, mode=True):
+        seen.append(mode and getattr(model, "use_kernels", False))
+        return train(model, mode)
+
+    monkeypatch.setattr(PreTrainedModel, "train", watched)
+    request.getfixturevalue("shared")
+    assert seen and not any(seen)

@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import numpy
@@ -88,6 +89,12 @@ class Listener:
 
     def attach(self, nlp: Language) -> None:
         self._nlp = weakref.ref(nlp)
+        # spacy-transformers has no setting that keeps out the Hub's kernels, which are code. Its
+        # `initialize` comes before ours, and would fetch them, so its loading is the only place.
+        others: list[Any] = [getattr(pipe, "model", None) for _, pipe in nlp.components]
+        for model in self.layer.layers + others:
+            if setter := getattr(model, "attrs", {}).get("set_transformer"):
+                model.attrs["set_transformer"] = partial(_set_without_hub_kernels, setter)
 
     def transformer(self) -> Any:
         """RETURNS the Thinc model that the states come from, if it is known."""
@@ -116,6 +123,7 @@ class Listener:
     def _set_tap(self) -> None:
         module = getattr(self.transformer(), "transformer", None)
         if module is not None and module is not self._tapped():
+            _refuse_hub_kernels(module)
             module.register_forward_hook(self._tap)
             self._tapped = weakref.ref(module)
 
@@ -203,6 +211,19 @@ def _add_to_gradient(states: Tensor, ours: Tensor) -> None:
             "Update both components on the same examples, as `nlp.update` does."
         )
     states.register_hook(lambda theirs: theirs + ours.to(theirs.dtype))
+
+
+def _set_without_hub_kernels(setter: Callable, model: Model, loaded: Any) -> None:
+    _refuse_hub_kernels(loaded.transformer)
+    setter(model, loaded)
+
+
+def _refuse_hub_kernels(module: Any) -> None:
+    """On CUDA, transformers would fetch kernels from the Hub at each switch to training."""
+    if getattr(module, "use_kernels", False):
+        device = module.device
+        module.cpu().use_kernels = False  # which only works on the kinds of device that it knows
+        module.to(device)
 
 
 def _links(align: Any, tokens: numpy.ndarray, device: torch.device) -> tuple[Tensor, ...]:
