@@ -4,14 +4,14 @@ import pytest
 import spacy
 from spacy.tokens import Doc
 
-from spacy_shact.text.sentencizer import FACTORY
+from spacy_shact.constants import SENTENCIZER
 from spacy_shact.text.splits import Splits
 from spacy_shact.text.tokenizer import Tokenizer
 
 
 def with_rules(lang="en", **config):
     nlp = spacy.blank(lang)
-    nlp.add_pipe(FACTORY, config=config)
+    nlp.add_pipe(SENTENCIZER, config=config)
     return nlp
 
 

@@ -13,6 +13,7 @@ from spacy.language import Language
 from spacy.pipeline import Sentencizer as SpacySentencizer
 from spacy.tokens import Doc
 
+from ..constants import SENTENCIZER
 from ..spans.annotation import Annotation
 from ..spans.discontinuous import pairs
 from ..spans.gold import choose_source, gold_of
@@ -85,7 +86,7 @@ def fit_text(docs: list[Doc], lang: str, spans_key: str, *, nlp: Language | None
             "keep_whole": True,
         },
         "components.sentencizer": {
-            "factory": sentencizer.FACTORY,
+            "factory": SENTENCIZER,
             "line_ends": line_ends,
             "abbreviations": sorted(map(word_hash, abbreviations)),
         },

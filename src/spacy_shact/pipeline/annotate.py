@@ -19,7 +19,7 @@ from ..spans.provenance import (
     read_provenance,
     write_claims,
 )
-from ..spans.results import copy_ids_to_entities
+from ..spans.results import copy_ids_to_entities, span_key
 from .decode import without_overlaps
 from .earlier_spans import put_back, read_earlier
 from .predict import Prediction
@@ -81,7 +81,7 @@ def write_results(doc: Doc, spans_key: str, found: Prediction, name: str = "shac
 
 def _remove_entities(doc: Doc, mentions: set[MentionKey]) -> None:
     """Or they would keep the new ones out, and pass their ids on to the new mentions."""
-    if stale := [e for e in doc.ents if ((e.start_char, e.end_char), e.label_) in mentions]:
+    if stale := [entity for entity in doc.ents if span_key(entity) in mentions]:
         doc.set_ents([], outside=stale, default="unmodified")
 
 

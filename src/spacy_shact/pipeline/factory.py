@@ -12,7 +12,7 @@ from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.util import registry
 
-from ..constants import DEFAULT_ENCODER
+from ..constants import DEFAULT_ENCODER, SENTENCIZER
 from ..errors import ShactError
 from ..spans.keys import DEFAULT_KEY
 
@@ -130,7 +130,7 @@ def register(prefix: str = "", default_model: dict[str, Any] = _DEFAULT_MODEL) -
         default_config={"spans_key": DEFAULT_KEY},
     )
     Language.factory(
-        f"{prefix}shact_sentencizer",
+        prefix + SENTENCIZER,
         func=make_sentencizer,
         assigns=["token.is_sent_start", "doc.sents"],
         default_config={"line_ends": False, "abbreviations": []},

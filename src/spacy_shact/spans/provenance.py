@@ -93,7 +93,7 @@ def mark_as_gold(doc: Doc, spans_key: str) -> None:
     """Record that the Doc's mentions are a person's annotations."""
     if spans_key in doc.spans:
         doc.spans[spans_key].attrs.pop("scores", None)
-        keys = (chain_key(chain, doc.vocab.strings) for chain in read_all_chains(doc, spans_key))
+        keys = _mentions_on(doc, spans_key)
         doc.spans[spans_key].attrs[PROVENANCE] = {"gold": [key.to_row() for key in keys]}
 
 
@@ -114,8 +114,11 @@ def is_predicted(doc: Doc, spans_key: str) -> bool:
     group = doc.spans.get(spans_key)
     if group is None or "scores" not in group.attrs or len(group.attrs["scores"]) != len(group):
         return False
-    present = {chain_key(chain, doc.vocab.strings) for chain in read_all_chains(doc, spans_key)}
-    return present >= (accepted_scores(doc, spans_key) or {}).keys()
+    return set(_mentions_on(doc, spans_key)) >= (accepted_scores(doc, spans_key) or {}).keys()
+
+
+def _mentions_on(doc: Doc, spans_key: str) -> list[MentionKey]:
+    return [chain_key(chain, doc.vocab.strings) for chain in read_all_chains(doc, spans_key)]
 
 
 def _has_lost_its_record(doc: Doc, spans_key: str) -> bool:

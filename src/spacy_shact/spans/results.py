@@ -49,7 +49,7 @@ def _linked_entities(doc: Doc, provenance: Provenance) -> dict[MentionKey, int]:
     """RETURNS the ids that an `entity_linker` or an `entity_ruler` wrote, to `doc.ents` alone."""
     linked = {}
     for entity in doc.ents:
-        key = _key(entity)
+        key = span_key(entity)
         no_news = {"", "NIL", *(claim.kb_id for claim in provenance.claims_on(key))}
         if entity.kb_id_ not in no_news:
             linked[key] = entity.kb_id
@@ -58,7 +58,8 @@ def _linked_entities(doc: Doc, provenance: Provenance) -> dict[MentionKey, int]:
     return linked
 
 
-def _key(span: Span) -> MentionKey:
+def span_key(span: Span) -> MentionKey:
+    """In characters."""
     return MentionKey((span.start_char, span.end_char), span.label_)
 
 
@@ -88,11 +89,11 @@ def with_pattern_id(span: CharSpan) -> CharSpan:
 
 def copy_ids_to_entities(doc: Doc, spans_key: str) -> None:
     """Give `doc.ents` the ids of the group, where a ruler's may have replaced the model's."""
-    linked = {_key(span): span.kb_id for span in doc.spans[spans_key] if span.kb_id}
+    linked = {span_key(span): span.kb_id for span in doc.spans[spans_key] if span.kb_id}
     relinked = [
         Span(doc, entity.start, entity.end, entity.label, kb_id=kb_id, span_id=entity.id)
         for entity in doc.ents
-        if (kb_id := linked.get(_key(entity), entity.kb_id)) != entity.kb_id
+        if (kb_id := linked.get(span_key(entity), entity.kb_id)) != entity.kb_id
     ]
     if relinked:
         doc.set_ents(relinked, default="unmodified")

@@ -16,7 +16,6 @@ from .line_breaks import wrapped_lines
 from .splits import word_hash
 from .words import SENTENCIZER_WORDS, Words, sentence_starts
 
-FACTORY = "shact_sentencizer"
 FULL_STOPS = frozenset(SpacySentencizer.default_punct_chars)
 
 
