@@ -1,7 +1,7 @@
 title: "Nested entities with spacy-shact"
 description: >
   `all` trains on a sample of LitBank, and leaves a pipeline, an error report and two wheels.
-  `adapter` rebuilds the pretrained adapter, from the corpora in `--vars.folder`.
+  `adapter` rebuilds the two pretrained adapters, from the corpora in `--vars.folder`.
   The other workflows fit a preset to, and train it on, a public corpus in `--vars.folder`.
   All of them write to the same `corpus`, `training` and `metrics` folders.
 
@@ -23,7 +23,7 @@ workflows:
   germeval: [convert-germeval, train-german, evaluate]
   litbank: [convert-litbank, train-full, evaluate]
   chia: [convert-chia, train-full, evaluate]
-  adapter: [adapter-corpus, adapter-train, adapter-extract]
+  adapter: [adapter-corpus, adapter-small, adapter-base]
 
 commands:
   - name: convert
@@ -134,25 +134,19 @@ commands:
     outputs: *corpus
 
   - name: adapter-corpus
-    help: "Make the pretraining corpus, from the six files that the adapter's model card names"
-    script: ['python -m pretraining corpus "${vars.folder}" corpus/pretraining']
+    help: "Make the pretraining corpus, from the four files that the adapters' model card names"
+    script: ['python -m pretraining corpus "${vars.folder}" corpus/pretraining.spacy']
     deps: ["${vars.folder}", "pretraining/corpus.py", "pretraining/excluded.txt"]
-    outputs: &pretraining ["corpus/pretraining/train.spacy", "corpus/pretraining/dev.spacy"]
+    outputs: &pretraining ["corpus/pretraining.spacy"]
 
-  - name: adapter-train
-    help: "Pretrain for one epoch, which takes about 45 minutes of one core"
-    script:
-      - >-
-        python -m spacy train pretraining/config.cfg -o training/pretraining --gpu-id ${vars.gpu}
-        --paths.train corpus/pretraining/train.spacy --paths.dev corpus/pretraining/dev.spacy
+  - name: adapter-small
+    help: "Replace the package's adapter for all-MiniLM-L6-v2, in about 20 minutes of one core"
+    script: ["python -m pretraining train small corpus/pretraining.spacy --gpu-id ${vars.gpu}"]
     deps: *pretraining
-    outputs: ["training/pretraining/model-last"]
+    outputs: ["src/spacy_shact/models/adapter/small.safetensors"]
 
-  - name: adapter-extract
-    help: "Replace the package's adapter"
-    script:
-      - >-
-        python -m pretraining extract training/pretraining/model-last
-        --output src/spacy_shact/models/adapter/adapter.safetensors
-    deps: ["training/pretraining/model-last"]
-    outputs: ["src/spacy_shact/models/adapter/adapter.safetensors"]
+  - name: adapter-base
+    help: "Replace the package's adapter for roberta-base, in about 45 minutes of one core"
+    script: ["python -m pretraining train base corpus/pretraining.spacy --gpu-id ${vars.gpu}"]
+    deps: *pretraining
+    outputs: ["src/spacy_shact/models/adapter/base.safetensors"]

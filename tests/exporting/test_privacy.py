@@ -26,7 +26,7 @@ from ..examples import NESTED, bare, blank, examples_of, fit
 from ..pipeline.terms.lexicons import marked, term_list
 from ..pipeline.test_details import GOLD
 from ..released import ARCHIVES, results, unpack
-from .conftest import unlogged
+from .fixtures import unlogged
 
 TEXTS = ["Ada left Leeds .", "Ada saw Rome .", *GOLD]
 

@@ -7,7 +7,7 @@ from typing import Any
 from spacy.language import Language
 
 from ..constants import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
-from ..models.adapter.weights import PATH as ADAPTER
+from ..models.adapter.weights import FOLDER as ADAPTERS
 from ..models.encoders.transformer import Origin
 
 _FACEBOOK = "Copyright (c) Facebook, Inc. and its affiliates."
@@ -23,8 +23,16 @@ _TERMS = {
     "xlm-roberta-base": ("mit", _FACEBOOK),
 }
 _ADAPTER_NOTICE = (
-    "from spacy-shact's mention adapter, which is offered under CC BY-SA 4.0 "
-    "(https://creativecommons.org/licenses/by-sa/4.0/). ADAPTER.md credits its corpora."
+    "Its training started from a mention adapter of spacy-shact, which was trained on corpora "
+    "under CC BY 4.0 (https://creativecommons.org/licenses/by/4.0/) and CC0. ADAPTER.md credits "
+    "them."
+)
+# Formats 1 to 3 did not record whether they started from the adapter of their time.
+_EARLIER_ADAPTER_NOTICE = (
+    "Its training may have started from the mention adapter of spacy-shact 0.1.1, which is under "
+    "CC BY-SA 4.0 (https://creativecommons.org/licenses/by-sa/4.0/). That was trained on Few-NERD "
+    "(Ding et al. 2021), MultiCoNER 2 (Fetahu et al. 2023), GUM (Zeldes 2017) and BioNLP 2013 "
+    "Cancer Genetics (Pyysalo et al.)."
 )
 
 
@@ -47,10 +55,10 @@ def list_notices(nlp: Language, pipes: list[Any]) -> dict[str, str]:
         if own:
             files[name := f"ENCODER-{len(lines)}.txt"] = own
             line += f" See {name}."
+        if origin.has_adapter and is_recorded:
+            files["ADAPTER.md"] = (ADAPTERS / "README.md").read_text("utf8")
         if origin.has_adapter:
-            files["ADAPTER.md"] = ADAPTER.with_name("README.md").read_text("utf8")
-            line += f" Its training {'started' if is_recorded else 'may have started'} "
-            line += _ADAPTER_NOTICE
+            line += f" {_ADAPTER_NOTICE if is_recorded else _EARLIER_ADAPTER_NOTICE}"
         lines.append(line)
     return {"NOTICE": "\n\n".join(lines) + "\n", **files}
 

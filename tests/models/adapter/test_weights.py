@@ -5,11 +5,12 @@ import spacy
 import torch
 
 from pretraining.extract import write_adapter
+from pretraining.low_rank import train_in_low_rank
 from spacy_shact.constants import DEFAULT_ENCODER
 from spacy_shact.models.adapter import weights
 
 from ...encoders import save_encoder
-from ...examples import ARCHITECTURES, NESTED, blank, examples_of
+from ...examples import ARCHITECTURES, NESTED, blank, examples_of, fit
 
 
 def network_of(nlp):
@@ -27,33 +28,44 @@ def is_same(first, second, prefix=""):
 
 
 @pytest.fixture
-def adapt(nlp, encoder, tmp_path, monkeypatch):
-    """Put an adapter of the trained `nlp` in the shipped one's place."""
+def adapt(encoder, tmp_path, monkeypatch):
+    """Pretrain an adapter, and put it in the shipped ones' place. RETURNS the trained pipeline."""
 
-    def adapt(rank=32):
-        started(untrained := blank(encoder, {"adapter": False}))
-        monkeypatch.setattr(weights, "PATH", tmp_path / "adapter")
-        write_adapter(network_of(nlp), network_of(untrained), weights.PATH, rank=rank)
+    def adapt():
+        started(nlp := blank(encoder, {"adapter": False}))
+        fingerprint = weights.encoder_fingerprint(network := network_of(nlp))
+        train_in_low_rank(network.encoder.model, 4, torch.float32)
+        fit(nlp, examples_of(nlp, NESTED[1:2]), steps=3, optimizer=nlp.create_optimizer())
+        monkeypatch.setattr(weights, "FOLDER", tmp_path)
+        write_adapter(network, tmp_path / "a.safetensors", encoder="tiny", fingerprint=fingerprint)
+        return nlp
 
     return adapt
 
 
-def test_a_new_model_gets_all_weights_but_the_labels(adapt, nlp, encoder):
-    adapt()
-    new, trained = started(blank(encoder)), network_of(nlp).state_dict()
-    for name in new:
+def test_a_new_model_gets_all_weights_but_the_labels(adapt, encoder):
+    name, base = "encoder.model.encoder.layer.0.output.dense", started(blank(encoder))
+    trained = network_of(adapt())
+    new, layer = started(blank(encoder)), trained.get_submodule(name)
+    change, learned = new[f"{name}.weight"] - base[f"{name}.weight"], layer.left.T @ layer.right
+    assert learned.any() and torch.dist(change, learned * layer.scale) < change.norm() / 50
+    for name, weight in trained.state_dict().items():
         if name.endswith("labels.weight"):
-            assert new[name].shape[0] == 2 and not new[name].any()
-        elif not name.endswith("labels.bias"):
-            assert torch.allclose(new[name], trained[name], atol=trained[name].abs().max() / 200)
+            assert weight.any() and not new[name].any()
+        elif not name.startswith("encoder.model.") and not name.endswith("labels.bias"):
+            assert torch.allclose(new[name], weight, atol=weight.abs().max() / 200)
 
 
-def test_a_matrix_changes_by_the_best_approximation_of_that_rank(adapt, nlp, encoder):
-    name, base = "encoder.model.encoder.layer.0.output.dense.weight", started(blank(encoder))
-    adapt(rank=4)
-    whole = network_of(nlp).state_dict()[name] - base[name]
-    lost = whole - (started(blank(encoder))[name] - base[name])
-    assert torch.isclose(lost.norm(), torch.linalg.svdvals(whole)[4:].norm(), rtol=0.01)
+def test_a_pipeline_credits_the_corpora_once(adapt, encoder):
+    assert "sources" not in adapt().meta
+    started(nlp := blank(encoder))
+    started(nlp)
+    assert [x["name"] for x in nlp.meta["sources"]] == [
+        "MultiCoNER 2",
+        "GUM",
+        "MedMentions",
+        "Snips",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -94,12 +106,13 @@ def test_a_saved_pipeline_holds_its_whole_weights(adapt, encoder, tmp_path):
     adapt()
     expected = started(nlp := blank(encoder))
     nlp.to_disk(tmp_path / "saved")
-    weights.PATH.write_bytes(b"not read again")
+    (tmp_path / "a.safetensors").write_bytes(b"not read again")
     assert is_same(expected, network_of(spacy.load(tmp_path / "saved")).state_dict())
 
 
-def test_the_shipped_adapter_is_small():
-    assert weights.PATH.stat().st_size < 5_000_000
+@pytest.mark.parametrize("name", ["small", "base"])
+def test_the_shipped_adapters_are_small(name):
+    assert (weights.FOLDER / f"{name}.safetensors").stat().st_size < 5_000_000
 
 
 @pytest.mark.skipif("SHACT_DOWNLOADS" not in os.environ, reason="needs the default encoder")

@@ -1,1 +1,1 @@
-"""The pretrained adapter that new English models start from. README.md is its model card."""
+"""The pretrained adapters that new English models start from. README.md is their model card."""

@@ -1,6 +1,6 @@
 """An adapter's file: a low-rank change to one encoder, and the heads that were trained with it.
 
-NAME                         a head's weights, or the change to a vector of the encoder
+NAME                         a head's weights
 NAME/left, NAME/right        two factors of the change to a matrix of the encoder
 NAME/scale                   beside each matrix, which is in int8: one factor for each row
 """
@@ -9,27 +9,46 @@ import hashlib
 from pathlib import Path
 
 from safetensors import safe_open
+from spacy.language import Language
 from torch import Tensor
 
-from ...constants import DEFAULT_ENCODER
 from ..base.label_layer import LabelLayer
 from ..encoders.transformer import Origin, Pretrained
 from ..heads.network import Network
 
-PATH = Path(__file__).with_name("adapter.safetensors")
+FOLDER = Path(__file__).parent
 ENCODER_PREFIX = "encoder.model."
+# Whom a model that starts from an adapter must credit, as spaCy's meta.json lists its sources.
+SOURCES = [
+    {"name": name, "author": author, "license": license, "url": url}
+    for name, author, license, url in [
+        ("MultiCoNER 2", "Fetahu et al. 2023", "CC BY 4.0", "https://multiconer.github.io"),
+        ("GUM", "Zeldes 2017", "CC BY 4.0", "https://gucorpling.org/gum"),
+        (
+            "MedMentions",
+            "Mohan and Li 2019",
+            "CC0",
+            "https://github.com/chanzuckerberg/MedMentions",
+        ),
+        ("Snips", "Coucke et al. 2018", "CC0", "https://github.com/sonos/nlu-benchmark"),
+    ]
+]
 _HEADS = ("projection", "classifier")
 
 
 def start_from_adapter(network: Network) -> None:
-    """Change a new network's weights in place, unless its encoder is not the adapter's.
+    """Change a new network's weights in place, if there is an adapter for its encoder.
     A head of another kind or size stays as it is."""
-    with safe_open(PATH, "pt") as file:
-        if file.metadata()["encoder"] != encoder_fingerprint(network):
-            return
-        saved = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    assert isinstance(network.encoder, Pretrained)
-    network.encoder.origin = Origin(DEFAULT_ENCODER, has_adapter=True)  # as its weights show
+    fingerprint = encoder_fingerprint(network)
+    for path in sorted(FOLDER.glob("*.safetensors")):
+        with safe_open(path, "pt") as file:
+            if file.metadata()["encoder"] == fingerprint:
+                assert isinstance(network.encoder, Pretrained)
+                network.encoder.origin = Origin(file.metadata()["name"], has_adapter=True)
+                _add(network, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+
+
+def _add(network: Network, saved: dict[str, Tensor]) -> None:
     for name in [name.removesuffix("/scale") for name in saved if name.endswith("/scale")]:
         saved[name] = saved[name] * saved.pop(f"{name}/scale")
     for name in [name.removesuffix("/left") for name in saved if name.endswith("/left")]:
@@ -45,6 +64,14 @@ def start_from_adapter(network: Network) -> None:
             for name in theirs:
                 base = weights[name] if name.startswith(ENCODER_PREFIX) else 0
                 weights[name].copy_(base + saved[name].to(weights[name]))
+
+
+def credit_adapter(nlp: Language, network: Network) -> None:
+    """Add its corpora to the pipeline's sources, which `spacy package` puts in a wheel."""
+    origin = getattr(network.encoder, "origin", None)
+    if origin is not None and origin.has_adapter:
+        listed = nlp.meta.get("sources") or []
+        nlp.meta["sources"] = listed + [dict(x) for x in SOURCES if x not in listed]
 
 
 def shared_weights(network: Network) -> dict[str, Tensor]:
