@@ -4,13 +4,15 @@ from pathlib import Path
 from spacy_shact.models.base.device import cpu_has_bf16
 
 from ..meters import keep, seconds
-from . import exported, timings, training
+from . import exported, host, timings, training
 from .subject import Subject
 
 PARTS = {
     "pipe": timings.pipe,
     "one-sentence": timings.one_sentence,
     "peers": timings.peers,
+    "replay": host.replay,
+    "update": host.update,
     "long-doc": timings.long_doc,
     "export-size": exported.size,
     "export-first-answer": exported.first_answer,

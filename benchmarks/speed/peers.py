@@ -14,8 +14,9 @@ from ..texts import Sentence
 from .race import Contender, time_pipe
 
 
-def spancat(labels: list[str], longest: int) -> Contender:
+def spancat(labels: list[str], longest: int, encoder: str = DEFAULT_ENCODER) -> Contender:
     settings = {
+        "components.transformer.model.name": encoder,
         "components.spancat.suggester.max_size": longest,
         "components.spancat.threshold": 1.0,
     }

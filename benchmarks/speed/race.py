@@ -21,14 +21,16 @@ def time_pipe(nlp: Language, sentences: list[Sentence]) -> float:
     return seconds(deque, nlp.pipe(docs), 0)
 
 
-def race(contenders: dict[str, Contender], sentences: list[Sentence]) -> dict[str, Any]:
-    """The first contender is the one that the others' times are divided by."""
+def race(
+    contenders: dict[str, Contender], sentences: list[Sentence], size: int = ROUND
+) -> dict[str, Any]:
+    """The first contender is the one that the others' times are divided by. size: of a turn."""
     spent, words = dict.fromkeys(contenders, 0.0), dict.fromkeys(contenders, 0)
     for contender in contenders.values():
         contender(sentences[:2])
-    for start in range(0, len(sentences), ROUND):
+    for start in range(0, len(sentences), size):
         for name, contender in contenders.items():
-            part = sentences[start : start + ROUND]
+            part = sentences[start : start + size]
             spent[name] += contender(part)
             words[name] += sum(map(len, part))
     speeds = {name: words[name] / spent[name] for name in contenders}

@@ -36,13 +36,37 @@ def test_trees_equal_the_cpus_ties_included(tree, shape):
         assert torch.equal(getattr(gpu, name).cpu()[is_real], expected[is_real])
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-3), ("fp16", 0.02)])
+@pytest.mark.parametrize(
+    ("precision", "tolerance"), [("fp32", 1e-3), ("fp16", 0.02), ("auto", 0.02)]
+)
 def test_spans_equal_the_cpus(any_folder, precision, tolerance):
     expected = scored(spacy.load(any_folder)(TEXT))
     spacy.require_gpu()
     nlp = spacy.load(any_folder, config={"components.shact_spans.precision": precision})
     assert nlp.get_pipe("shact_spans").model.device.type == "cuda"
     assert scored(nlp(TEXT)) == pytest.approx(expected, abs=tolerance)
+
+
+def test_a_stream_without_padding_equals_single_docs_on_the_cpu(any_folder):
+    texts = [TEXT, "", "Ada left Leeds .", "it rained ."] * 5
+    expected = [scored(doc) for doc in spacy.load(any_folder).pipe(texts)]
+    spacy.require_gpu()
+    found = [scored(doc) for doc in spacy.load(any_folder).pipe(texts, batch_size=3)]
+    assert found == [pytest.approx(scores, abs=0.02) for scores in expected]
+
+
+def test_a_pass_is_halved_until_it_fits(saved):
+    spacy.require_gpu()
+    nlp, texts = spacy.load(saved()), [TEXT] * 8000
+    expected = scored(nlp(TEXT))
+    torch.cuda.empty_cache()
+    total = torch.cuda.get_device_properties(0).total_memory
+    torch.cuda.set_per_process_memory_fraction((torch.cuda.memory_reserved() + (32 << 20)) / total)
+    try:
+        *_, last = nlp.pipe(texts, batch_size=len(texts))
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert scored(last) == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

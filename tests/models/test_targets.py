@@ -25,7 +25,7 @@ def test_a_near_miss_is_one_word_off_and_in_the_same_segment(lengths, data):
         numpy.ones(len(gold)),
         numpy.ones((len(lengths), 2), dtype=bool),
         numpy.zeros(edges[-1], dtype=bool),
-        *[None] * 3,
+        *[None] * 4,
     )
     expected = [
         [

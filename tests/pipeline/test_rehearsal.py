@@ -3,7 +3,7 @@ from collections import Counter
 import numpy
 from spacy.util import fix_random_seed
 
-from spacy_shact.batching.preprocess import open_docs
+from spacy_shact.batching.preprocess import open_docs, read_words
 from spacy_shact.pipeline.rehearsal import Rehearsal, scramble
 from spacy_shact.spans.gold import gold_of
 
@@ -47,7 +47,9 @@ def test_only_a_model_that_has_moved_is_pulled_back(any_nlp):
     pipe, examples = any_nlp.get_pipe("shact_spans"), examples_of(any_nlp, ["it rained a lot ."])
     rehearsal = Rehearsal(pipe.model, pipe.schema, [], is_flat=False)
     golds = [gold_of(example.reference, "shact", "spans") for example in examples]
-    with open_docs([example.predicted for example in examples], pipe.model, golds) as prepared:
+    doc = examples[0].predicted
+    with open_docs([doc], [read_words(doc, pipe.model)], pipe.model) as prepared:
+        prepared[0].gold = golds[0].in_words(prepared[0].words)
         parameters, n_strings = dict(pipe.model.network.named_parameters()), len(pipe.vocab.strings)
         rehearsal.rehearse(pipe.model, prepared, pipe.vocab)
         assert max(p.grad.abs().max() for p in parameters.values() if p.grad is not None) < 1e-5

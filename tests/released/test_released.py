@@ -10,7 +10,7 @@ from spacy.vocab import Vocab
 
 from spacy_shact import mentions, relations, render
 from spacy_shact.pipeline.annotate import annotate
-from spacy_shact.pipeline.predict import Prediction
+from spacy_shact.pipeline.decode import Prediction
 from spacy_shact.spans.provenance import is_predicted
 from spacy_shact.text.words import Words
 
@@ -105,6 +105,6 @@ def test_a_pipeline_of_format_1_gives_its_released_doc_and_trains_on(file, tmp_p
 def test_released_results_are_no_gold_and_a_new_run_replaces_them(released):
     doc = saved_docs(released)[0]
     assert is_predicted(doc, "shact")
-    nothing = Prediction(Words.of(doc), None, None, None)
+    nothing = Prediction(Words.of(doc), None, None, None, None, {})
     annotate(doc, "shact", "any", nothing, overwrite=True, set_ents=False)
     assert not mentions(doc) and not relations(doc)

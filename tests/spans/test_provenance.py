@@ -8,7 +8,7 @@ from spacy.training import Example
 
 from spacy_shact import mentions, read, relations, tidy
 from spacy_shact.pipeline.annotate import annotate
-from spacy_shact.pipeline.predict import Prediction
+from spacy_shact.pipeline.decode import Prediction
 from spacy_shact.spans.details import RelationKey
 from spacy_shact.spans.discontinuous import MentionKey
 from spacy_shact.spans.gold import gold_of
@@ -24,13 +24,13 @@ RICH = {
     "kb_scores": {LEEDS: 0.75},
     "attributes": {ADA: {"famous": True}},
     "relations": {RelationKey(ADA, LEEDS, "left"): 0.8},
-    "paths": [],
+    "paths": {},
 }
 PLAIN = {"accepted": {LEEDS: 0.8, STOP: 0.5}}
 
 
 def run(doc, name, results, overwrite=True):
-    found = Prediction(Words.of(doc), None, None, None, **results)
+    found = Prediction(Words.of(doc), None, None, None, None, **results)
     annotate(doc, "shact", name, found, overwrite=overwrite, set_ents=True)
     return doc
 

@@ -39,6 +39,8 @@ def test_different_names_do_not(one, other):
         ("with type 2 diabetes [T2D] only", {"T2D": "type 2 diabetes"}),
         ("Wilms tumor (WT) and wild type (WT)", {"WT": "Wilms tumor"}),
         ("She has MLF (marsh lung fever).", {"MLF": "marsh lung fever"}),
+        ("chez Électricité de France (EDF)", {"EDF": "Électricité de France"}),
+        ("der Ärzteverband (AeV) und", {"AeV": "Ärzteverband"}),
         ("Ada (a dear aunt), MLF (see marsh lung fever), BRCA1 (n = 3)", {}),
         ("It rained (UK) all day (again), in Leeds (2020). (AB)", {}),
     ],

@@ -6,12 +6,13 @@ import torch
 from spacy.tokens import Doc, Span
 
 from spacy_shact import Mention, Relation, evaluate
+from spacy_shact.batching.arrays import Candidates, SearchPaths
 from spacy_shact.batching.schema import Schema
 from spacy_shact.pipeline.annotate import write_candidates, write_results
 from spacy_shact.pipeline.decode import Decoder
-from spacy_shact.pipeline.predict import Prediction
 from spacy_shact.spans.discontinuous import MentionKey, pairs
 from spacy_shact.spans.mentions import write_mentions
+from spacy_shact.text.plain_text import PlainText
 from spacy_shact.text.words import Words
 from spacy_shact.tree.clustering import gap_tree, list_nodes
 
@@ -30,22 +31,26 @@ def drawn(words, gaps, scores, has_tree=True, paths=None, is_flat=False):
     nodes = dict(zip(map(tuple, spans.tolist()), distances.tolist(), strict=True))
     kept = {span[:2] for span in scores}
     order = sorted(nodes if has_tree else kept, key=lambda span: (span[0], -span[1]))
-    by_key = {key(span): scores[span] for span in sorted(scores, key=lambda s: (s[0], -s[1]))}
-    for cuts in sorted(paths or {}):
-        by_key |= {MentionKey(cuts, label): score for label, score in paths[cuts].items()}
-    labels = tuple(sorted({mention.label for mention in by_key}))
-    decoder = Decoder(Schema(labels), dict.fromkeys(labels, 0.5), is_flat)
-    found = Prediction(
-        Words.of(doc),
-        spans=numpy.array(order),
-        pruned=numpy.array([span not in kept for span in order]),
-        distances=numpy.array([nodes[span] for span in order]) if has_tree else None,
-        paths=None if paths is None else sorted(paths),
-        scores=by_key,
-        accepted=decoder.accept(by_key),
+    paths = None if paths is None else dict(sorted(paths.items()))
+    labels = sorted({span[2] for span in scores}.union(*(paths or {}).values()))
+    table = [[scores.get((*span, label), 0) for label in labels] for span in order]
+    candidates = Candidates(
+        numpy.array(order).reshape(-1, 2),
+        numpy.array(table, float).reshape(len(order), len(labels)),
+        numpy.array([span not in kept for span in order], bool),
+        numpy.array([nodes[span] for span in order]) if has_tree else None,
     )
+    if paths is not None:
+        cuts = [[*own, *[-1] * (16 - len(own))] for own in paths]
+        table = [[own.get(label, 0) for label in labels] for own in paths.values()]
+        candidates.paths = SearchPaths(
+            numpy.array(cuts, int).reshape(-1, 16),
+            numpy.array(table, float).reshape(len(paths), len(labels)),
+        )
+    decoder = Decoder(Schema(tuple(labels)), dict.fromkeys(labels, 0.5), is_flat)
+    found = decoder.decode(PlainText(Words.of(doc)), candidates)
     write_results(doc, "shact", found)
-    write_candidates(doc, "shact", found, decoder.thresholds)
+    write_candidates(doc, "shact", found, decoder.thresholds, 0.05)
     return doc
 
 

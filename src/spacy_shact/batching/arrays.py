@@ -38,6 +38,7 @@ class TargetArrays:
     scores: ndarray  # (n_gold,): 1 for gold, or a teacher's score
     annotated: ndarray  # (n_segments, n_labels): False where a label was not looked for
     unknown: ndarray  # (n_words,): True for a word that has no annotation
+    is_noisy: ndarray  # (n_segments,): see `Annotation.is_noisy`
     # Of discontinuous mentions. The cuts are (n_discontinuous, 2 * MAX_FRAGMENTS), padded with -1.
     discontinuous_cuts: ndarray
     discontinuous_labels: ndarray

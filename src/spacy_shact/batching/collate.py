@@ -1,6 +1,6 @@
 """Windows as the arrays that a model takes."""
 
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 import numpy
 from spacy.vocab import Vocab
@@ -25,27 +25,27 @@ def segment_lengths(windows: list[Window]) -> numpy.ndarray:
 
 def make_batch(windows: list[Window], traits: Traits, vocab: Vocab) -> BatchArrays:
     prefix, suffix = (numpy.array(ids, dtype=numpy.int64) for ids in (traits.prefix, traits.suffix))
-    ids, cases, firsts, ends, window_lengths = [], [], [], [], []
-    words: list[str] = []
-    n_pieces = 0
-    for window in windows:
-        pieces, part = window.doc.pieces, slice(window.first_piece, window.end_piece)
-        ids += [prefix, pieces.ids[part], suffix]
-        cases += [0 * prefix, pieces.cases[part], 0 * suffix]
-        offsets = pieces.offsets[window.boundaries[0] : window.boundaries[-1] + 1]
-        offsets = offsets + (n_pieces + len(prefix) - window.first_piece)
-        firsts.append(offsets[:-1])
-        ends.append(offsets[1:])
-        window_lengths.append(len(prefix) + window.n_pieces + len(suffix))
-        n_pieces += window_lengths[-1]
-        words += window.doc.words.texts[window.words]
+    prefix_cases, suffix_cases = 0 * prefix, 0 * suffix
+    ids, cases, firsts, ends, texts = [], [], [], [], []
+    for doc, boundaries, first_piece, end_piece in windows:
+        pieces, start, end = doc.pieces, boundaries[0], boundaries[-1]
+        ids += [prefix, pieces.ids[first_piece:end_piece], suffix]
+        cases += [prefix_cases, pieces.cases[first_piece:end_piece], suffix_cases]
+        firsts.append(pieces.offsets[start:end])
+        ends.append(pieces.offsets[start + 1 : end + 1])
+        texts.append(doc.words.texts[start:end])
+    lengths = numpy.array([window.n_pieces for window in windows]) + len(prefix) + len(suffix)
+    # What turns the piece numbers of each word's Doc into the batch's.
+    shifts = lengths.cumsum() - lengths + len(prefix) - [window.first_piece for window in windows]
+    shifts = shifts.repeat(list(map(len, texts)))
+    words = list(chain.from_iterable(texts))
     return BatchArrays(
         piece_ids=numpy.concatenate(ids),
         piece_cases=numpy.concatenate(cases),
-        window_lengths=numpy.array(window_lengths, dtype=numpy.int64),
+        window_lengths=lengths,
         segment_lengths=segment_lengths(windows),
-        first_pieces=numpy.concatenate(firsts),
-        last_pieces=numpy.concatenate(ends) - 1,
+        first_pieces=numpy.concatenate(firsts) + shifts,
+        last_pieces=numpy.concatenate(ends) + shifts - 1,
         words=words,
         word_vectors=_static_vectors(words, vocab, traits.vector_width),
     )

@@ -1,8 +1,9 @@
 """Docs as the model reads them: words, with broken ones mended, and their pieces."""
 
+import re
 import warnings
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
@@ -21,6 +22,7 @@ from .wordpieces import Pieces
 _UNCUT = regex.compile(
     r"(?:[\p{Han}\p{Hiragana}][\p{Katakana}ー]{0,20}+){6}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{18}"
 )
+_EASTERN = re.compile("[\u0e00-\u1fff\u2e80-\U0003ffff]")  # a quick test for those scripts
 _SEGMENTED = ("ja", "th", "zh")  # languages whose tokenizers cut those scripts
 _MANY_LETTERS = 80
 # In the user data of a Doc that was cut from a longer one: the text before it, and that after.
@@ -36,15 +38,9 @@ class PreparedDoc:
 
 @contextmanager
 def open_docs(
-    docs: list[Doc],
-    model: Predictor,
-    golds: Sequence[Annotation | None] = (),
-    *,
-    cross_paragraphs: bool = False,
-    is_train: bool = False,
+    docs: list[Doc], words: list[Words], model: Predictor, *, is_train: bool = False
 ) -> Iterator[list[PreparedDoc]]:
-    """The model can run on the Docs until the block ends. golds: one for each Doc, or none."""
-    words = [read_words(doc, model, cross_paragraphs=cross_paragraphs) for doc in docs]
+    """The model can run on the Docs until the block ends. words: from `read_words`."""
     with model.read(docs, [w.texts for w in words], [w.tokens for w in words], is_train) as pieces:
         prepared = list(map(PreparedDoc, words, pieces))
         if is_train and (context := model.traits().context):
@@ -52,8 +48,6 @@ def open_docs(
                 before, after = map(str.split, doc.user_data.get(NEIGHBOURS, ("", "")))
                 sides = model.split(before[-context:]), model.split(after[:context])
                 ready.pieces = ready.pieces.between(*sides)
-        for ready, gold in zip(prepared, golds, strict=False):
-            ready.gold = gold and gold.in_words(ready.words)
         yield prepared
 
 
@@ -61,8 +55,8 @@ def read_words(doc: Doc, model: Predictor, *, cross_paragraphs: bool = False) ->
     if (words := SENTENCIZER_WORDS.take(doc)) is None:
         words = Words.of(doc)
     words = join_broken_words(words, lambda word: len(model.split([word]).ids))
-    if not cross_paragraphs:
-        words.starts_sentence[words.paragraph_starts()] = True
+    if not cross_paragraphs and (paragraphs := words.paragraph_starts()):
+        words.starts_sentence[paragraphs] = True
     _warn_of_uncut_text(words, doc.lang_)
     return words
 
@@ -81,6 +75,9 @@ def first_across_paragraphs(spans: Iterable[Span]) -> Span | None:
 
 def _warn_of_uncut_text(words: Words, lang: str) -> None:
     """The messages quote no text, so that Python shows each once and not for every Doc."""
+    is_short = (words.chars[:, 1] - words.chars[:, 0]).max(initial=0) < _MANY_LETTERS
+    if is_short and (words.text.isascii() or not _EASTERN.search(words.text)):
+        return
     long_words = [word for word in words.texts if len(word) > 5]
     if lang not in _SEGMENTED and any(not w.isascii() and _UNCUT.search(w) for w in long_words):
         warnings.warn(

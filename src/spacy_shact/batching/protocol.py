@@ -14,12 +14,16 @@ from .arrays import BatchArrays, Candidates, MentionArrays
 from .schema import Schema
 from .wordpieces import Pieces
 
-Precision = Literal["fp32", "bf16", "int8", "fp16"]
+Precision = Literal["auto", "fp32", "bf16", "int8", "fp16"]
 PRECISIONS = list(get_args(Precision))
 
 
 class DamagedWeights(ShactError):
     """A saved model is not as it was written."""
+
+
+class PassHalved(Exception):
+    """The device ran out of memory. Start again, with the model's new `Traits.pass_pieces`."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Traits:
     n_known_labels: int  # the others were added later, and score zero until training goes on
     is_trained: bool
     grows_heads: bool = False  # whether it can learn discontinuous mentions and details at all
+    runs_ahead: bool = False  # whether `find` sets a device to work, and returns at once
 
 
 class Predictor(Protocol):
@@ -71,6 +76,9 @@ class SpanFinder(Predictor, Protocol):
 
     def build(self, labels: Sequence[str], vector_width: int) -> None:
         """Load the encoder, and give everything else new weights."""
+
+    def credit(self, nlp: Language) -> None:
+        """Name the data that its first weights owe credit to, in the pipeline's meta."""
 
     def grow(self, schema: Schema, *, discontinuous: bool = False) -> None:
         """Make room for what the schema has gained, and for discontinuous mentions if asked.

@@ -46,15 +46,15 @@ def training_segments(doc: PreparedDoc, capacity: int) -> numpy.ndarray:
 def _cut(
     starts: numpy.ndarray, words: Words, offsets: numpy.ndarray, capacity: int, probe: Probe
 ) -> numpy.ndarray:
-    boundaries = [*numpy.flatnonzero(starts).tolist(), len(words)]
+    boundaries = numpy.concatenate([starts.nonzero()[0], [len(words)]])
+    if offsets[-1] - offsets[0] <= capacity:
+        return boundaries
     cuts = []
-    for start, end in pairwise(boundaries):
-        if offsets[end] - offsets[start] > capacity:
-            texts, pieces = words.texts[start:end], offsets[start : end + 1]
-            cuts += [
-                start + cut for cut in _cut_stretch(texts, pieces, capacity, *probe(start, end))
-            ]
-    return numpy.array(sorted(boundaries + cuts))
+    for segment in numpy.flatnonzero(numpy.diff(offsets[boundaries]) > capacity).tolist():
+        start, end = boundaries[segment : segment + 2].tolist()
+        texts, pieces = words.texts[start:end], offsets[start : end + 1]
+        cuts += [start + cut for cut in _cut_stretch(texts, pieces, capacity, *probe(start, end))]
+    return numpy.union1d(boundaries, cuts) if cuts else boundaries
 
 
 def _cut_stretch(

@@ -19,7 +19,7 @@ from .windows import Window
 
 def make_targets(windows: list[Window], schema: Schema, traits: Traits) -> TargetArrays:
     """Gold that is out of reach is left out; `initialize` has counted it."""
-    spans, scores, paths, annotated, known, unknown = [], [], [], [], [], []
+    spans, scores, paths, annotated, known, unknown, is_noisy = [], [], [], [], [], [], []
     described: list[GoldMention] = []
     for window, shift in zip(windows, word_shifts(windows), strict=True):
         gold = window.doc.gold
@@ -28,6 +28,7 @@ def make_targets(windows: list[Window], schema: Schema, traits: Traits) -> Targe
         for first, last in pairwise(window.boundaries):
             annotated.append([gold.looked_for(label) for label in schema.labels])
             known.append(gold.knows_discontinuous)
+            is_noisy.append(gold.is_noisy)
             described += [GoldMention(key, shift, gold) for key in gold.within(first, last)]
             for mention, score in gold.targets_within(first, last).items():
                 if mention.label not in schema.label_ids:
@@ -46,6 +47,7 @@ def make_targets(windows: list[Window], schema: Schema, traits: Traits) -> Targe
         scores=numpy.array(scores, dtype=numpy.float32),
         annotated=numpy.array(annotated),
         unknown=numpy.concatenate(unknown),
+        is_noisy=numpy.array(is_noisy),
         discontinuous_cuts=path_table[:, 1:],
         discontinuous_labels=path_table[:, 0],
         knows_discontinuous=numpy.array(known),

@@ -1,8 +1,7 @@
 """Windows, which the encoder sees, and their grouping into batches."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy
 
@@ -14,8 +13,7 @@ from .protocol import Traits
 _PACKED_PIECES = 128
 
 
-@dataclass
-class Window:
+class Window(NamedTuple):
     doc: PreparedDoc
     boundaries: list[int]  # of its segments, in words
     first_piece: int  # context included
@@ -26,6 +24,10 @@ class Window:
         return self.end_piece - self.first_piece
 
     @property
+    def n_words(self) -> int:
+        return self.boundaries[-1] - self.boundaries[0]
+
+    @property
     def words(self) -> slice:
         return slice(self.boundaries[0], self.boundaries[-1])
 
@@ -34,32 +36,30 @@ def make_windows(
     doc: PreparedDoc, boundaries: numpy.ndarray, capacity: int, context: int
 ) -> list[Window]:
     """Put each segment of one Doc in exactly one window."""
-    offsets = doc.pieces.offsets
-    room = capacity - 2 * context
-    # Without context, each segment has a window to itself.
-    most_packed = min(max(_PACKED_PIECES, 2 * context), room) if context else 0
-    groups: list[list[int]] = []
-    for start, end in pairwise(boundaries.tolist()):
-        if groups and offsets[end] - offsets[groups[-1][0]] <= most_packed:
-            groups[-1].append(end)
-        else:
-            groups.append([start, end])
+    edges, offsets = boundaries.tolist(), doc.pieces.offsets[boundaries].tolist()
+    if not context:  # each segment has a window to itself
+        return [Window(doc, edges[i : i + 2], *pair) for i, pair in enumerate(pairwise(offsets))]
+    most_packed = min(max(_PACKED_PIECES, 2 * context), capacity - 2 * context)
+    firsts: list[int] = []  # each window's first segment
+    for segment, end in enumerate(offsets[1:]):
+        if not firsts or end - offsets[firsts[-1]] > most_packed:
+            firsts.append(segment)
     windows = []
-    for group in groups:
-        first, end = int(offsets[group[0]]), int(offsets[group[-1]])
-        margin = min(context, (capacity - (end - first)) // 2)
-        windows.append(
-            Window(doc, group, max(first - margin, 0), min(end + margin, len(doc.pieces.ids)))
-        )
+    for first, last in pairwise([*firsts, len(edges) - 1]):
+        start, end = offsets[first], offsets[last]
+        margin = min(context, (capacity - (end - start)) // 2)
+        pieces = max(start - margin, 0), min(end + margin, len(doc.pieces.ids))
+        windows.append(Window(doc, edges[first : last + 1], *pieces))
     return windows
 
 
-def group_windows(windows: list[Window], traits: Traits) -> Iterator[list[Window]]:
-    """Group windows of like length, longest first, within the budget of one pass."""
-    ordered = sorted(windows, key=lambda window: -window.n_pieces)
-    done = 0
+def group_windows(windows: list[Window], traits: Traits) -> list[list[int]]:
+    """RETURNS the windows of each pass, by their numbers: those of like length, longest first."""
+    lengths = [window.n_pieces for window in windows]
+    ordered = sorted(range(len(windows)), key=lengths.__getitem__, reverse=True)
+    groups, done = [], 0
     while done < len(ordered):
-        padded_length = ordered[done].n_pieces + 2  # with the special pieces at its ends
-        size = max(1, traits.pass_pieces // padded_length)
-        yield ordered[done : done + size]
-        done += size
+        padded_length = lengths[ordered[done]] + 2  # with the special pieces at its ends
+        groups.append(ordered[done : done + max(1, traits.pass_pieces // padded_length)])
+        done += len(groups[-1])
+    return groups

@@ -1,9 +1,8 @@
 """Words to the encoder's pieces."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
 from typing import Any
 
 import numpy
@@ -12,6 +11,7 @@ N_CASES = 4
 _LOWER, _TITLE, _UPPER, _MIXED = range(N_CASES)  # a script without case counts as lower
 _MAX_WORD_PIECES = 24
 _MAX_WORD_CHARS = 96
+_KNOWN_WORDS = 2**16
 # Corpora and tokenizers disagree on whether these split a word. Splitting always
 # gives "IL-2" and "IL - 2" the same pieces, so a model trained on one reads the other.
 _JOINERS = re.compile(r"([-/()\[\]])")
@@ -37,6 +37,21 @@ class Pieces:
         )
 
 
+class _Known(dict[str, bytes]):
+    """A cache whose hits run no Python. When it is full, it starts afresh."""
+
+    def __init__(self, encode: Callable[[str], bytes]) -> None:
+        self._encode = encode
+
+    def __missing__(self, word: str) -> bytes:
+        if len(self) >= _KNOWN_WORDS:
+            self.clear()
+        codes = self._encode(_keep_ends(word, _MAX_WORD_CHARS))
+        if len(word) <= _MAX_WORD_CHARS:
+            self[word] = codes
+        return codes
+
+
 class Splitter:
     """Gives every word at least one piece, and at most `_MAX_WORD_PIECES`."""
 
@@ -49,7 +64,7 @@ class Splitter:
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text
         self._unknown_id = unknown_id
-        self._split_word = lru_cache(maxsize=2**15)(self._encode)
+        self._known = _Known(self._encode)
 
         example = self._tokenizer.encode("a")
         in_text = [i for i, part in enumerate(example.sequence_ids) if part is not None]
@@ -65,14 +80,16 @@ class Splitter:
         return Splitter, self._arguments
 
     def __call__(self, words: list[str]) -> Pieces:
-        split = [self._split_word(_keep_ends(word, _MAX_WORD_CHARS)) for word in words]
-        offsets = numpy.cumsum([0, *map(len, split)])
-        codes = numpy.fromiter(chain.from_iterable(split), numpy.int64, offsets[-1])
-        ids = codes // N_CASES
-        return Pieces(ids, codes % N_CASES, offsets, int((ids == self._unknown_id).sum()))
+        split = list(map(self._known.__getitem__, words))
+        codes = numpy.frombuffer(b"".join(split), numpy.int64)
+        offsets = numpy.zeros(len(words) + 1, numpy.int64)
+        numpy.fromiter(map(len, split), numpy.int64, len(words)).cumsum(out=offsets[1:])
+        ids, cases = numpy.divmod(codes, N_CASES)
+        n_unknown = int(numpy.count_nonzero(ids == self._unknown_id))
+        return Pieces(ids, cases, offsets // codes.itemsize, n_unknown)
 
-    def _encode(self, word: str) -> tuple[int, ...]:
-        """RETURNS one number per piece: its id times `N_CASES`, plus its case."""
+    def _encode(self, word: str) -> bytes:
+        """RETURNS one int64 per piece: its id times `N_CASES`, plus its case."""
         # The space makes byte-level encoders see the start of a word.
         text = " " + " ".join(_JOINERS.sub(r" \1 ", word).split())
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
@@ -80,7 +97,8 @@ class Splitter:
             piece_id * N_CASES + _case(text[start:end])
             for piece_id, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
         )
-        return _keep_ends(codes, self._word_limit) or (self._unknown_id * N_CASES,)
+        kept = _keep_ends(codes, self._word_limit) or (self._unknown_id * N_CASES,)
+        return numpy.array(kept, numpy.int64).tobytes()
 
 
 def _keep_ends(items: Any, limit: int) -> Any:

@@ -87,7 +87,7 @@ class ExportedModel(Model):
         return nullcontext(list(map(self.split, words)))
 
     def find(self, batches: Iterable[BatchArrays], precision: str) -> Iterator[Candidates]:
-        if precision != (own := self._settings["precision"]):
+        if precision not in ("auto", own := self._settings["precision"]):
             raise ShactError(
                 f"This pipeline was exported in {own}, and cannot run in {precision}. Leave its "
                 "precision as it is, or export it again with --precision fp32 or int8."

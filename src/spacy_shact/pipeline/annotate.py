@@ -1,28 +1,30 @@
 """Writing a prediction to its Doc."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy
-from spacy.attrs import ENT_IOB, IDX, LENGTH
+from spacy.attrs import ENT_IOB
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..spans.candidates import FORMAT_VERSION
-from ..spans.discontinuous import Cuts, MentionKey, pairs
-from ..spans.keys import ENTS, candidates_key
-from ..spans.mentions import Mention, Relation, mention_key, write_mentions
+from ..spans.deferred_group import DeferredGroup
+from ..spans.details import RelationKey, write_details
+from ..spans.discontinuous import MentionKey, pairs
+from ..spans.groups import fragments_id
+from ..spans.keys import ENTS, candidates_key, fragments_key
 from ..spans.provenance import (
     OTHERS,
     Claim,
     is_predicted,
     mark_entities_as_predicted,
     read_provenance,
-    write_claims,
+    write_sole_claims,
 )
 from ..spans.results import copy_ids_to_entities, span_key
-from .decode import without_overlaps
+from .decode import Prediction, Verdicts, without_overlaps
 from .earlier_spans import put_back, read_earlier
-from .predict import Prediction
 
 
 def annotate(
@@ -30,53 +32,62 @@ def annotate(
 ) -> None:
     """Write the results of the component `name`, beside what others have written."""
     earlier = read_earlier(doc, spans_key, name, overwrite=overwrite)
-    were_predicted = is_predicted(doc, ENTS)
+    has_tags = doc.has_annotation(ENT_IOB)
+    were_predicted = has_tags and is_predicted(doc, ENTS)
     if set_ents and earlier is not None:
         _remove_entities(doc, earlier.replaced)
     # Entities that the Doc has already may be gold, and stay so if the model adds none.
-    n_given = 0 if were_predicted else len(doc.ents)
-    write_results(doc, spans_key, found, name)
-    if set_ents:
-        add_entities(doc, doc.spans[spans_key])
+    n_given = len(doc.ents) if has_tags and not were_predicted else 0
+    spans = write_results(doc, spans_key, found, name)
+    entities = add_entities(doc, spans, doc.spans[spans_key].attrs["scores"]) if set_ents else []
     if earlier is not None:
         put_back(doc, spans_key, earlier)
         if set_ents:
             copy_ids_to_entities(doc, spans_key)
-    if len(doc.ents) > n_given or (set_ents and not n_given):
-        mark_entities_as_predicted(doc, spans_key)
+    if has_tags or earlier is not None:
+        entities = list(doc.ents)
+    if len(entities) > n_given or (set_ents and not n_given):
+        mark_entities_as_predicted(doc, spans_key, entities)
 
 
-def write_results(doc: Doc, spans_key: str, found: Prediction, name: str = "shact_spans") -> None:
-    starts, ends = found.words.tokens, found.words.ends
-    mentions = {
-        key: Mention(
-            key.label,
-            score,
-            [Span(doc, starts[start], ends[end - 1]) for start, end in pairs(key.cuts)],
-            kb_id=found.kb_ids.get(key),
-            attributes=(found.attributes or {}).get(key, {}),
-            kb_score=found.kb_scores.get(key),
-        )
-        for key, score in found.accepted.items()
+def write_results(
+    doc: Doc, spans_key: str, found: Prediction, name: str = "shact_spans"
+) -> list[Span]:
+    """Replace the Doc's groups. RETURNS the continuous spans."""
+    starts, ends, add = found.words.tokens.item, found.words.ends.item, doc.vocab.strings.add
+    spans, scores, fragments, fragment_scores = [], [], [], []
+    in_chars: dict[MentionKey, MentionKey] = {}
+    claims = {}
+    for key, score in found.accepted.items():
+        (cuts, label), kb_id = key, found.kb_ids.get(key, "")
+        if len(cuts) == 2:
+            span = Span(doc, starts(cuts[0]), ends(cuts[1] - 1), label, kb_id=kb_id or 0)
+            in_chars[key] = MentionKey((span.start_char, span.end_char), label)
+            spans.append(span)
+            scores.append(score)
+        else:
+            parts = [Span(doc, starts(a), ends(b - 1), label, kb_id=kb_id) for a, b in pairs(cuts)]
+            chars = tuple(cut for part in parts for cut in (part.start_char, part.end_char))
+            in_chars[key] = MentionKey(chars, label)
+            for part in parts:
+                part.id = add(fragments_id(in_chars[key]))
+            fragments += parts
+            fragment_scores += [score] * len(parts)
+        claims[in_chars[key]] = Claim(score, kb_id, found.kb_scores.get(key))
+
+    doc.spans[spans_key] = SpanGroup(doc, name=spans_key, attrs={"scores": scores}, spans=spans)
+    doc.spans.data.pop(group := fragments_key(spans_key), None)
+    if found.paths is not None or fragments:
+        attrs = {"scores": fragment_scores}
+        doc.spans[group] = SpanGroup(doc, name=group, attrs=attrs, spans=fragments)
+    attributes = found.attributes and {in_chars[key]: x for key, x in found.attributes.items()}
+    relations = found.relations and {
+        RelationKey(in_chars[head], in_chars[tail], label): score
+        for (head, tail, label), score in found.relations.items()
     }
-    links = [
-        Relation(mentions[head], mentions[tail], label, score)
-        for (head, tail, label), score in (found.relations or {}).items()
-    ]
-    write_mentions(
-        doc,
-        spans_key,
-        list(mentions.values()),
-        None if found.relations is None else links,
-        has_fragments=found.paths is not None,
-        has_attributes=found.attributes is not None,
-        attrs={"scores": []},
-    )
-    claims = {
-        mention_key(mention): Claim(mention.score, mention.kb_id or "", mention.kb_score)
-        for mention in mentions.values()
-    }
-    write_claims(doc, spans_key, {name: claims})
+    write_details(doc, spans_key, attributes, relations)
+    write_sole_claims(doc, spans_key, name, claims, attributes, relations)
+    return spans
 
 
 def _remove_entities(doc: Doc, mentions: set[MentionKey]) -> None:
@@ -85,13 +96,15 @@ def _remove_entities(doc: Doc, mentions: set[MentionKey]) -> None:
         doc.set_ents([], outside=stale, default="unmodified")
 
 
-def add_entities(doc: Doc, group: SpanGroup) -> None:
-    """Add a non-overlapping subset to `doc.ents`, beside the entities that are there."""
-    taken = set(numpy.flatnonzero(doc.to_array(ENT_IOB) % 2 == 1).tolist())  # I is 1, B is 3
+def add_entities(doc: Doc, spans: list[Span], scores: list[float]) -> list[Span]:
+    """Add a non-overlapping subset to `doc.ents`, beside those that are there. RETURNS it."""
+    taken = set((doc.to_array(ENT_IOB) % 2).nonzero()[0].tolist())  # I is 1, B is 3
     default = "unmodified" if taken else "outside"
-    spans = {MentionKey((span.start, span.end), span.label_): span for span in group}
-    scores = dict(zip(spans, group.attrs["scores"], strict=True))
-    doc.set_ents([spans[key] for key in without_overlaps(scores, taken)], default=default)
+    by_key = {MentionKey((span.start, span.end), span.label_): span for span in spans}
+    chosen = without_overlaps(dict(zip(by_key, scores, strict=True)), taken)
+    entities = [by_key[key] for key in sorted(chosen)]
+    doc.set_ents(entities, default=default)
+    return entities
 
 
 def drop_stale_candidates(doc: Doc, spans_key: str, name: str) -> None:
@@ -101,38 +114,53 @@ def drop_stale_candidates(doc: Doc, spans_key: str, name: str) -> None:
 
 
 def write_candidates(
-    doc: Doc, spans_key: str, found: Prediction, thresholds: Mapping[str, float]
+    doc: Doc, spans_key: str, found: Prediction, thresholds: Mapping[str, float], recall: float
 ) -> None:
-    """In the format that `spans/candidates.py` describes. thresholds: of every label."""
-    labels = {label: number for number, label in enumerate(thresholds)}
-    starts, lengths = doc.to_array([IDX, LENGTH]).reshape(-1, 2).T
-    edges = starts[found.words.tokens], (starts + lengths)[found.words.ends - 1]  # by word
-    rows = {(start, end): row for row, (start, end) in enumerate(found.spans.tolist())}
-    label_scores = []
-    by_path: dict[Cuts, list[list[Any]]] = {cuts: [] for cuts in found.paths or []}
-    for mention, score in found.scores.items():
-        verdict = [labels[mention.label], score, mention in found.accepted]
-        if mention.is_continuous:
-            label_scores.append([rows[mention.start, mention.end], *verdict])
-        else:
-            by_path[mention.cuts].append(verdict)
-    group = SpanGroup(doc, name=candidates_key(spans_key))
-    group.attrs = {
+    """In the format that `spans/candidates.py` describes.
+
+    thresholds: of every label. recall: the one for redaction.
+    """
+    words, (firsts, lasts) = found.words, (found.spans - [0, 1]).T
+    offsets = numpy.empty((len(firsts), 4), numpy.int32)
+    offsets[:, 0], offsets[:, 1] = words.tokens[firsts], words.ends[lasts]
+    offsets[:, 2], offsets[:, 3] = words.chars[firsts, 0], words.chars[lasts, 1]
+    attrs: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
-        "start_chars": edges[0][found.spans[:, 0]].tolist(),
-        "end_chars": edges[1][found.spans[:, 1] - 1].tolist(),
-        "distances": None if found.distances is None else found.distances.tolist(),
-        "scored": numpy.flatnonzero(~found.pruned).tolist(),
-        "labels": list(labels),
+        "labels": list(thresholds),
         "thresholds": list(thresholds.values()),
-        "label_scores": label_scores,
-        "alone": [[rows[m.start, m.end], labels[m.label], x] for m, x in found.alone.items()],
+        "recall": recall,
+        "alone": list(map(list, found.alone)),
     }
     if found.paths is not None:
-        group.attrs["trails"] = [
-            [[int(edges[i % 2][cut - i % 2]) for i, cut in enumerate(cuts)], verdicts]
-            for cuts, verdicts in by_path.items()
+        attrs["trails"] = _trails(found, attrs["labels"])
+    # Copies, as a view would keep the arrays of the whole batch alive.
+    distances = None if found.distances is None else found.distances.copy()
+    columns = offsets[:, 2:], distances, ~found.pruned, found.verdicts
+    DeferredGroup(doc, candidates_key(spans_key), offsets, partial(_with_lists, attrs, *columns))
+
+
+def _trails(found: Prediction, labels: list[str]) -> list[list[Any]]:
+    chars = found.words.chars
+    return [
+        [
+            [chars.item(cut - i % 2, i % 2) for i, cut in enumerate(cuts)],
+            [[labels.index(x), p, MentionKey(cuts, x) in found.accepted] for x, p in own.items()],
         ]
-    for start, end in found.words.token_spans(found.spans).tolist():
-        group.append(Span(doc, start, end))
-    doc.spans[group.name] = group
+        for cuts, own in (found.paths or {}).items()
+    ]
+
+
+def _with_lists(
+    attrs: dict[str, Any],
+    chars: numpy.ndarray,
+    distances: numpy.ndarray | None,
+    is_scored: numpy.ndarray,
+    verdicts: Verdicts,
+) -> dict[str, Any]:
+    return attrs | {
+        "start_chars": chars[:, 0].tolist(),
+        "end_chars": chars[:, 1].tolist(),
+        "distances": None if distances is None else distances.tolist(),
+        "scored": numpy.flatnonzero(is_scored).tolist(),
+        "label_scores": list(map(list, zip(*(x.tolist() for x in verdicts), strict=True))),
+    }

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import tee
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ from ..batching.arrays import Candidates
 from ..batching.preprocess import first_across_paragraphs, open_docs
 from ..batching.protocol import PRECISIONS, DamagedWeights, SpanFinder
 from ..batching.schema import Schema
+from ..constants import RECALL_THRESHOLD
 from ..errors import ShactError, check_choice, check_range
 from ..spans.annotation import Annotation
 from ..spans.discontinuous import have_overlaps
@@ -29,9 +31,17 @@ from ..text.words import Words
 from .annotate import annotate, drop_stale_candidates, write_candidates
 from .calibration import TEMPERATURE_RANGE, Curve, bend, fit_calibration, temper
 from .checks import check_gold, check_not_predicted, check_other_instances
-from .decode import DEFAULT_THRESHOLD, Decoder, Threshold, check_threshold, label_thresholds
+from .decode import (
+    DEFAULT_THRESHOLD,
+    Decoder,
+    Prediction,
+    Threshold,
+    check_threshold,
+    label_thresholds,
+)
 from .gold_warnings import report_unlearnable
-from .predict import Prediction, find_candidates, predict
+from .predict import find_candidates, predict
+from .prepared_gold import PreparedGold
 from .rehearsal import Rehearsal
 from .terms.lexicon import Lexicon
 from .terms.term_list import TermList
@@ -57,6 +67,8 @@ _SETTLED: dict[str, Any] = {
     "has_lexicon": False,
     "abbreviations": "unmarked",  # or "followed", or "vetoed" by the dev set
     "repeats": "vetoed",  # or "followed"
+    # From format 4 on.
+    "recall_threshold": RECALL_THRESHOLD,
 }
 
 
@@ -110,6 +122,7 @@ class ShactSpans(TrainablePipe):
         self.lexicon = Lexicon()
         self._gold_setting = gold_source
         self._rehearsal: Rehearsal | None = None  # None until a run of training begins
+        self._prepared = PreparedGold()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -126,9 +139,11 @@ class ShactSpans(TrainablePipe):
     @property
     def thresholds(self) -> dict[str, float]:
         """By label: the setting's, or else the one that training chose."""
-        (chosen,) = temper(numpy.array([self.cfg["threshold"]]), self.temperature).tolist()
+        return label_thresholds(self.threshold, self.labels, self._tempered(self.cfg["threshold"]))
+
+    def _tempered(self, threshold: float) -> float:
         # Rounded, as srsly reads a saved number back with another last digit.
-        return label_thresholds(self.threshold, self.labels, round(chosen, 6))
+        return round(temper(numpy.array([threshold]), self.temperature).item(), 6)
 
     @property
     def gold_source(self) -> str:
@@ -171,6 +186,7 @@ class ShactSpans(TrainablePipe):
     def calibrate(self, curve: Curve | None, threshold: float = DEFAULT_THRESHOLD) -> None:
         """threshold: on the calibrated scores, for the labels that the setting leaves out."""
         self.cfg |= {"calibration": curve, "threshold": threshold}
+        self.cfg["recall_threshold"] = RECALL_THRESHOLD
 
     def initialize(
         self,
@@ -198,6 +214,8 @@ class ShactSpans(TrainablePipe):
         check_gold(self.name, examples, self.spans_key, self.gold_source, bool(self.labels))
         label_thresholds(self.threshold, self.labels)
         self.model.build(self.labels, self.vocab.vectors_length)
+        if nlp is not None:
+            self.model.credit(nlp)
         self._settle(examples, golds, terms)
         self.calibrate(*fit_calibration([], 0, is_flat=not self.cfg["gold_overlaps"]))
         if report := report_unlearnable(examples, golds, self.model, self.spans_key):
@@ -237,6 +255,7 @@ class ShactSpans(TrainablePipe):
         self._notice_abbreviations(examples, read)
 
     def _new_rehearsal(self, golds: list[Annotation]) -> Rehearsal:
+        self._prepared = PreparedGold()  # a new run takes in all of its gold anew
         return Rehearsal(self.model, self.schema, golds, is_flat=not self.cfg["gold_overlaps"])
 
     def _read_corpus(self, examples: list[Example]) -> list[Annotation | None]:
@@ -290,6 +309,21 @@ class ShactSpans(TrainablePipe):
 
     def predict(self, docs: Iterable[Doc]) -> list[Prediction]:
         """Run the model without changing the Docs."""
+        return list(self._predict([list(docs)]))
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        """On a GPU, the next batch is prepared and the last annotated while the device works."""
+        # A handler that goes on after an error must be told one batch at a time.
+        if self.get_error_handler() is not util.raise_error or not self.model.traits().runs_ahead:
+            yield from super().pipe(stream, batch_size=batch_size)
+            return
+        ahead, behind = tee(util.minibatch(stream, batch_size))
+        found = self._predict(ahead)
+        for docs in behind:
+            self.set_annotations(docs, [next(found) for _ in docs])
+            yield from docs
+
+    def _predict(self, batches: Iterable[list[Doc]]) -> Iterator[Prediction]:
         decoder = Decoder(
             self.schema,
             self.thresholds,
@@ -299,7 +333,7 @@ class ShactSpans(TrainablePipe):
             link_threshold=self.link_threshold,
         )
         return predict(
-            list(docs),
+            batches,
             self.model,
             decoder,
             precision=self.precision,
@@ -319,10 +353,11 @@ class ShactSpans(TrainablePipe):
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[Prediction]) -> None:
         key, thresholds = self.spans_key, self.thresholds
+        recall = self._tempered(self.cfg["recall_threshold"])
         for doc, found in zip(docs, scores, strict=True):
             annotate(doc, key, self.name, found, overwrite=self.overwrite, set_ents=self.set_ents)
             if self.set_candidates:
-                write_candidates(doc, key, found, thresholds)
+                write_candidates(doc, key, found, thresholds, recall)
             else:
                 drop_stale_candidates(doc, key, self.name)
 
@@ -338,17 +373,12 @@ class ShactSpans(TrainablePipe):
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
         validate_examples(examples, "ShactSpans.update")
-        is_first = self._rehearsal is None
-        read = self._read_corpus(examples) if is_first else self._read_golds(examples)
-        golds = [gold for gold in read if gold is not None]
-        check_room(self.name, self.model, self.schema, golds)
-        # A loop that has not called `adapt` shows its corpus only here, batch by batch.
-        rehearsal = self._rehearsal = self._rehearsal or self._new_rehearsal(golds)
-        rehearsal.notice(golds)
-        self._notice(examples, read, is_whole_corpus=False)
-
+        rehearsal = self._take_in(examples)
         docs, crosses = [example.predicted for example in examples], self._crosses_paragraphs
-        with open_docs(docs, self.model, read, cross_paragraphs=crosses, is_train=True) as prepared:
+        known = [self._prepared.in_words(example, self.model, crosses) for example in examples]
+        with open_docs(docs, [words for words, _ in known], self.model, is_train=True) as prepared:
+            for ready, (_, gold) in zip(prepared, known, strict=True):
+                ready.gold = gold
             if rehearsal.is_needed:
                 rehearsal.add_pseudo_labels(docs, prepared, crosses)
             losses[self.name] += add_gradients(prepared, self.model, self.schema, self.vocab, drop)
@@ -357,6 +387,22 @@ class ShactSpans(TrainablePipe):
         if sgd:
             self.finish_update(sgd)
         return losses
+
+    def _take_in(self, examples: list[Example]) -> Rehearsal:
+        """Read the gold that this run has not met. A loop that has not called `adapt` shows its
+        corpus only here, batch by batch."""
+        is_first = self._rehearsal is None
+        new = examples if is_first else list(filter(self._prepared.is_new, examples))
+        read = self._read_corpus(new) if is_first else self._read_golds(new)
+        golds = [gold for gold in read if gold is not None]
+        check_room(self.name, self.model, self.schema, golds)
+        self._rehearsal = self._rehearsal or self._new_rehearsal(golds)
+        self._rehearsal.notice(golds)
+        if new:
+            self._notice(new, read, is_whole_corpus=False)
+        for example, gold in zip(new, read, strict=True):
+            self._prepared.add(example, gold)
+        return self._rehearsal
 
     def unjudged_labels(self, examples: Iterable[Example]) -> set[str]:
         """The labels that are being rehearsed, and that these examples do not mark either."""

@@ -116,7 +116,7 @@ def register(prefix: str = "", default_model: dict[str, Any] = _DEFAULT_MODEL) -
             "link_threshold": 0.5,
             "set_ents": True,
             "overwrite": True,
-            "precision": "fp32",
+            "precision": "auto",
             "cross_paragraphs": None,
             "scorer": {"@scorers": scorer},
             "model": default_model,

@@ -14,21 +14,22 @@ from ..models.encoders.loading import refusing_to_prompt
 from .component import ShactSpans
 
 
-def load_pipeline(
-    model: str | Path, *, spans_key: str | None, gpu_id: int, precision: str | None = None
-) -> tuple[Language, ShactSpans]:
-    """spans_key: which component is meant, if there are several."""
+def load_pipeline(model: str | Path, *, gpu_id: int, precision: str | None = None) -> Language:
+    """precision: for every component of ours."""
     nlp = load_any_pipeline(model, gpu_id=gpu_id)
-    pipe = find_pipe(nlp, spans_key)
-    if precision is not None:
-        check_choice("precision", precision, PRECISIONS)
-        if is_exported(nlp) and precision != pipe.precision:
+    if precision is None:
+        return nlp
+    check_choice("precision", precision, PRECISIONS)
+    if not (pipes := span_components(nlp)):
+        raise ShactError(f"--precision is for shact_spans, which '{model}' lacks. Leave it out.")
+    for pipe in pipes:
+        if is_exported(nlp) and precision not in ("auto", pipe.precision):
             raise ShactError(
                 f"'{model}' was exported in {pipe.precision}, and cannot run in {precision}. Leave "
                 "out --precision, or name the pipeline that it was exported from."
             )
         pipe.precision = precision
-    return nlp, pipe
+    return nlp
 
 
 def span_components(nlp: Language) -> list[ShactSpans]:
@@ -92,6 +93,20 @@ def load_any_pipeline(model: str | Path, *, gpu_id: int) -> Language:
     if not {"parser", "ner"} & {nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}:
         nlp.max_length = max(nlp.max_length, 10**8)  # the limit guards those two's memory
     return nlp
+
+
+def files_of(model: str | Path) -> Path:
+    """RETURNS the folder or wheel of a pipeline that has loaded."""
+    return Path(model) if Path(model).exists() else spacy.util.get_package_path(str(model))
+
+
+def is_pipeline(model: str | Path) -> bool:
+    """Whether `load_any_pipeline` would try to load it."""
+    path = Path(model)
+    if not path.exists():
+        return bool(entry_points(group="spacy_models", name=str(model)))
+    is_saved = (path / "meta.json").exists() and (path / "config.cfg").exists()
+    return is_saved or path.suffix == ".whl" or find_package(path.resolve()) is not None
 
 
 def _open(model: str | Path) -> Language:

@@ -33,8 +33,8 @@ from ..spans.annotation import Annotation
 from ..spans.details import Attributes, RelationKey
 from ..spans.discontinuous import MentionKey
 from ..text.words import Words
-from .decode import Decoder
-from .predict import Prediction, predict
+from .decode import Decoder, Prediction
+from .predict import predict
 
 _SHARES_REPLACED = (0.0, 0.3, 0.6, 1.0, 1.0)  # of a text's words; each text draws one
 
@@ -83,7 +83,7 @@ class Rehearsal:
             if ready.gold
         ]
         results = predict(
-            [doc for doc, _, _ in annotated],
+            [[doc for doc, _, _ in annotated]],
             self._original,
             self._decoder,
             cross_paragraphs=cross_paragraphs,
@@ -159,7 +159,8 @@ class Rehearsal:
             for doc in map(PreparedDoc, words, pieces):
                 boundaries = training_segments(doc, traits.capacity)
                 windows += make_windows(doc, boundaries, traits.capacity, context=0)
-            batches = (make_batch(group, traits, vocab) for group in group_windows(windows, traits))
+            groups = ([windows[row] for row in rows] for rows in group_windows(windows, traits))
+            batches = (make_batch(group, traits, vocab) for group in groups)
             model.imitate(self._original, batches, kept, weight=1 / max(sum(map(len, words)), 1))
 
 

@@ -1,6 +1,7 @@
 """One update: the check of its gold, and its forward and backward passes in bounded memory."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy
 from spacy.vocab import Vocab
@@ -8,7 +9,7 @@ from spacy.vocab import Vocab
 from ..batching.arrays import BatchArrays
 from ..batching.collate import make_batch
 from ..batching.preprocess import PreparedDoc
-from ..batching.protocol import SpanFinder
+from ..batching.protocol import PassHalved, SpanFinder
 from ..batching.schema import Schema
 from ..batching.segments import training_segments
 from ..batching.targets import make_targets
@@ -60,9 +61,12 @@ def add_gradients(
             n_words += len(doc.words)
 
     def batches() -> Iterator[BatchArrays]:
-        for group in group_windows(windows, traits):
+        for rows in group_windows(windows, model.traits()):
+            group = [windows[row] for row in rows]
             batch = make_batch(group, traits, vocab)
             batch.targets = make_targets(group, schema, traits)
             yield batch
 
-    return model.learn(batches(), weight=1 / max(n_words, 1), dropout=dropout)
+    while True:
+        with suppress(PassHalved):
+            return model.learn(batches(), weight=1 / max(n_words, 1), dropout=dropout)

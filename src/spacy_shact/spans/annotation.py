@@ -38,6 +38,7 @@ class Annotation:
     unjudged: frozenset[str] = frozenset()  # labels that the whole data set leaves out
     unaligned: list[Unaligned] = field(default_factory=list)
     is_taught: bool = False  # by another pipeline
+    is_noisy: bool = False  # taught by one that is not ours, so that the student may know better
     source_id: str | int | None = None  # what the Doc was called in the annotation tool
 
     @property

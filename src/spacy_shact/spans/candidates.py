@@ -9,6 +9,7 @@ stand in preorder. Its `attrs` hold plain lists, which survive `DocBin`:
     scored                  the candidates that were not pruned
     labels                  the model's labels
     thresholds              one for each label; absent from Docs of earlier releases
+    recall                  the threshold for redaction; absent from Docs of earlier releases
     label_scores            [candidate, label, score, is_accepted] for each kept score
     alone                   [candidate, label, score] for each that the rest of the Doc moved across
                             its threshold, with the score before; absent in earlier releases
@@ -17,6 +18,7 @@ stand in preorder. Its `attrs` hold plain lists, which survive `DocBin`:
                             model has learned none
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -118,11 +120,13 @@ def accepted_scores(doc: Doc, spans_key: str) -> dict[MentionKey, float] | None:
     """RETURNS the scores of the mentions that the model accepted; None without a record."""
     if (attrs := record_attrs(doc, spans_key)) is None:
         return None
+    return {mention: score for mention, score, is_accepted in kept_scores(attrs) if is_accepted}
+
+
+def kept_scores(attrs: dict[str, Any]) -> Iterator[tuple[MentionKey, float, bool]]:
+    """Yield each mention that the model scored, with its score and whether it was accepted."""
     starts, ends, labels = attrs["start_chars"], attrs["end_chars"], attrs["labels"]
     verdicts = [((starts[row], ends[row]), verdict) for row, *verdict in attrs["label_scores"]]
     verdicts += [(cuts, verdict) for cuts, own in attrs.get("trails", []) for verdict in own]
-    return {
-        MentionKey(tuple(cuts), labels[label]): score
-        for cuts, (label, score, is_accepted) in verdicts
-        if is_accepted
-    }
+    for cuts, (label, score, is_accepted) in verdicts:
+        yield MentionKey(tuple(cuts), labels[label]), score, is_accepted

@@ -4,16 +4,15 @@ spaCy does not move a span group when tokens merge or split. Its spans then poin
 the wrong tokens, or cannot be read at all, but each still has the characters it was made with.
 """
 
-import struct
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
+import numpy
 import srsly
 from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc, Span, SpanGroup
 
-# How spaCy saves a span: id, kb_id, label, start, end, start_char, end_char.
-_SAVED_SPAN = struct.Struct(">QQQllll")
+from .deferred_group import SAVED_SPAN
 
 
 class CharSpan(NamedTuple):
@@ -37,7 +36,8 @@ def place(group: SpanGroup) -> list[CharSpan]:
 def _place_saved(group: SpanGroup) -> list[CharSpan]:
     bare = SpanGroup(group.doc, attrs=dict.fromkeys(group.attrs))
     bare.extend(group)
-    rows = map(_SAVED_SPAN.unpack, srsly.msgpack_loads(bare.to_bytes())["spans"])
+    saved = b"".join(srsly.msgpack_loads(bare.to_bytes())["spans"])
+    rows = numpy.frombuffer(saved, SAVED_SPAN).tolist()
     return [CharSpan(start, end, label, kb_id, id_) for id_, kb_id, label, _, _, start, end in rows]
 
 

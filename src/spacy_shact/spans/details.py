@@ -52,8 +52,8 @@ def write_details(
     relations: Mapping[RelationKey, float | None] | None,
 ) -> None:
     """Keys are in characters. None removes that kind from the Doc."""
-    doc.spans.pop(attributes_key(spans_key), None)
-    doc.spans.pop(relations_key(spans_key), None)
+    doc.spans.data.pop(attributes_key(spans_key), None)
+    doc.spans.data.pop(relations_key(spans_key), None)
     if attributes is not None:
         rows = ([key.to_row(), values] for key, values in attributes.items() if values)
         _write(doc, attributes_key(spans_key), rows)

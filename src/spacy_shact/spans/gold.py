@@ -79,15 +79,13 @@ def gold_of(reference: Doc, spans_key: str, source: str) -> Annotation | None:
         annotated_labels=labels,
         knows_discontinuous=is_complete or fragments_key(spans_key) in reference.spans,
         is_taught=targets is not None,
+        is_noisy=bool(group.attrs.get("is_noisy")),
     )
 
 
 def results_of(doc: Doc, spans_key: str) -> Annotation:
     """RETURNS what any pipeline has written under a key, or in `doc.ents`, in letters."""
-    if spans_key == ENTS and ENTS not in doc.spans:
-        chains = _chains(doc.ents)
-    else:
-        chains = list(read_results(doc, spans_key).values())
+    chains = list(read_results(doc, spans_key).values())
     for chain in chains:
         if len(chain) == 1:  # a pipeline of rules alone has no scores, and its ids count too
             chain[0] = with_pattern_id(chain[0])

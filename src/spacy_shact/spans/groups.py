@@ -16,7 +16,7 @@ from spacy.tokens import Doc, SpanGroup
 
 from ..errors import ShactError
 from .char_spans import CharSpan, TokenOffsets, place
-from .discontinuous import MentionKey
+from .discontinuous import MentionKey, pairs
 from .keys import fragments_key
 
 INSIDE_TOKENS = "inside_tokens"
@@ -93,6 +93,11 @@ def write_chains(spans_key: str, chains: Iterable[Chain], tokens: TokenOffsets) 
     for key, spans in [(spans_key, continuous), (fragments_key(spans_key), fragments)]:
         if spans or key in groups:
             write_spans(groups.setdefault(key), spans, tokens)
+
+
+def fragments_id(mention: MentionKey) -> str:
+    """Made of its characters, so that ids stay apart when Docs are joined."""
+    return f"{mention.label} " + ";".join(f"{start} {end}" for start, end in pairs(mention.cuts))
 
 
 def changed(chain: Chain, **fields: Any) -> Chain:

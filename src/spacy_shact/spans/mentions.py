@@ -10,7 +10,8 @@ from ..errors import ShactError
 from .char_spans import TokenOffsets
 from .details import Attributes, RelationKey, read_attributes, read_relations, write_details
 from .discontinuous import MentionKey
-from .keys import DEFAULT_KEY, fragments_key, relations_key
+from .groups import fragments_id
+from .keys import DEFAULT_KEY, ENTS, fragments_key, relations_key
 from .nesting import find_holders
 from .provenance import RULE_SCORE, Claim, read_provenance
 from .results import read_results
@@ -101,10 +102,11 @@ def mentions(doc: Doc, *, spans_key: str = DEFAULT_KEY) -> list[Mention]:
     """Return each result once, in reading order, outer mentions before those inside them."""
     if not isinstance(doc, Doc):
         raise ShactError(f"This takes a Doc, such as nlp(text); got a {type(doc).__name__}.")
-    if spans_key not in doc.spans and fragments_key(spans_key) not in doc.spans:
+    if spans_key not in (*doc.spans, ENTS) and fragments_key(spans_key) not in doc.spans:
         raise ShactError(
             f"The Doc has no span group {spans_key!r}; it has {sorted(doc.spans)}. Run a "
-            "pipeline with a shact_spans component on it, and pass that component's spans_key."
+            "pipeline with a shact_spans component on it, and pass that component's spans_key. "
+            "For doc.ents, pass spans_key='ents'."
         )
     tokens, attributes = TokenOffsets(doc), read_attributes(doc, spans_key) or {}
     provenance, found = read_provenance(doc, spans_key), []
@@ -182,9 +184,7 @@ def _group(doc: Doc, key: str, found: list[Mention], attrs: dict[str, Any]) -> S
     spans, scores = [], []
     for mention in found:
         label, parts = mention.label, mention.fragments
-        name = parts[0].id_
-        if len(parts) > 1:  # made of its characters, so that ids stay apart when Docs are joined
-            name = f"{label} " + ";".join(f"{part.start_char} {part.end_char}" for part in parts)
+        name = fragments_id(mention_key(mention)) if len(parts) > 1 else parts[0].id_
         kb_id = mention.kb_id or ""
         spans += [
             Span(doc, part.start, part.end, label, kb_id=kb_id, span_id=name) for part in parts

@@ -14,14 +14,15 @@ Docs of earlier releases have no record, and their candidates tell what the mode
 """
 
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from .candidates import accepted_scores
-from .details import read_attributes, read_relations
+from .details import Attributes, RelationKey, read_attributes, read_relations
 from .discontinuous import MentionKey
 from .groups import chain_key, read_all_chains
 from .keys import ENTS, candidates_key
@@ -29,6 +30,7 @@ from .keys import ENTS, candidates_key
 PROVENANCE = "provenance"
 OTHERS = ""  # writes the spans that our component found on a Doc and kept, such as a ruler's
 RULE_SCORE = 1.0  # of a span or an id that a component without scores has added
+_ENCODER = json.JSONEncoder(default=int, check_circular=False)
 
 
 class Claim(NamedTuple):
@@ -68,16 +70,34 @@ def read_provenance(doc: Doc, spans_key: str) -> Provenance:
 
 def write_claims(doc: Doc, spans_key: str, claims: dict[str, Claims]) -> None:
     """Record the Doc's annotations as a pipeline's results, with their writers."""
+    _write(doc, spans_key, claims, _digest(doc, spans_key))
+
+
+def write_sole_claims(
+    doc: Doc,
+    spans_key: str,
+    writer: str,
+    claims: Claims,
+    attributes: Mapping[MentionKey, Attributes] | None,
+    relations: Iterable[RelationKey] | None,
+) -> None:
+    """The same for a Doc that has nothing but these, and so need not be read."""
+    add = doc.vocab.strings.add
+    mentions = [(key, add(claim.kb_id) if claim.kb_id else 0) for key, claim in claims.items()]
+    _write(doc, spans_key, {writer: claims}, _digest_of(mentions, attributes, relations))
+
+
+def _write(doc: Doc, spans_key: str, claims: dict[str, Claims], digest: str) -> None:
     rows = {
         writer: [[mention.to_row(), *claim] for mention, claim in own.items()]
         for writer, own in claims.items()
     }
-    doc.spans[spans_key].attrs[PROVENANCE] = {"claims": rows, "digest": _digest(doc, spans_key)}
+    doc.spans[spans_key].attrs[PROVENANCE] = {"claims": rows, "digest": digest}
 
 
-def mark_entities_as_predicted(doc: Doc, spans_key: str) -> None:
-    """Call it after `write_claims`."""
-    _record(doc, spans_key)[ENTS] = _entities_digest(doc)
+def mark_entities_as_predicted(doc: Doc, spans_key: str, entities: Iterable[Span]) -> None:
+    """entities: all of `doc.ents`. Call it after `write_claims`."""
+    _record(doc, spans_key)[ENTS] = _entities_digest(entities)
 
 
 def mark_as_predicted(doc: Doc, spans_key: str) -> None:
@@ -86,7 +106,7 @@ def mark_as_predicted(doc: Doc, spans_key: str) -> None:
         has_entities = ENTS in _record(doc, spans_key)
         write_claims(doc, spans_key, read_provenance(doc, spans_key).claims)
         if has_entities:
-            mark_entities_as_predicted(doc, spans_key)
+            mark_entities_as_predicted(doc, spans_key, doc.ents)
 
 
 def mark_as_gold(doc: Doc, spans_key: str) -> None:
@@ -104,7 +124,7 @@ def is_predicted(doc: Doc, spans_key: str) -> bool:
     """
     if spans_key == ENTS and ENTS not in doc.spans:
         if digests := {_record(doc, key).get(ENTS) for key in doc.spans} - {None}:
-            return _entities_digest(doc) in digests
+            return _entities_digest(doc.ents) in digests
         return any(_has_lost_its_record(doc, key) for key in doc.spans)
     if record := _record(doc, spans_key):
         return "digest" in record and record["digest"] == _digest(doc, spans_key)
@@ -136,18 +156,26 @@ def _digest(doc: Doc, spans_key: str) -> str:
     strings = doc.vocab.strings
     chains = read_all_chains(doc, spans_key)
     mentions = {(chain_key(chain, strings), chain[0].kb_id) for chain in chains}
-    attributes = {
+    return _digest_of(mentions, read_attributes(doc, spans_key), read_relations(doc, spans_key))
+
+
+def _digest_of(
+    mentions: Iterable[tuple[MentionKey, int]],
+    attributes: Mapping[MentionKey, Attributes] | None,
+    relations: Iterable[RelationKey] | None,
+) -> str:
+    """mentions: each with the hash of its concept id."""
+    values = {
         (mention, name, str(value))
-        for mention, values in (read_attributes(doc, spans_key) or {}).items()
-        for name, value in values.items()
+        for mention, own in (attributes or {}).items()
+        for name, value in own.items()
     }
-    relations = read_relations(doc, spans_key) or ()
-    return _hashed([sorted(mentions), sorted(attributes), sorted(relations)])
+    return _hashed([sorted(mentions), sorted(values), sorted(relations or ())])
 
 
-def _entities_digest(doc: Doc) -> str:
-    return _hashed([(e.start_char, e.end_char, e.label_, e.kb_id_) for e in doc.ents])
+def _entities_digest(entities: Iterable[Span]) -> str:
+    return _hashed([(e.start_char, e.end_char, e.label_, e.kb_id_) for e in entities])
 
 
 def _hashed(facts: list) -> str:
-    return blake2b(json.dumps(facts, default=int).encode(), digest_size=8).hexdigest()
+    return blake2b(_ENCODER.encode(facts).encode(), digest_size=8).hexdigest()

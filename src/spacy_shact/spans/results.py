@@ -1,14 +1,16 @@
 """Reading a Doc's results, which a model, a ruler and a linker may all have written to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from numbers import Real
 
 from spacy.strings import StringStore
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, Span, SpanGroup
 
 from .candidates import accepted_scores
 from .char_spans import CharSpan
 from .discontinuous import MentionKey
 from .groups import Chain, chain_key, changed, read_all_chains
+from .keys import ENTS
 from .provenance import RULE_SCORE, Provenance, read_provenance
 
 
@@ -16,7 +18,15 @@ def read_results(doc: Doc, spans_key: str) -> dict[MentionKey, Chain]:
     """RETURNS each mention once, with its score and its concept id, by characters.
 
     The scores are None in gold, and wherever else no model's are left.
+    spans_key: or `ENTS`, for `doc.ents`.
     """
+    if spans_key == ENTS and ENTS not in doc.spans:
+        return {
+            span_key(e): [
+                with_pattern_id(CharSpan(e.start_char, e.end_char, e.label, e.kb_id, e.id))
+            ]
+            for e in doc.ents
+        }
     provenance = read_provenance(doc, spans_key)
     # A group that is replaced, as by filtering it, loses its record. The candidates remain.
     accepted = None if provenance.claims else accepted_scores(doc, spans_key)
@@ -36,6 +46,16 @@ def read_results(doc: Doc, spans_key: str) -> dict[MentionKey, Chain]:
         kb_id = linked.get(key) or chain[0].kb_id
         results[key] = changed(chain, kb_id=kb_id, score=score)
     return results
+
+
+def given_scores(spans: SpanGroup | Sequence[Span]) -> list[float] | None:
+    """RETURNS another component's scores: spancat's, or `span._.score` as GLiNER's sets it."""
+    scores = getattr(spans, "attrs", {}).get("scores", [])
+    if len(scores) != len(spans) and Span.has_extension("score"):
+        scores = [span._.score for span in spans]
+        if not all(isinstance(score, Real) and 0 < float(score) <= 1 for score in scores):
+            return None
+    return list(map(float, scores)) if len(scores) == len(spans) > 0 else None
 
 
 def _has_scores(doc: Doc, spans_key: str) -> bool:

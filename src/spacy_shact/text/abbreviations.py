@@ -5,6 +5,7 @@ one in order, and its first letter starts a word.
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -17,6 +18,8 @@ _LONG_IN_BRACKETS = re.compile(
 _WORD = re.compile(r"\S+")
 _LETTERS = re.compile(r"\w+")
 _WORD_END = re.compile(r"s?(?!\w)")  # after a plural, if there is one
+_OPENING = re.compile(r"[(\[]")
+_WORD_BEFORE = re.compile(r"(?<![\w-])[\w-]+\s?\Z")
 _REACH = 200  # characters
 
 Definition = tuple[int, int]  # the start and end of a long form, in characters
@@ -30,7 +33,7 @@ def find_definitions(text: str) -> dict[str, Definition]:
         is_new = short not in found and short != short.lower()
         if is_new and (extent := _long_form(short, text, max(bracket - _REACH, 0), bracket)):
             found[short] = extent
-    for match in _LONG_IN_BRACKETS.finditer(text):
+    for match in _long_forms_in_brackets(text):
         # Any word may stand before brackets. So it needs two capitals, and all that is in them.
         short, extent = match[1], match.span(2)
         is_new = short not in found and sum(map(str.isupper, short)) > 1
@@ -39,9 +42,17 @@ def find_definitions(text: str) -> dict[str, Definition]:
     return found
 
 
+def _long_forms_in_brackets(text: str) -> Iterator[re.Match[str]]:
+    """From each bracket, as a search of the whole text would try the pattern at every word."""
+    for opening in _OPENING.finditer(text):
+        word = _WORD_BEFORE.search(text, max(opening.start() - 13, 0), opening.start())
+        if word and (match := _LONG_IN_BRACKETS.match(text, word.start())):
+            yield match
+
+
 def _long_form(short: str, text: str, low: int, high: int) -> Definition | None:
     """RETURNS the shortest end of `text[low:high]` that `short` can stand for."""
-    letters = [char.lower() for char in short if char.isalnum()]
+    letters = [_bare(char) for char in short if char.isalnum()]
     words = list(_WORD.finditer(text, low, high))
     words = words[-min(len(letters) + 5, 2 * len(letters)) :]
     if not words:
@@ -49,12 +60,17 @@ def _long_form(short: str, text: str, low: int, high: int) -> Definition | None:
     end = words[-1].end()
     for start in reversed(range(words[0].start(), end)):
         is_inside_word = start > 0 and text[start - 1].isalnum()
-        if text[start].lower() == letters[-1] and not (len(letters) == 1 and is_inside_word):
+        if _bare(text[start]) == letters[-1] and not (len(letters) == 1 and is_inside_word):
             letters.pop()
         if not letters:
             is_longer = end - start > len(short) + 2 and short not in text[start:end].split()
             return (start, end) if is_longer else None
     return None
+
+
+def _bare(char: str) -> str:
+    """A short form often drops accents: EDF is Électricité de France."""
+    return unicodedata.normalize("NFD", char.lower())[0]
 
 
 class ShortForms:

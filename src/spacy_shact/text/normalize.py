@@ -24,6 +24,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ã
 
 _HYPHENS = "\u2010\u2011"
 _SUSPECT = re.compile(f"{INVISIBLE.pattern}|[{_HYPHENS}]")
+_UNUSUAL = re.compile(r"[^ -~]")
 _CHUNK = re.compile(r"\S+")
 # A letter with its accents, or a Korean syllable. Normalising takes quadratic time in their
 # number, hence the bound.
@@ -75,7 +76,7 @@ def plain_edits(text: str) -> list[Edit]:
     """RETURNS what makes the text plain: nothing, for most texts."""
     # A reference such as "&shy;" stands for an invisible character.
     edits = [(start, end, INVISIBLE.sub("", shown)) for start, end, shown in markup_edits(text)]
-    if any(map(_may_change, set(text))) and not _is_plain(text):
+    if any(map(_may_change, set(_UNUSUAL.findall(text)))) and not _is_plain(text):
         chunks = (chunk for chunk in _CHUNK.finditer(text) if not _is_plain(chunk[0]))
         edits += [edit for chunk in chunks for edit in _chunk_edits(chunk[0], chunk.start())]
     return sorted(edits)

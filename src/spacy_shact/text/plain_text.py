@@ -13,11 +13,20 @@ class PlainText:
     """Any whitespace is one space here, and broken words are whole."""
 
     def __init__(self, words: Words) -> None:
-        self.words = words.texts
-        gaps = words.whitespace_before
-        spaced = [" " + word if gap else word for gap, word in zip(gaps, self.words, strict=True)]
-        self.text = "".join(spaced)
-        self._ends = list(accumulate(map(len, spaced)))
+        self.source, self.words = words, words.texts
+
+    @cached_property
+    def _spaced(self) -> list[str]:
+        pairs = zip(self.source.whitespace_before, self.words, strict=True)
+        return [" " + word if gap else word for gap, word in pairs]
+
+    @cached_property
+    def text(self) -> str:
+        return "".join(self._spaced)
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return list(accumulate(map(len, self._spaced)))
 
     def between(self, start: int, end: int) -> str:
         """start, end: in words."""
@@ -39,10 +48,13 @@ class PlainText:
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:
-        return find_definitions(self.text)
+        has_brackets = self.source.is_edited or "(" in self.source.text or "[" in self.source.text
+        return find_definitions(self.text) if has_brackets else {}
 
     def abbreviations(self) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
         """Yield each use of a defined short form, with its long form, both in words."""
+        if not self.definitions:
+            return
         for short, start_char, end_char in ShortForms(self.definitions).find(self.text):
             start, end = self.touched(start_char, end_char)
             if (self.start_char(start), self.end_char(end)) == (start_char, end_char):

@@ -18,7 +18,7 @@ from .markup import MARKUP_STARTS, Edit
 from .normalize import Edited, plain_edits
 from .sentencizer import Sentencizer
 from .splits import Splits, hash_spelled_out, word_hash
-from .words import TOKENIZER_EDITS
+from .words import TOKENIZER_TEXT
 
 NAME = "spacy-shact.Tokenizer.v1"
 # spaCy's rules take time with the square of a run without spaces. At this length, they
@@ -96,7 +96,7 @@ class Tokenizer:
     def __call__(self, text: str) -> Doc:
         edits = plain_edits(text)
         doc = self._tokenize(text, edits)
-        TOKENIZER_EDITS.put(doc, edits)
+        TOKENIZER_TEXT.put(doc, (text, edits))
         return doc
 
     def _tokenize(self, text: str, edits: list[Edit]) -> Doc:
@@ -106,15 +106,18 @@ class Tokenizer:
         if plain is None and not self.splits:
             return doc
         bounds = doc.to_array([IDX, LENGTH]).reshape(-1, 2).cumsum(axis=1).tolist()
+        all_cuts = list(self.splits.cuts(seen, bounds)) if self.splits else [[]] * len(bounds)
+        if plain is None and not any(all_cuts):
+            return doc
         tokens: Tokens = {}
-        for i, cuts in enumerate(self.splits.cuts(seen, bounds)):
+        for i, cuts in enumerate(all_cuts):
             start, end = bounds[i]
             if cuts:
                 tokens.update(dict.fromkeys(pairwise([start, *cuts, end]), _NEW))
             else:
                 tokens[start, end] = i
         if plain is None:
-            return doc if len(tokens) == len(doc) else _make_doc(text, tokens, doc)
+            return _make_doc(text, tokens, doc)
         return _make_doc(text, _restore(text, plain, tokens), doc)
 
     def _simplify(self, text: str, edits: list[Edit]) -> Edited | None:
@@ -122,13 +125,20 @@ class Tokenizer:
         edits = sorted([*edits, *_mend_broken_words(text)])
         plain = Edited.of(text, edits) if edits else None
         places = _markup_places(text, edits, plain) if plain else set()
-        if isinstance(self.base, RuleTokenizer):
-            for run in _LONG_RUN.finditer(plain.text if plain else text):
+        seen = plain.text if plain else text
+        if isinstance(self.base, RuleTokenizer) and _may_have_long_run(seen):
+            for run in _LONG_RUN.finditer(seen):
                 places.update(range(run.start() + MAX_RUN, run.end(), MAX_RUN))
         if not places:
             return plain
         spaces = [(place, place, " ") for place in sorted(places)]
         return plain.edit(spaces) if plain else Edited.of(text, spaces)
+
+
+def _may_have_long_run(text: str) -> bool:
+    """Far quicker than `_LONG_RUN`. Such a run covers a whole stretch of half its length."""
+    step = MAX_RUN // 2
+    return any(" " not in text[i : i + step] for i in range(0, len(text) - step + 1, step))
 
 
 def _migrate_fitted_words(nlp: Language) -> None:
@@ -150,7 +160,7 @@ def _migrate_fitted_words(nlp: Language) -> None:
 
 
 def _mend_broken_words(text: str) -> Iterator[Edit]:
-    for match in _BROKEN_WORD.finditer(text):
+    for match in _BROKEN_WORD.finditer(text) if not text.isprintable() else ():
         yield match.start(1), match.end(1), ""
         # Without a space, the end of "Mexi-co." would be read as the abbreviation "co.".
         if syllable := _LAST_SYLLABLE.match(text, match.end()):

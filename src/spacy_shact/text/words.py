@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,7 @@ from .markup import Edit
 from .normalize import INVISIBLE, Edited, plain_edits
 
 _WORD_BREAK = re.compile(WORD_BREAK)
+_GAPS = numpy.array(["", " "], object)  # by a token's SPACY
 _Value = TypeVar("_Value")
 
 
@@ -30,18 +32,19 @@ class Handover(Generic[_Value]):
         self._values: WeakKeyDictionary[Doc, tuple[int, _Value]] = WeakKeyDictionary()
 
     def put(self, doc: Doc, value: _Value) -> None:
-        self._values[doc] = self._state(doc), value
+        self._values[doc] = state_of(doc), value
 
     def take(self, doc: Doc) -> _Value | None:
         state, value = self._values.pop(doc, (None, None))
-        return value if state is not None and state == self._state(doc) else None
-
-    @staticmethod
-    def _state(doc: Doc) -> int:
-        return hash(doc.to_array([ORTH, SPACY, SENT_START]).tobytes())
+        return value if state is not None and state == state_of(doc) else None
 
 
-TOKENIZER_EDITS: Handover[list[Edit]] = Handover()  # the text's `plain_edits`
+def state_of(doc: Doc) -> int:
+    """Changes with the Doc's tokens and sentences."""
+    return hash(doc.to_array([ORTH, SPACY, SENT_START]).tobytes())
+
+
+TOKENIZER_TEXT: Handover[tuple[str, list[Edit]]] = Handover()  # with its `plain_edits`
 SENTENCIZER_WORDS: "Handover[Words]" = Handover()
 
 
@@ -62,31 +65,38 @@ class Words:
     ends: numpy.ndarray  # (n_words,): the index after its last token
     chars: numpy.ndarray  # (n_words, 2): its start and end in `text`
     starts_sentence: numpy.ndarray  # (n_words,)
+    is_edited: bool  # whether the text differs from its plain form
 
     @classmethod
     def of(cls, doc: Doc) -> "Words":
         """Each word is one token. `join_broken_words` makes words of several."""
-        text = _text_of(doc)
-        chars = doc.to_array([IDX, LENGTH]).reshape(-1, 2).cumsum(axis=1).astype(int)
-        if (edits := TOKENIZER_EDITS.take(doc)) is None:
-            edits = plain_edits(text)
+        text, edits = TOKENIZER_TEXT.take(doc) or (text := _text_of(doc), plain_edits(text))
+        table = doc.to_array([IDX, LENGTH, SPACY]).reshape(-1, 3).view(numpy.int64)
+        chars = table[:, :2].copy()
+        chars[:, 1] += chars[:, 0]
         if edits:
             edited = Edited.of(text, edits)
             plain, bounds = edited.text, edited.starts.searchsorted(chars)
             texts = _plain_tokens(text, edited, chars, bounds)
+            tokens = numpy.array([i for i, token in enumerate(texts) if token.strip()], dtype=int)
+            texts = [texts[i] for i in tokens.tolist()]
+            starts, ends = bounds[tokens].T.tolist()
+            gaps = [plain[a:b] for a, b in zip([0, *ends], starts, strict=False)]
         else:
-            plain, bounds = text, chars
-            texts = [text[start:end] for start, end in chars.tolist()]
-        tokens = numpy.array([i for i, token in enumerate(texts) if token.strip()], dtype=int)
-        starts, ends = bounds[tokens].T.tolist()
+            texts = [text[start:end] for start, end in zip(*chars.T.tolist(), strict=True)]
+            tokens = numpy.arange(len(texts))
+            gaps = [*[""][: len(texts)], *_GAPS[table[:-1, 2]].tolist()]
+            if any(map(str.isspace, texts)):
+                tokens, texts, gaps = _without_blanks(texts, gaps)
         words = cls(
             text=text,
-            texts=[texts[i] for i in tokens.tolist()],
-            whitespace_before=[plain[a:b] for a, b in zip([0, *ends], starts, strict=False)],
+            texts=texts,
+            whitespace_before=gaps,
             tokens=tokens,
             ends=tokens + 1,
             chars=chars[tokens],
             starts_sentence=sentence_starts(doc, tokens),
+            is_edited=bool(edits),
         )
         if SOFT_HYPHEN in text:
             words._keep_soft_hyphens()
@@ -114,6 +124,7 @@ class Words:
             ends=self.ends[lasts],
             chars=numpy.stack([self.chars[firsts, 0], self.chars[lasts, 1]], axis=1),
             starts_sentence=self.starts_sentence[firsts],
+            is_edited=self.is_edited,
         )
 
     def __len__(self) -> int:
@@ -135,14 +146,17 @@ class Words:
 
     def after_markup(self) -> list[int]:
         """RETURNS the words that only markup parts from the word before, as in `<b>L</b>eeds`."""
+        if not self.is_edited:
+            return []
         distances = self.chars[1:, 0] - self.chars[:-1, 1]
         return [i for i in (distances.nonzero()[0] + 1).tolist() if not self.whitespace_before[i]]
 
     def line_starts(self) -> list[int]:
         """RETURNS the words that start a line, but for the first."""
-        return [
-            i for i, gap in enumerate(self.whitespace_before) if gap != " " and i and ends_line(gap)
-        ]
+        breaks = set(filter(ends_line, set(self.whitespace_before)))
+        if not breaks:
+            return []
+        return [i for i, gap in enumerate(self.whitespace_before) if gap in breaks and i]
 
     def paragraph_starts(self) -> list[int]:
         """RETURNS the words after a blank line or a page break, but for the first."""
@@ -177,6 +191,9 @@ class Words:
 def sentence_starts(doc: Doc, tokens: numpy.ndarray) -> numpy.ndarray:
     """tokens (n_words,): those that are words. RETURNS (n_words,): which start a sentence."""
     is_start = doc.to_array(SENT_START) == 1
+    if len(tokens) == len(is_start):
+        is_start[:1] = True
+        return is_start
     on_blanks = is_start.copy()
     on_blanks[tokens] = on_blanks[:1] = False
     # spaCy's sentencizer starts a sentence at the first token that is no punctuation. A plain
@@ -190,6 +207,17 @@ def sentence_starts(doc: Doc, tokens: numpy.ndarray) -> numpy.ndarray:
             is_start[i : i + 1] = True
     # A sentence that starts on whitespace starts at the next word.
     return numpy.diff(is_start.cumsum()[tokens], prepend=-1) > 0
+
+
+def _without_blanks(
+    texts: list[str], gaps: list[str]
+) -> tuple[numpy.ndarray, list[str], list[str]]:
+    """texts, gaps: of all tokens. RETURNS the numbers of the others, their texts and their gaps."""
+    is_word = ~numpy.fromiter(map(str.isspace, texts), bool, len(texts))
+    for blank in (~is_word[:-1]).nonzero()[0].tolist():
+        gaps[blank + 1] = gaps[blank] + texts[blank] + gaps[blank + 1]
+    kept = is_word.tolist()
+    return is_word.nonzero()[0], list(compress(texts, kept)), list(compress(gaps, kept))
 
 
 def _text_of(doc: Doc) -> str:

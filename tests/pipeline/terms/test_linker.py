@@ -53,6 +53,19 @@ def test_ids(text, expected):
 
 
 @pytest.mark.parametrize(
+    ("term", "plural"),
+    [
+        ("Infektion", "Infektionen"),
+        ("Schlaganfall", "Schlaganfälle"),
+        ("chronische Krankheit", "chronischen Krankheiten"),
+        ("tumor maligno", "tumores malignos"),
+    ],
+)
+def test_plurals_of_other_languages(term, plural):
+    assert ids(learned(GOLD, [*TERMS, f"{term}/Disease/D50"]), f"[{plural}]DIS") == ["D50"]
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "[type 2 diabetes mellitus]DIS , [factor IX deficiency]DIS , [glycogenosis type VII]DIS",

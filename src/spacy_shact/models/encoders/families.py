@@ -20,6 +20,8 @@ _UNSEEN = -1e4
 class Bert:
     """BERT, RoBERTa and XLM-R."""
 
+    has_bounded_states = True  # as each layer ends in a layer norm
+
     def __init__(self, model: Any) -> None:
         self.model = model
         self.n_heads: int = model.config.num_attention_heads
@@ -130,6 +132,8 @@ class DistilBert(Bert):
 
 
 class ModernBert(Bert):
+    has_bounded_states = False
+
     @property
     def blocks(self) -> Any:
         return self.model.layers

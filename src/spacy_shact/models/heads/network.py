@@ -37,8 +37,9 @@ class Network(nn.Module):
         self.n_updates = 0  # in all runs so far
         self.n_labels = self.n_known_labels = 0
 
-    def predict(self, batch: Batch) -> Candidates:
-        encoded = self.encode(batch)
+    def predict(self, batch: Batch, encoded: Encoded | None = None) -> Candidates:
+        """encoded: if the encoder has been run already."""
+        encoded = encoded or self.encode(batch)
         found = self.find_spans(encoded, batch)
         if self.gap_finder is not None:
             found.paths = self.gap_finder.predict(encoded.layers[-1], batch)

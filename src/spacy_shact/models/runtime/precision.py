@@ -11,6 +11,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...errors import ShactError
 from ..base.device import cpu_has_bf16
+from ..encoders.base import Encoder
 from ..encoders.transformer import Pretrained
 from ..heads.network import Network
 from .int8 import Int8Pass
@@ -26,8 +27,10 @@ def has_fast_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and cpu_has_bf16()
 
 
-def settle_precision(precision: str, device: torch.device) -> str:
+def settle_precision(precision: str, device: torch.device, encoder: Encoder) -> str:
     """RETURNS the precision that inference will run in."""
+    if precision == "auto":
+        return _half_precision(device, encoder) if device.type == "cuda" else "fp32"
     if precision == ("fp16" if device.type == "cpu" else "int8"):
         raise ShactError(
             f"precision = {precision!r} does not run on this device ({device.type}). Use "
@@ -41,6 +44,15 @@ def settle_precision(precision: str, device: torch.device) -> str:
         )
         return "fp32"
     return precision
+
+
+def _half_precision(device: torch.device, encoder: Encoder) -> str:
+    """fp16 is eight times as exact as bf16, but the states of some encoders overflow it."""
+    if not isinstance(encoder, Pretrained):
+        return "fp32"  # a shared transformer has its own setting
+    if encoder.family is not None and encoder.family.has_bounded_states:
+        return "fp16"
+    return "bf16" if has_fast_bf16(device) else "fp32"
 
 
 @contextmanager

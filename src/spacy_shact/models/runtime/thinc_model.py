@@ -16,11 +16,11 @@ from thinc.api import Model, Ops, Optimizer, get_torch_default_device
 from torch import Tensor, nn
 
 from ...batching.arrays import BatchArrays, Candidates, MentionArrays
-from ...batching.protocol import SpanFinder, Traits
+from ...batching.protocol import PassHalved, SpanFinder, Traits
 from ...batching.schema import Schema
 from ...batching.wordpieces import Pieces
 from ...errors import ShactError, check_range
-from ..adapter.weights import start_from_adapter
+from ..adapter.weights import credit_adapter, start_from_adapter
 from ..base.batch import Batch
 from ..base.device import fetch
 from ..base.fast_cpu_layers import use_fast_layers
@@ -31,6 +31,7 @@ from ..encoders.loading import EncoderSettings
 from ..encoders.transformer import Pretrained
 from ..heads.network import Network
 from .optimizer import Key, Learner, Warmup, step, swapped
+from .passes import PassSize, run_ahead
 from .precision import convert, has_fast_bf16, running_in, settle_precision
 from .serialize import Saved, reading_saved
 from .threads import run_on_free_cores
@@ -63,6 +64,7 @@ class SpanModel(Model):
         self._run: Callable[[SpanFinder, list[Doc]], object] | None = None
         self._network: Network | None = None
         self._converted: dict[str, Network] = {}  # by precision, until the weights change
+        self._pass_size = PassSize()
 
     @property
     def network(self) -> Network:
@@ -85,9 +87,9 @@ class SpanModel(Model):
         return self.source
 
     def traits(self) -> Traits:
-        network, encoder = self.network, self.network.encoder
+        network, encoder, device = self.network, self.network.encoder, self.device
         return Traits(
-            pass_pieces=16384 if self.device.type == "cuda" else 2048,
+            pass_pieces=self._pass_size.of(encoder, device),
             capacity=encoder.capacity,
             context=0 if self._listener else self._context,  # a shared transformer has its own
             prefix=encoder.prefix,
@@ -99,6 +101,7 @@ class SpanModel(Model):
             is_trained=network.n_updates > 0,
             n_known_labels=network.n_known_labels,
             grows_heads=self.grows_heads,
+            runs_ahead=device.type != "cpu" and not self._listener,
         )
 
     def attach(self, nlp: Language, run: Callable[[SpanFinder, list[Doc]], object]) -> None:
@@ -112,6 +115,10 @@ class SpanModel(Model):
         self._set_network(network, get_torch_default_device())
         if self._uses_adapter and self._lang == "en" and not self._listener:
             start_from_adapter(self.network)
+
+    def credit(self, nlp: Language) -> None:
+        if self._network is not None:
+            credit_adapter(nlp, self._network)
 
     def grow(self, schema: Schema, *, discontinuous: bool = False) -> None:
         if (network := self._network) is None:
@@ -162,15 +169,25 @@ class SpanModel(Model):
             yield pieces
 
     def find(self, batches: Iterable[BatchArrays], precision: str) -> Iterator[Candidates]:
-        precision = settle_precision(precision, self.device)
-        return (run_on_free_cores(partial(self._infer, batch, precision)) for batch in batches)
+        start = partial(self._start, settle_precision(precision, self.device, self.network.encoder))
+        if self.traits().runs_ahead:
+            return run_ahead(start, batches)
+        return (run_on_free_cores(lambda: start(batch)()) for batch in batches)  # noqa: B023
 
-    def _infer(self, arrays: BatchArrays, precision: str) -> Candidates:
-        batch, converted = Batch.from_arrays(arrays, self.device), self._converted
+    def _start(self, precision: str, arrays: BatchArrays) -> Callable[[], Candidates]:
+        """Run the encoder, which never waits for the device. RETURNS the rest of the pass."""
+        device, converted = self.device, self._converted
         if precision not in converted:
             converted[precision] = convert(self.network, precision)
-        with torch.inference_mode(), running_in(precision, batch.device):
-            return converted[precision].predict(batch)
+        network = converted[precision]
+
+        def infer(step: Callable, *arguments: Any) -> Any:
+            halving = self._pass_size.halving(network.encoder, device)
+            with halving, torch.inference_mode(), running_in(precision, device):
+                return step(*arguments)
+
+        batch = infer(Batch.from_arrays, arrays, device)
+        return partial(infer, network.predict, batch, infer(network.encode, batch))
 
     def describe(
         self, word_states: Any, mentions: MentionArrays
@@ -188,7 +205,11 @@ class SpanModel(Model):
                 module.p = dropout
         self.network.train()  # for the backward pass too, where a classifier may recompute states
         try:
-            return self._backpropagate(self.network.loss, batches, weight)
+            with self._pass_size.halving(self.network.encoder, self.device):
+                return self._backpropagate(self.network.loss, batches, weight)
+        except PassHalved:
+            self.network.zero_grad()  # the update starts again
+            raise
         finally:
             self.network.eval()
 

@@ -44,6 +44,10 @@ class Lexicon:
     def __bool__(self) -> bool:
         return bool(self.terms or self.linker.gold)
 
+    @property
+    def has_ids(self) -> bool:
+        return bool(self.terms.has_ids or self.linker.gold)
+
     def set_terms(self, terms: TermList | None) -> None:
         """Replace the list, if there is a new one. `learn` then finds what it is worth."""
         if terms is not None and terms.columns != self.terms.columns:
@@ -121,7 +125,7 @@ class Lexicon:
     ) -> dict[MentionKey, tuple[str, float]]:
         """mentions: all of one Doc. RETURNS the ids that are likelier right than the threshold,
         each with its chance."""
-        if not (self.terms.has_ids or self.linker.gold):
+        if not self.has_ids:
             return {}
         (names,) = _names([(plain, list(mentions))])
         links = self.linker.link(names.values())

@@ -66,7 +66,9 @@ class NearNames:
         found = dict.fromkeys(self.synonyms.get(word, ()), _SYNONYM_LIKENESS) | {word: 1.0}
         for other in self._index.by_beginning.get(word[:4], ()):
             shorter, longer = sorted((word, other), key=len)
-            if _is_variant(shorter, longer):
+            if stem(longer) == shorter:  # as in a plural that adds to it: Infektion, Infektionen
+                found[other] = 1.0
+            elif _is_variant(shorter, longer):
                 found[other] = 2 * len(shorter) / (len(shorter) + len(longer))
         return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_info
 
 from spacy_shact.models.runtime import threads
 
-from ..examples import NESTED, examples_of, scored
+from ...examples import NESTED, examples_of, scored
 
 
 @pytest.mark.parametrize(
