@@ -24,23 +24,30 @@ if TYPE_CHECKING:
         train,
         train_curve,
     )
+    from .postprocess.entities import Entity, entities
+    from .postprocess.redaction import Redaction, Replacement, redact
+    from .postprocess.trees import Node, trees
     from .spans.mentions import Mention, Relation, mentions, relations
     from .spans.tidy import tidy
-    from .spans.trees import Node, trees
     from .viz.svg import render
 
 __all__ = [
+    "Entity",
     "LearningCurve",
     "Mention",
     "Node",
+    "Redaction",
     "Relation",
+    "Replacement",
     "Report",
     "ShactError",
     "apply",
+    "entities",
     "evaluate",
     "export",
     "mentions",
     "read",
+    "redact",
     "relations",
     "render",
     "suggest",
@@ -52,7 +59,9 @@ __all__ = [
 # Reading a Doc's results needs no model. All other names are those of `api`.
 _MODULES = {
     **dict.fromkeys(["Mention", "Relation", "mentions", "relations"], ".spans.mentions"),
-    **dict.fromkeys(["Node", "trees"], ".spans.trees"),
+    **dict.fromkeys(["Node", "trees"], ".postprocess.trees"),
+    **dict.fromkeys(["Entity", "entities"], ".postprocess.entities"),
+    **dict.fromkeys(["Redaction", "Replacement", "redact"], ".postprocess.redaction"),
     "tidy": ".spans.tidy",
     "render": ".viz.svg",
 }

@@ -164,7 +164,7 @@ def test_an_odd_id_is_kept_or_makes_one_bad_row(name, shact, saved, tmp_path):
         assert len(list(out.glob("part-000000/*.ann"))) == 10
     elif name == "label-studio":
         assert len(json.loads((out / "part-000000.json").read_bytes())) == 10
-    elif name == "csv":
+    elif name in ("csv", "entities"):
         assert {row["id"] for row in read_csv(out)} >= {str(2**80), "\\ud83d"}
     elif name == "pubtator":
         assert (out / "part-000000.pubtator").read_text().count("|t|") == 10

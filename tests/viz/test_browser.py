@@ -102,5 +102,5 @@ def test_the_report_filters_and_opens_pictures(show):
     assert page.locator("img").count() == 0 and page.locator("h1").inner_text() == MARKUP
 
     frame = show(report._repr_html_()).frame_locator("iframe")  # as in a notebook
-    frame.locator("summary").first.click()
+    frame.locator(".error summary").first.click()
     expect(frame.locator(".words text").first).to_have_text("<name>")

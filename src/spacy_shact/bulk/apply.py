@@ -11,7 +11,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from thinc.api import get_current_ops, set_current_ops
@@ -23,11 +22,15 @@ from ..errors import ShactError, check_choice, check_range
 from ..fingerprint import fingerprint
 from ..formats.base.options import split_names
 from ..formats.records.json_reader import write_records
+from ..formats.tools.label_studio_config import FILE_NAME, Vocabulary, labeling_config
+from ..pipeline.load import files_of
+from ..postprocess.redaction import parse_labels
 from .inputs import Collection
 from .job import Job, Outcome, Shard
-from .local_engine import run_in_processes
+from .local_engine import check_gpus, run_in_processes
 from .output_dir import check_folder, claimed_folder
 from .ray_engine import run_on_ray
+from .replacements import gather_parts
 from .shard_writer import SUFFIXES
 from .worker import Worker, load
 
@@ -53,12 +56,15 @@ def apply(
     output: StrPath,
     *,
     format: str = "jsonl",
+    threshold: float | None = None,
+    labels: str | Iterable[str] | None = None,
+    replacements: StrPath | None = None,
     text_key: str = "text",
     id_key: str | None = None,
     keep: str | Iterable[str] | None = None,
     engine: EngineName = "local",
     n_process: int | None = None,
-    gpu_id: int = -1,
+    gpu_id: int | str | Iterable[int] = -1,
     address: str | None = None,
     precision: Precision | None = None,
     shard_size: int = 1000,
@@ -70,16 +76,19 @@ def apply(
 
     The same call resumes a run that was interrupted. One that cannot finish raises `OSError`.
 
-    model: a loaded pipeline, or the path or package name of a trained or exported one.
+    model: a loaded pipeline, or the path or package name of one. Any will do that writes a span
+        group or `doc.ents`.
     texts: strings, Docs, records, a DataFrame or a Dataset, or the path of a file or a folder.
+    gpu_id: one or several. Unless `n_process` says otherwise, each gets one process.
     on_note: is told of bad rows, of shards that fail, and of what was not read or not written.
         By default each is a `UserWarning`. The other keywords are the command's flags.
     """
     check_choice("format", format, list(SUFFIXES))
     check_range("shard_size", shard_size, 1)
     tell = on_note or _warn
-    workers = _Workers(engine, n_process, gpu_id, address)
+    workers = _Workers(engine, n_process, parse_gpu_ids(gpu_id), address)
     job = Job(_location(model), Path(output).resolve(), format, spans_key, precision, shard_size)
+    job = _with_choices(job, threshold, labels, replacements)
     collection = Collection(
         as_source(texts), text_key, id_key, split_names(keep), encoding, job.output
     )
@@ -91,12 +100,14 @@ def apply(
         with claimed_folder(job, collection, _fingerprint(job, model)) as shards:
             n_before = sum(job.result_file(shard.number).exists() for shard in shards)
             left = [shard for shard in shards if not job.is_done(shard.number)]
+            vocabulary = worker.annotator.vocabulary()
             outcomes = workers.run(job, left, worker)
             del worker  # whose memory is freed if other processes do the work
             try:
                 failures = _follow(outcomes, shards, left, tell)
             finally:
                 summary = _gather_reports(job, shards, n_before)
+            _write_companions(job, summary, None if failures else vocabulary)
     collection.check_unchanged()
 
     for note in describe_losses(collection.not_read, summary.left_out):
@@ -106,9 +117,44 @@ def apply(
     return summary
 
 
+def _with_choices(
+    job: Job, threshold: float | None, labels: str | Iterable[str] | None, table: StrPath | None
+) -> Job:
+    if threshold is not None:
+        check_range("threshold", threshold, 0, 1)
+    if not job.is_secret and (labels is not None or table is not None):
+        raise ShactError("--labels and --replacements go with --format redacted. Pass that too.")
+    return replace(
+        job,
+        threshold=threshold,
+        labels=None if labels is None else tuple(sorted(parse_labels(labels))),
+        replacements=None if table is None else Path(table).resolve(),
+    )
+
+
+def _write_companions(job: Job, summary: ApplySummary, vocabulary: Vocabulary | None) -> None:
+    """The files that go with all shards together. vocabulary: None if some shards are missing."""
+    if job.replacements is not None:
+        gather_parts(job.replacements)
+    path = job.output / FILE_NAME  # which stays, as a user may have edited it
+    if job.output_format == "label-studio" and vocabulary and not path.exists():
+        with replacing(path) as draft:
+            draft.write_text(labeling_config(vocabulary, summary.files), "utf-8")
+
+
 def as_source(texts: Texts) -> Any:
     """RETURNS what a `Collection` takes. A lone string is a path."""
     return Path(texts) if isinstance(texts, str | os.PathLike) else texts
+
+
+def parse_gpu_ids(given: int | str | Iterable[int]) -> tuple[int, ...]:
+    """RETURNS none for the CPU."""
+    names = split_names(str(given) if isinstance(given, int) else given)
+    if names == ["-1"]:
+        return ()
+    if not names or not all(name.isascii() and name.isdigit() for name in names):
+        raise ShactError(f"--gpu-id is {given!r}. Pass -1 for the CPU, or ids such as 0 or 0,1.")
+    return tuple(dict.fromkeys(map(int, names)))
 
 
 def _warn(note: str) -> None:
@@ -121,40 +167,48 @@ class _Workers:
 
     engine: EngineName
     n_process: int | None
-    gpu_id: int
+    gpu_ids: tuple[int, ...]
     address: str | None
 
     def __post_init__(self) -> None:
         check_choice("engine", self.engine, get_args(EngineName))
         if self.n_process is not None:
             check_range("n_process", self.n_process, 1)
+        if self.engine == "local" and self._n_local < len(self.gpu_ids):
+            raise ShactError("--n-process is less than the GPUs of --gpu-id. Leave it out.")
         if self.address is not None and self.engine != "ray":
             raise ShactError("--address names a Ray cluster. Pass --engine ray with it.")
         if self.engine == "ray" and not find_spec("ray"):
             raise ShactError("--engine ray needs Ray. Install spacy-shact's 'ray' extra.")
 
     @property
+    def _n_local(self) -> int:
+        return self.n_process or len(self.gpu_ids) or 1
+
+    @property
     def is_this_process(self) -> bool:
-        return self.engine == "local" and self.n_process in (None, 1)
+        return self.engine == "local" and self._n_local == 1
 
     def own_pipeline(self, job: Job, model: Language | StrPath) -> Language:
         if isinstance(model, Language):
-            if not self.is_this_process or self.gpu_id >= 0 or job.precision:
+            if not self.is_this_process or self.gpu_ids or job.precision:
                 raise ShactError(
                     "A loaded pipeline runs as it is, in this process. For n_process, engine, "
                     "gpu_id or precision, pass the path that it is saved at."
                 )
             return model
-        if self.is_this_process or self.gpu_id < 0:
-            return load(job, self.gpu_id)
+        if self.is_this_process or not self.gpu_ids:
+            return load(job, max(self.gpu_ids, default=-1))
+        if self.engine == "local":
+            check_gpus(self.gpu_ids)
         return load(replace(job, precision="fp32"), -1)  # a cluster's head may have no GPU
 
     def run(self, job: Job, shards: list[Shard], own: Worker) -> Generator[Outcome, None, None]:
         if self.is_this_process or not shards:
             return (own.run(shard) for shard in shards)
         if self.engine == "ray":
-            return run_on_ray(job, shards, self.n_process, self.gpu_id >= 0, self.address)
-        return run_in_processes(job, shards, self.n_process or 1, self.gpu_id)
+            return run_on_ray(job, shards, self.n_process, bool(self.gpu_ids), self.address)
+        return run_in_processes(job, shards, self._n_local, self.gpu_ids)
 
 
 def _location(model: Language | StrPath) -> str:
@@ -169,8 +223,7 @@ def _location(model: Language | StrPath) -> str:
 def _fingerprint(job: Job, model: Language | StrPath) -> str:
     if isinstance(model, Language):  # whose vocab grows with every text that it reads
         return hashlib.sha256(model.to_bytes(exclude=["vocab"])).hexdigest()
-    path = Path(job.model) if Path(job.model).exists() else spacy.util.get_package_path(job.model)
-    return fingerprint(path, ignore=job.output)
+    return fingerprint(files_of(job.model), ignore=job.output)
 
 
 @contextmanager

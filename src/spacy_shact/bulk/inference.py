@@ -6,7 +6,6 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -15,13 +14,12 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import is_refusal
-from ..pipeline.component import ShactSpans
 from ..pipeline.load import span_components
 from ..spans.keys import companion_keys
 from ..spans.provenance import is_predicted
+from .annotator import TRIAL_TEXT
 from .rows import InputRow, batches
 
-TRIAL_TEXT = "A fault of the pipeline shows here, and is not taken for a bad row."
 _GROUP_CHARS = 200_000  # between two looks at the heap
 _SLACK_BYTES = 192 << 20
 _NO_MEMORY = re.compile(r"allocat|bad_alloc|out of memory", re.IGNORECASE)
@@ -40,16 +38,6 @@ def annotate(nlp: Language, rows: Iterable[InputRow]) -> Iterator[tuple[InputRow
         if heap := _own_heap():
             heap.check()
         yield from zip(group, docs, strict=True)
-
-
-@contextmanager
-def keeping_candidates(pipe: ShactSpans, wanted: bool) -> Iterator[None]:
-    """The pipeline may be a caller's, so the setting is put back."""
-    setting, pipe.set_candidates = pipe.set_candidates, wanted
-    try:
-        yield
-    finally:
-        pipe.set_candidates = setting
 
 
 def _in_halves(nlp: Language, rows: list[InputRow]) -> list[Doc]:
@@ -79,7 +67,10 @@ def _own_copy(nlp: Language, content: str | Doc) -> str | Doc:
         return content
     is_own = content.vocab is nlp.vocab
     doc = content.copy() if is_own else Doc(nlp.vocab).from_bytes(content.to_bytes())
-    for pipe in span_components(nlp):
+    if not (ours := span_components(nlp)):  # another's pipeline would pass them off as its own
+        doc.spans.clear()
+        doc.set_ents([], default="missing")
+    for pipe in ours:
         # A person's spans would pass for the work of an earlier component, and stay.
         if pipe.overwrite and not is_predicted(doc, pipe.spans_key):
             for key in (pipe.spans_key, *companion_keys(pipe.spans_key)):

@@ -18,6 +18,7 @@ from ..formats.records.frames import rows_in_memory
 from ..formats.records.record import Unreadable, look_up
 from ..formats.standoff import brat
 from ..formats.tools import inception
+from ..formats.tools.label_studio_config import FILE_NAME
 from .rows import InputRow, as_json
 
 _FIRST_RECORDS = 100
@@ -219,6 +220,7 @@ def _data_files(files: list[Path], root: Path) -> list[Path]:
     """Without brat's annotations, whose texts lie beside them. An INCEpTION project is one."""
     if any(inception.describes_project(PurePosixPath(file.name)) for file in files):
         return [root]
+    files = [file for file in files if file == root or not file.name.endswith(FILE_NAME)]
     texts = {file.with_suffix("") for file in files if _suffix(file) == ".txt"}
     return [f for f in files if _suffix(f) not in brat.SUFFIXES or f.with_suffix("") not in texts]
 

@@ -14,10 +14,12 @@ from ..errors import ShactError
 from ..formats.base.input_file import visible_files
 from ..outputs import Output, check_outputs
 from .inputs import Collection
-from .job import Job, Shard, stage_shards
+from .job import STATE, Job, Shard, stage_shards
+from .replacements import check_table
 
 # Raise this when the same input would give other shards or other fields.
 _FORMAT_VERSION = 3
+_MANIFEST = Path(STATE, "run.json")
 _CURE = "Choose another folder, or delete this one."
 
 
@@ -27,6 +29,11 @@ def check_folder(job: Job, collection: Collection) -> None:
 
     inputs = [collection.path] if isinstance(collection.path, Path) else []
     check_outputs([Output("--output", job.output, is_ours)], inputs)
+    if job.replacements is not None:
+        _check_same_run(job, {"--replacements": str(job.replacements)})
+        if inputs and job.replacements.is_relative_to(inputs[0].resolve()):
+            raise ShactError("--replacements would be read as input. Name a file elsewhere.")
+        check_table(job.replacements, job.output, inputs, is_resumed=_manifest(job).exists())
 
 
 @contextmanager
@@ -55,8 +62,17 @@ def claimed_folder(job: Job, collection: Collection, model: str) -> Iterator[lis
                 discard(job.staging)
 
 
+def input_keys(output: Path) -> tuple[str, str | None] | None:
+    """RETURNS the --text-key and --id-key of the run that wrote this folder, or this shard."""
+    for folder in (output, output.parent):
+        with suppress(OSError, ValueError, KeyError):
+            facts = json.loads((folder / _MANIFEST).read_bytes())
+            return facts["--text-key"], facts["--id-key"]
+    return None
+
+
 def _manifest(job: Job) -> Path:
-    return job.state / "run.json"
+    return job.output / _MANIFEST
 
 
 @contextmanager
@@ -85,6 +101,9 @@ def _facts(job: Job, collection: Collection, model: str) -> dict[str, Any]:
         "--spans-key": job.spans_key,
         "--precision": job.precision,
         "--shard-size": job.shard_size,
+        "--threshold": job.threshold,
+        "--labels": job.labels and list(job.labels),
+        "--replacements": job.replacements and str(job.replacements),
     }
 
 

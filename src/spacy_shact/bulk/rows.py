@@ -40,9 +40,14 @@ class InputRow:
         else:
             self.content = content
 
-    def as_error(self) -> dict[str, Any]:
+    def as_error(self, *, is_secret: bool) -> dict[str, Any]:
+        """is_secret: leave out the message, which may quote the text."""
         error = {"file": self.file, "line": self.line, "id": self.id, "cause": self.fault}
         error["fault_of"] = self.fault_of
+        if is_secret:
+            is_unread = self.fault_of == "row"
+            cause = "the row cannot be read" if is_unread else str(self.fault).partition(":")[0]
+            return error | {"cause": f"{cause}; another --format would say more"}
         return error | ({"traceback": self.traceback} if self.traceback else {})
 
 

@@ -1,8 +1,9 @@
-"""Results as rows: one for each document in JSONL and Parquet, one for each mention in CSV."""
+"""Results as rows: one for each document in JSONL and Parquet, one for each mention or entity
+in CSV."""
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from ..formats.base.export import ExportDoc
 from ..formats.base.mention import RawMention
 from ..formats.base.suggestions import MARK
+from ..postprocess.entities import Entity
 from ..spans.mentions import GAP
 from .rows import FieldTypes, as_text
 
@@ -17,6 +19,7 @@ CSV_COLUMNS = (
     *("mention", "text", "label", "score", "start", "end", "fragments", "parent"),
     *("kb_id", "kb_score"),
 )
+ENTITY_COLUMNS = ("entity", "name", "label", "kb_id", "score", "n_mentions", "names", "offsets")
 # What a spreadsheet would run as a formula. East Asian ones also take the full-width signs.
 _SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
 _FORMULA = re.compile(rf"[\t\r\n]|\s*{_SIGN}")
@@ -115,11 +118,31 @@ def write_csv(path: Path, results: list[NestedDoc], kinds: Kinds, fields: FieldT
     header = ["id", *fields, *CSV_COLUMNS, *(f"attributes.{name}" for name in kinds.attributes)]
     if kinds.relations:
         header.append("relations")
+    _write_rows(path, header, (row for result in results for row in _mention_rows(result)))
+
+
+def write_entities(
+    path: Path, tables: Iterable[tuple[dict[str, Any], list[Entity]]], fields: FieldTypes
+) -> None:
+    """tables: each document's id and kept fields, and its entities."""
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for document, found in tables:
+            for number, row in enumerate(map(Entity.to_dict, found), start=1):
+                row["score"] = row["score"] and round(row["score"], 4)
+                row["names"] = " | ".join(row["names"])
+                row["offsets"] = ";".join(f"{start} {end}" for start, end in row["offsets"])
+                yield {**document, "entity": number, **row}
+
+    _write_rows(path, ["id", *fields, *ENTITY_COLUMNS], rows())
+
+
+def _write_rows(path: Path, header: list[str], rows: Iterable[dict[str, Any]]) -> None:
     # Excel takes a file for UTF-8 only if it begins with the byte order mark.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         table.writerow(map(_cell, header))
-        for row in (row for result in results for row in _mention_rows(result)):
+        for row in rows:
             table.writerow(_cell(row.get(name)) for name in header)
 
 

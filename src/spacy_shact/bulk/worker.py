@@ -1,34 +1,54 @@
 """Annotating shards with one loaded pipeline. Every engine runs this."""
 
+from collections import Counter
 from dataclasses import replace
-from functools import cache
+from pathlib import Path
+from typing import Any
 
-import srsly.msgpack
 from spacy.language import Language
+from spacy.tokens import Doc
 
 from ..atomic import discard
 from ..errors import ShactError, is_refusal, one_line
 from ..fingerprint import fingerprint
-from ..pipeline.load import find_pipe, load_pipeline
-from .inference import annotate, keeping_candidates
+from ..formats.records.json_reader import write_records
+from ..pipeline.load import load_pipeline
+from ..postprocess.redaction import Redactor, unknown_label
+from ..quick_msgpack import quick_msgpack
+from .annotator import Annotator
+from .inference import annotate
 from .job import Job, Outcome, Shard, ShardReport, read_shard
+from .replacements import write_part
 from .rows import InputRow
 from .shard_writer import ResultWriter
 
 
 class Worker:
     def __init__(self, job: Job, nlp: Language) -> None:
-        self._job, self._nlp, self._pipe = job, nlp, find_pipe(nlp, job.spans_key)
-        # No other format holds them.
-        self._has_candidates = self._pipe.set_candidates and job.output_format == "spacy"
-        self._writer = ResultWriter(job.output_format, nlp, self._pipe)
+        self._job, self._nlp, self.annotator = job, nlp, Annotator(nlp, job.spans_key)
+        self._writer = ResultWriter(job.output_format, self.annotator)
+        pipe, known = self.annotator.pipe, self.annotator.labels
+        if job.threshold is not None and pipe is None:
+            raise ShactError(
+                "--threshold is for shact_spans, which is not the pipeline's. Drop it."
+            )
+        if known and (unknown := sorted(set(job.labels or ()) - set(known))):
+            raise unknown_label(unknown[0], known)
+        # Only these two formats use the candidates. A redaction applies its threshold to them.
+        is_saved = job.output_format == "spacy" and pipe is not None and pipe.set_candidates
+        threshold = None if job.is_secret else job.threshold
+        self._settings: dict[str, Any] = {
+            "candidates": is_saved or job.is_secret,
+            "threshold": threshold,
+        }
 
+    @quick_msgpack()
     def run(self, shard: Shard) -> Outcome:
         """Doing a shard twice writes the same files."""
         try:
             # Without the zone, the vocab would keep every word that it has seen.
-            with self._nlp.memory_zone(), keeping_candidates(self._pipe, self._has_candidates):
-                rows = list(read_shard(self._job.input_file(shard.number), self._nlp.vocab))
+            with self._nlp.memory_zone(), self.annotator.setting(**self._settings):
+                rows = list(read_shard(self._job.staged(shard.number), self._nlp.vocab))
                 if not self._results_stand(shard, rows):
                     self._write(shard, rows)
         except Exception as error:
@@ -44,7 +64,7 @@ class Worker:
         failed = {(error["file"], error["line"]) for error in report.errors}
         list(annotate(self._nlp, (row for row in rows if (row.file, row.line) in failed)))
         if failed == {(row.file, row.line) for row in rows if row.fault is not None}:
-            self._job.write_report(shard.number, replace(report, errors=_errors(rows)))
+            self._job.write_report(shard.number, replace(report, errors=self._errors(rows)))
             return True
         if fingerprint(path := self._job.result_file(shard.number)) != report.checksum:
             raise ShactError(
@@ -57,20 +77,35 @@ class Worker:
         """The results come last, as they mark the shard's report as true."""
         results, path = list(annotate(self._nlp, rows)), self._job.result_file(shard.number)
         with self._writer.replacing(path) as draft:
-            left_out = self._writer.write(draft, results, shard.field_types)
+            if self._job.is_secret:
+                left_out = self._write_redacted(draft, shard, results)
+            else:
+                left_out = self._writer.write(draft, results, shard.field_types)
             discard(path)
-            report = ShardReport(_errors(rows), left_out, fingerprint(draft))
+            report = ShardReport(self._errors(rows), left_out, fingerprint(draft))
             self._job.write_report(shard.number, report)
+
+    def _write_redacted(
+        self, path: Path, shard: Shard, results: list[tuple[InputRow, Doc]]
+    ) -> Counter[str]:
+        job, rows, table = self._job, [], []
+        for row, doc in results:
+            redaction = Redactor(doc, job.spans_key).redact(job.labels, job.threshold)
+            rows.append({"id": row.id, **self._writer.fields_of(row), "text": redaction.text})
+            table.append({"id": row.id, "replacements": [*map(vars, redaction.replacements)]})
+        write_records(path, rows)
+        if job.replacements is not None:
+            write_part(job.replacements, shard.number, table)
+        return Counter()
+
+    def _errors(self, rows: list[InputRow]) -> list[dict]:
+        return [
+            row.as_error(is_secret=self._job.is_secret) for row in rows if row.fault is not None
+        ]
 
 
 def load(job: Job, gpu_id: int) -> Language:
-    return load_pipeline(
-        job.model, spans_key=job.spans_key, gpu_id=gpu_id, precision=job.precision
-    )[0]
-
-
-def _errors(rows: list[InputRow]) -> list[dict]:
-    return [row.as_error() for row in rows if row.fault is not None]
+    return load_pipeline(job.model, gpu_id=gpu_id, precision=job.precision)
 
 
 _workers: dict[tuple[Job, int], Worker] = {}
@@ -78,9 +113,6 @@ _workers: dict[tuple[Job, int], Worker] = {}
 
 def run_in_this_process(job: Job, gpu_id: int, shard: Shard) -> Outcome:
     """For an engine's own processes, which load the pipeline with their first shard."""
-    if not _workers:  # or srsly scans all entry points for each span group that it packs
-        for table in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
-            table.get_all = cache(table.get_all)
     if (job, gpu_id) not in _workers:
         try:
             _workers[job, gpu_id] = Worker(job, load(job, gpu_id))

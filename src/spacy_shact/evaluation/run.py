@@ -1,5 +1,6 @@
 """Running a pipeline of any kind over gold Docs, and scoring its results."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
@@ -11,11 +12,12 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 from tqdm import tqdm
 
-from ..errors import ShactError
+from ..errors import ShactError, check_range
 from ..flags import flag
 from ..pipeline.component import ShactSpans
 from ..pipeline.load import load_any_pipeline, span_components
 from ..pipeline.scorer import score_spans
+from ..postprocess.redaction import parse_labels
 from ..spans.annotation import Annotation
 from ..spans.gold import gold_of, results_of
 from ..spans.keys import DEFAULT_KEY, ENTS, choose_span_key, span_keys
@@ -24,10 +26,12 @@ from ..training.corpus import gold_key_of, make_example, read_docs, without_pred
 from .analyzed_doc import AnalyzedDoc
 from .compare import compare
 from .error_causes import Error, find_errors
+from .leaks import measure_leaks
 from .metrics import measure
+from .overlap import measure_overlap
 from .thresholds import measure_scores
 
-_DOUBT = "Only in case of doubt"
+_DOUBT, _REDACTION = "Only in case of doubt", "Redaction"
 
 
 @dataclass(kw_only=True)
@@ -37,12 +41,20 @@ class EvaluateOptions:
     )
     gold_tokens: bool = flag(False, "Give the pipelines the gold's own tokens")
     gold_sentences: bool = flag(False, "Give the pipelines the gold's own sentences")
+    recall: float | None = flag(
+        None, "Find the threshold at which this share of the mentions is masked", panel=_REDACTION
+    )
+    redact_labels: str | Iterable[str] | None = flag(
+        None, "The labels to be masked, as in PER,ORG; by default all", panel=_REDACTION
+    )
     gpu_id: int = flag(-1, "The GPU to use, or -1 for the CPU", "--gpu-id", "-g")
     spans_key: str | None = flag(None, "The pipeline's span key, or 'ents'", panel=_DOUBT)
     against_key: str | None = flag(None, "The second's span key, or 'ents'", panel=_DOUBT)
     gold_key: str | None = flag(None, "The gold's span key, or 'ents'", panel=_DOUBT)
 
     def __post_init__(self) -> None:
+        if self.recall is not None:
+            check_range("--recall", self.recall, 0, 1)
         if self.against is None and self.against_key is not None:
             raise ShactError(
                 "--against-key belongs to a second pipeline. Name that with --against."
@@ -89,6 +101,11 @@ class Evaluation:
         scores["n_docs_predicted"] = len(given) - len(references)
         if (pipe := ours.pipe) is not None and all(doc.has_record for doc in docs):
             scores |= measure_scores(docs, not pipe.cfg["gold_overlaps"], pipe.temperature)
+        scores["overlap"] = measure_overlap(docs)
+        labels = None if options.redact_labels is None else parse_labels(options.redact_labels)
+        found = [example.predicted for example in ours.examples]
+        scores["redaction"] = measure_leaks(found, docs, labels, options.recall)
+        scores["gold_is_taught"] = all(gold.is_taught for gold in golds if gold)
         if theirs is not None:
             seconds = [results_of(example.predicted, theirs.key) for example in theirs.examples]
             scores["against"] = compare(docs, seconds, (name, second_name))

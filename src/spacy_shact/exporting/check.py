@@ -81,6 +81,12 @@ def predicted_numbers(pipe: ShactSpans, docs: list[Doc]) -> dict[object, float]:
         # By the gap that each merge closes, which is where its left child ends.
         merges = numpy.flatnonzero(found.spans[:, 1] - found.spans[:, 0] > 1)
         gaps = zip(found.spans[merges + 1, 1].tolist(), found.distances[merges], strict=True)
-        for key, value in [*gaps, *found.scores.items(), *(found.relations or {}).items()]:
+        rows, labels, scores, _ = found.verdicts
+        keys = zip(map(tuple, found.spans[rows].tolist()), labels.tolist(), strict=True)
+        paths = [
+            ((cuts, x), p) for cuts, own in (found.paths or {}).items() for x, p in own.items()
+        ]
+        scored = zip(keys, scores.tolist(), strict=True)
+        for key, value in [*gaps, *scored, *paths, *(found.relations or {}).items()]:
             numbers[i, key] = value
     return numbers

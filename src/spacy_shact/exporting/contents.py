@@ -16,7 +16,10 @@ from ..exported.package import ARCHITECTURE, CODE, PIPELINE, prefix_of, with_pre
 from ..training.saving import needed_strings
 
 _SOURCE = Path(__file__).parent.parent
-_CARRIED = ("constants.py", "errors.py", "text", "spans", "batching", "exported", "pipeline")
+_CARRIED = (
+    *("constants.py", "errors.py", "text", "spans", "postprocess"),
+    *("batching", "exported", "pipeline"),
+)
 _NOT_CARRIED = _SOURCE / "pipeline" / "load.py"  # for commands only
 _OURS = "spacy-shact"
 _NEEDED = ("spacy", "onnxruntime", "tokenizers", "regex")
@@ -34,11 +37,16 @@ from spacy.util import get_model_meta, load_model_from_path
 from .{CODE}.errors import ShactError
 from .{CODE}.exported import package as _package
 from .{CODE}.pipeline import factory as _factory
+from .{CODE}.postprocess.entities import Entity, entities
+from .{CODE}.postprocess.redaction import Redaction, Replacement, redact
 from .{CODE}.spans.mentions import Mention, Relation, mentions, relations
 from .{CODE}.spans.tidy import tidy
-from .{CODE}.spans.trees import Node, trees
+from .{CODE}.postprocess.trees import Node, trees
 
-__all__ = ["Mention", "Node", "Relation", "ShactError", "mentions", "relations", "tidy", "trees"]
+__all__ = [
+    *("Entity", "Mention", "Node", "Redaction", "Relation", "Replacement", "ShactError"),
+    *("entities", "mentions", "redact", "relations", "tidy", "trees"),
+]
 
 _HERE = Path(__file__).parent
 

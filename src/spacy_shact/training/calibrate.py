@@ -1,26 +1,28 @@
-"""`spacy-shact.calibrate.v1`: fit the rules, the scores and the threshold to the dev set."""
+"""`spacy-shact.calibrate.v1`: fit the rules, the scores and the thresholds to the dev set."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy
 from spacy.language import Language
 from spacy.training import Example
 from spacy.util import minibatch, registry
 
 from ..batching.arrays import Candidates
 from ..batching.schema import Schema
-from ..constants import SCORE_FLOOR
-from ..pipeline.calibration import Curve, Outcome, fit_calibration
+from ..constants import RECALL_THRESHOLD, RECALL_THRESHOLDS, SCORE_FLOOR
+from ..pipeline.calibration import Curve, Outcome, bend, fit_calibration
 from ..pipeline.component import ShactSpans
 from ..pipeline.decode import Decoder, Rule
-from ..pipeline.predict import decode
 from ..pipeline.whole_doc import RULES
+from ..postprocess.near_misses import near_misses
 from ..spans.annotation import Annotation
+from ..spans.discontinuous import MentionKey
 from ..spans.gold import gold_of
 from ..text.plain_text import PlainText
 from ..text.words import Words
@@ -30,6 +32,11 @@ _ENOUGH_MENTIONS = 2000  # more would only slow down each save
 _THRESHOLDS = (0.2, 0.35, 0.5)
 _BY_CHANCE = 1.5  # mentions' worth of F1, which leaving a rule out must gain
 _TERMS = "terms"  # the term list, which is tried like a rule
+# For the threshold of `redact`: the mentions in dev that it takes to go below the default, and the
+# words that may be masked for each word of the results.
+_FEWEST_MENTIONS, _MOST_WORDS = 300, 1.2
+
+Scores = dict[MentionKey, float]
 
 
 class DevDoc(NamedTuple):
@@ -74,6 +81,9 @@ def calibrate_pipe(nlp: Language, pipe: ShactSpans, examples: list[Example]) -> 
         for name in rules.keys() & RULES:
             pipe.cfg[name] = "followed" if name in fit.followed else "vetoed"
         pipe.calibrate(fit.curve, fit.threshold)
+        pipe.cfg["recall_threshold"] = choose_recall_threshold(
+            (doc.candidates for doc in dev), pipe.labels, fit.curve, fit.threshold
+        )
 
 
 def fit_to_dev(
@@ -90,11 +100,11 @@ def fit_to_dev(
 
     def outcomes_with(names: list[str]) -> list[Outcome]:
         outcomes = []
-        for (words, candidates, gold), plain in zip(dev, plains, strict=True):
+        for (_, candidates, gold), plain in zip(dev, plains, strict=True):
             candidates, expected = deepcopy(candidates), set(gold.mentions)
             for name in names:
                 rules[name](plain, candidates)
-            found = decode(words, candidates, decoder).accepted
+            found = decoder.decode(plain, candidates).accepted
             outcomes += [(score, m in expected) for m, score in found.items() if gold.judges(m)]
         return outcomes
 
@@ -114,12 +124,45 @@ def _f(outcomes: list[Outcome], n_gold: int) -> float:
     return fmean(2 * sum(own) / max(len(own) + n_gold, 1) for own in passed)
 
 
+def choose_recall_threshold(
+    dev: Iterable[Candidates], labels: Sequence[str], curve: Curve, threshold: float
+) -> float:
+    """RETURNS the lowest that masks few more words than `threshold`, and at most the default.
+
+    dev: with the network's own scores, which `curve` calibrates.
+    """
+    docs = [_calibrated(candidates, labels, curve) for candidates in dev]
+    if sum(score >= threshold for doc in docs for score in doc.values()) < _FEWEST_MENTIONS:
+        return RECALL_THRESHOLD
+    allowed = _MOST_WORDS * _count_masked(docs, threshold)
+    affordable = (x for x in RECALL_THRESHOLDS if _count_masked(docs, x) <= allowed)
+    return min([RECALL_THRESHOLD, *affordable])
+
+
+def _calibrated(found: Candidates, labels: Sequence[str], curve: Curve) -> Scores:
+    scores = bend(found.scores, curve)
+    return {
+        MentionKey(tuple(found.spans[row].tolist()), labels[label]): float(scores[row, label])
+        for row, label in numpy.argwhere(scores >= SCORE_FLOOR)
+    }
+
+
+def _count_masked(docs: list[Scores], threshold: float) -> int:
+    """A word counts once for each of its labels, as users mask some labels and not others."""
+    masked = (near_misses(scores, threshold) for scores in docs)
+    return sum(len({(i, m.label) for m in own for i in range(m.start, m.end)}) for own in masked)
+
+
 def _read_dev(
     nlp: Language, pipe: ShactSpans, examples: list[Example], unjudged: frozenset[str]
 ) -> list[DevDoc]:
-    """Run the network once, on an even sample of the annotated examples."""
+    """Run the network once, on an even sample of the annotated examples.
+
+    A noisy teacher's labels are left out: they cannot tell how often a score is right.
+    """
     golds = (gold_of(example.reference, pipe.spans_key, pipe.gold_source) for example in examples)
-    sample = [(x.predicted, gold) for x, gold in zip(examples, golds, strict=True) if gold]
+    pairs = zip(examples, golds, strict=True)
+    sample = [(x.predicted, gold) for x, gold in pairs if gold and not gold.is_noisy]
     n_mentions = sum(len(gold.mentions) for _, gold in sample)
     sample = sample[:: math.ceil(n_mentions / _ENOUGH_MENTIONS) or 1]
 

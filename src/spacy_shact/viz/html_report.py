@@ -21,6 +21,7 @@ _CONTEXT_WORDS = 6
 _ROW_BYTES, _PICTURE_BYTES = 2_500_000, 3_000_000
 _ROW_MARKUP_BYTES = 310
 _MAX_MATRIX_LABELS, _MAX_CONFUSIONS, _MAX_CURVES = 40, 100, 200
+_MAX_LEAKS = 1000
 
 
 def fill(template: str, **values: Any) -> str:
@@ -69,6 +70,8 @@ def report_page(
         pictures=packed,
         curves={label: curves[label] for label in sorted(common)},
         confusions=_confusions(figures) if len(figures["by_label"]) > _MAX_MATRIX_LABELS else None,
+        leaks=_leaks(figures["redaction"]["leaks"]),
+        most_leaks=_MAX_LEAKS,
         meanings=CAUSES,
         titles=TITLES,
         has_tree=record.has_tree,
@@ -84,6 +87,17 @@ def _confusions(figures: dict[str, Any]) -> list[tuple[str, str, int]]:
         if gold and found and gold != found
     ]
     return sorted(pairs, key=lambda pair: -pair[2])[:_MAX_CONFUSIONS]
+
+
+def _leaks(leaks: list[dict[str, Any]]) -> list[tuple[str, str, int, str]]:
+    """RETURNS each name once, with its label, its count and its first document."""
+    counts = Counter((leak["text"], leak["label"]) for leak in leaks)
+    firsts = {(leak["text"], leak["label"]): _source(leak) for leak in reversed(leaks)}
+    return [(*name, n, firsts[name]) for name, n in counts.most_common(_MAX_LEAKS)]
+
+
+def _source(error: dict[str, Any]) -> str:
+    return f"Doc {error['doc'] + 1}" if error["id"] is None else str(error["id"])
 
 
 def _rows(errors: list[dict[str, Any]], docs: list[AnalyzedDoc]) -> list[dict[str, Any]]:
@@ -119,8 +133,7 @@ def _rows(errors: list[dict[str, Any]], docs: list[AnalyzedDoc]) -> list[dict[st
         elif error["other_label"] is not None:
             side = "found" if error["kind"] == MISSED else "gold"
             note = f"{side}: {printable(error['other_label'], 60)}"
-        name = f"Doc {error['doc'] + 1}" if error["id"] is None else str(error["id"])
-        source = printable(name, 80)
+        source = printable(_source(error), 80)
         size += _ROW_MARKUP_BYTES + len(ascii([*parts, note, source, 2 * error["label"]]))
         if size > _ROW_BYTES:
             break

@@ -1,19 +1,30 @@
 """The report as the terminal shows it, and the rows and the advice that the HTML page shares."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from wasabi import table
 
+from ..constants import TAUGHT_SCORES
 from ..evaluation.error_causes import ATTRIBUTES, DISCONTINUOUS, IDS, RELATIONS, TITLES
+from ..evaluation.overlap import OUTCOMES
 from ..evaluation.tally import ALL
 from ..evaluation.thresholds import ENOUGH_GOLD, is_clear_gain
 from ..spans.keys import ENTS
 from .text_layout import printable
 
 _WIDE_INTERVAL = 0.1
+_LEAKS_SHOWN = 10
+_SCHEMES = {
+    "strict": "strict: ends and label",
+    "exact": "exact: ends",
+    "partial": "partial: half for an overlap",
+    "type": "type: label, on an overlap",
+}
 
+Table = tuple[list[str], list[list[Any]]]  # its header and its rows
 NamedRows = list[tuple[str, dict[str, Any]]]
 
 
@@ -48,6 +59,7 @@ def _all_scores(figures: dict[str, Any], spans_key: str) -> Iterator[str]:
         rows += [(f"{name} deep", row) for name, row in figures["by_depth"].items()]
     yield _scores(rows)
     yield _causes("cause", figures["causes"])
+    yield text_table(*overlap_table(figures["overlap"]))
     for topic in (topic for topic in TITLES if topic in figures):
         if topic != DISCONTINUOUS:
             yield _scores(topic_rows(figures, topic))
@@ -61,6 +73,44 @@ def _all_scores(figures: dict[str, Any], spans_key: str) -> Iterator[str]:
         yield f"Calibration error: {_percent(figures['calibration']['error'])}"
         yield from threshold_advice(figures)
     yield from caveats(figures)
+    yield text_table(*redaction_table(figures["redaction"]))
+    yield from redaction_notes(figures["redaction"])
+    if leaks := Counter(leak["text"] for leak in figures["redaction"]["leaks"]):
+        shown = ", ".join(f"{text!r:.50}" for text, _ in leaks.most_common(_LEAKS_SHOWN))
+        yield printable(f"Left most often: {shown}. --html and --json list them.")
+
+
+def overlap_table(overlap: dict[str, Any]) -> Table:
+    rows = [
+        [_SCHEMES[name], *(row[x] for x in OUTCOMES), *(_percent(row[x]) for x in "prf")]
+        for name, row in overlap.items()
+    ]
+    return ["by overlap", *OUTCOMES, "P", "R", "F"], rows
+
+
+def redaction_table(own: dict[str, Any]) -> Table:
+    def row(name: str, figures: dict[str, Any]) -> list[Any]:
+        shares = (_percent(figures[f"{kind}_masked"]) for kind in ("mentions", "entities"))
+        threshold = f", at {figures['threshold']:g}" if figures.get("threshold") else ""
+        return [name + threshold, *shares, figures["words_masked"], figures["words_in_vain"]]
+
+    rows = [row("the results alone", own["results_alone"]), row("redact", own)]
+    if "for_recall" in own:
+        rows.append(row("redact, for --recall", own["for_recall"]))
+    return ["wholly masked by", "% of mentions", "% of entities", "words", "in vain"], rows
+
+
+def redaction_notes(own: dict[str, Any]) -> Iterator[str]:
+    labels = f" ({', '.join(own['labels'])})" if own["labels"] else ""
+    yield printable(
+        f"redact would leave all or part of {own['mentions_left']:,} of the {own['mentions']:,} "
+        f"gold mentions{labels}, and so of {own['entities_left']:,} of {own['entities']:,} "
+        "entities."
+    )
+    if (asked := own.get("for_recall")) and asked["is_reached"] and asked["threshold"]:
+        yield f"On this data, threshold {asked['threshold']:g} masks {asked['recall']:.1%} of them."
+    elif asked and not asked["is_reached"]:
+        yield f"No threshold masks {asked['recall']:.1%} of them. Annotate more, or add rules."
 
 
 def topic_rows(figures: dict[str, Any], topic: str) -> NamedRows:
@@ -110,6 +160,8 @@ def threshold_advice(figures: dict[str, Any]) -> Iterator[str]:
 
 def caveats(figures: dict[str, Any]) -> Iterator[str]:
     overall = figures.get(ALL) or {**figures, "gold": figures["counts"]["gold"]}
+    if figures["gold_is_taught"]:
+        yield TAUGHT_SCORES
     low, high = overall["interval"]
     if high - low > _WIDE_INTERVAL:
         yield (
