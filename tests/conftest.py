@@ -16,17 +16,22 @@ from typer.testing import CliRunner
 
 import spacy_shact.cli  # noqa: F401
 from spacy_shact.atomic import replacing_folder
-from spacy_shact.cli.console import speed_up_msgpack
+from spacy_shact.quick_msgpack import quick_msgpack
 
 from .encoders import save_encoder
 from .examples import ARCHITECTURES, NESTED, annotated, blank, examples_of, fit
+from .exporting.fixtures import exported  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # tiny models only lose time to threads
 
 
-speed_up_msgpack()  # as our commands do
+@pytest.fixture(scope="session", autouse=True)
+def _as_in_our_commands():
+    with quick_msgpack():
+        yield
+
 
 # A fifth of the tests' time would go into building English tokenizers, and most of that into
 # their thousand contractions. A test that needs those takes the fixture `whole_english`.

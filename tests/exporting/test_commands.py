@@ -12,7 +12,7 @@ import spacy_shact
 from spacy_shact import ShactError
 from spacy_shact.exporting import pipeline
 from spacy_shact.exporting.check import Difference
-from spacy_shact.pipeline.load import is_exported, load_pipeline
+from spacy_shact.pipeline.load import find_pipe, is_exported, load_pipeline
 
 from ..released import results
 
@@ -20,7 +20,8 @@ TEXT = "Ada met the mayor of Leeds"
 
 
 def load(model, **options):
-    return load_pipeline(model, spans_key=None, gpu_id=-1, **options)
+    nlp = load_pipeline(model, gpu_id=-1, **options)
+    return nlp, find_pipe(nlp, None)
 
 
 def test_an_export_is_named_by_its_package_its_wheel_or_its_folder(exported):

@@ -1,6 +1,6 @@
 """Label Studio's JSON, and its JSON-MIN and CSV, which have one flat row for each annotation.
 
-We write tasks with predictions, for the tags of its template for named entities.
+We write tasks with predictions, for the tags of `label_studio_config`.
 """
 
 import re
@@ -22,6 +22,7 @@ from ..records import text_and_offsets
 from ..records.json_reader import write_records
 from ..records.record import Record, each
 from ..records.span_fields import choose_gold_fields, parse_span, read_spans, span_fields
+from .label_studio_config import ID_TAG, LABELS_TAG, TEXT_TAG, choices_of
 
 RESERVED = ("text", "source_id")  # the fields that we write
 POOR_EXPORT = "export that holds no ids, attributes or relations (Label Studio's JSON does)"
@@ -288,22 +289,26 @@ def write(texts: Iterable[ExportDoc], path: Path) -> None:
 
 
 def _task(text: ExportDoc) -> dict[str, Any]:
-    prediction: dict[str, Any] = {"model_version": _OUR_MODEL, "result": list(_results(text))}
-    if scores := [m.details.score for m in text.mentions if m.details.score is not None]:
-        prediction["score"] = sum(scores) / len(scores)
     data = {"text": text.text, "source_id": text.id, **text.meta, MARK: text.mark}
-    return {"data": data, "predictions": [prediction]}
+    return {"data": data, "predictions": [prediction(text)]}
+
+
+def prediction(text: ExportDoc) -> dict[str, Any]:
+    """text: with only what Label Studio holds."""
+    found: dict[str, Any] = {"model_version": _OUR_MODEL, "result": list(_results(text))}
+    if scores := [m.details.score for m in text.mentions if m.details.score is not None]:
+        found["score"] = sum(scores) / len(scores)
+    return found
 
 
 def _results(text: ExportDoc) -> Iterator[dict[str, Any]]:
     for i, mention in enumerate(text.mentions):
         details = mention.details
-        yield _result(text, i, "label", "labels", {"labels": [mention.label]}, details.score)
+        yield _result(text, i, LABELS_TAG, "labels", {"labels": [mention.label]}, details.score)
         if details.kb_id:
-            yield _result(text, i, "kb_id", "textarea", {"text": [details.kb_id]}, details.kb_score)
+            yield _result(text, i, ID_TAG, "textarea", {"text": [details.kb_id]}, details.kb_score)
         for name, value in details.attributes.items():
-            choices = value.split("|") if isinstance(value, str) else ["true"]
-            yield _result(text, i, name, "choices", {"choices": choices})
+            yield _result(text, i, name, "choices", {"choices": choices_of(value)})
     for head, tail, relation in text.relations():
         ends = {"from_id": f"span{head + 1}", "to_id": f"span{tail + 1}"}
         yield {**ends, "type": "relation", "direction": "right", "labels": [relation.label]}
@@ -314,6 +319,6 @@ def _result(
 ) -> dict[str, Any]:
     """What one tag says of the mention at `index`."""
     start, end = text.mentions[index].fragments[0]
-    result = {"id": f"span{index + 1}", "from_name": tag, "to_name": "text", "type": kind}
+    result = {"id": f"span{index + 1}", "from_name": tag, "to_name": TEXT_TAG, "type": kind}
     region = {"start": start, "end": end, "text": text.text[start:end]}
     return {**result, "value": region | value} | ({} if score is None else {"score": score})

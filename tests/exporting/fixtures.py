@@ -9,7 +9,7 @@ from unittest.mock import patch
 import pytest
 import spacy
 
-from spacy_shact.exporting.pipeline import export
+import spacy_shact
 
 from ..encoders import save_encoder
 from ..examples import blank, fit
@@ -45,7 +45,10 @@ def train_and_export(folder):
     nlp.to_disk(folder / "source")
     config.to_disk(folder / "source" / "config.cfg")
     with unlogged():
-        install(export(folder / "source", folder / "wheels", name="rich").wheel, folder / "site")
+        install(
+            spacy_shact.export(folder / "source", folder / "wheels", name="rich").wheel,
+            folder / "site",
+        )
 
 
 @pytest.fixture(scope="session")

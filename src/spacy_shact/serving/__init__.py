@@ -1,0 +1,1 @@
+"""`serve`: a pipeline behind HTTP, for Label Studio and other programs."""
