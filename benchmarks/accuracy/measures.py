@@ -45,6 +45,6 @@ def _percents(shares: dict[str, Any]) -> dict[str, Any]:
 def _flat_subset(doc: Doc) -> Doc:
     """On a flat corpus, spancat gets the decoding that ours has."""
     if len(doc.spans[KEY]):
-        add_entities(doc, doc.spans[KEY])
+        add_entities(doc, list(doc.spans[KEY]), doc.spans[KEY].attrs["scores"])
         doc.spans[KEY] = list(doc.ents)
     return doc

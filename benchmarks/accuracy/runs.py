@@ -3,7 +3,7 @@
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import spacy
 import srsly
@@ -11,12 +11,15 @@ from spacy.cli.train import train as spacy_train
 from thinc.api import Config
 
 from spacy_shact import train
+from spacy_shact.quick_msgpack import quick_msgpack
 from spacy_shact.training.checkpoint import FILE_NAME
+from spacy_shact.training.corpus import read_docs
 
 from ..meters import machine, peak_mib
 from ..places import RESULTS, ROOT, WORK, data_file
-from .data import prepare
+from .data import LANGUAGES, prepare
 from .measures import measure
+from .noise import Noise, noisy_records
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,17 @@ class Run:
     encoder: str | None = None
     optimize: Any = "efficiency"
     seed: int = 0
-    train_split: str = "train"
-    dev_split: str = "dev"
+    train_split: str | None = "train"
+    dev_split: str | None = "dev"
     splits: tuple[str, ...] = ("dev",)  # to score; only final recipes name "test"
     settings: dict[str, Any] = field(default_factory=dict)  # as on `spacy train`'s command line
-    teacher: "Run | None" = None  # for --teacher, on the corpus's "raw" split
+    # For --teacher: a run or an installed pipeline, which reads `raw_split`, or noise in its gold.
+    teacher: "Run | str | None" = None
+    teacher_labels: str | None = None  # for --labels
+    raw_split: str = "raw"
 
 
+@quick_msgpack()
 def result_of(run: Run, corpora: Path | None, gpu_id: int = -1) -> dict[str, Any]:
     """Train and score, unless the result or the model is there from an earlier call."""
     path = RESULTS / "accuracy" / f"{run.name}.json"
@@ -52,7 +59,9 @@ def trained(run: Run, corpora: Path | None = None, gpu_id: int = -1) -> Path:
     prepare(run.corpus, corpora)
     folder = _folder(run)
     if not (folder / "training.json").exists():
-        teacher = trained(run.teacher, corpora, gpu_id) if run.teacher else None
+        teacher: Any = run.teacher
+        if isinstance(teacher, Run):
+            teacher = trained(teacher, corpora, gpu_id)
         started = time.process_time()
         is_resumed = (folder / FILE_NAME).exists()
         _train(run, teacher, gpu_id)
@@ -67,8 +76,12 @@ def _folder(run: Run) -> Path:
     return WORK / "models" / run.name
 
 
-def _train(run: Run, teacher: Path | None, gpu_id: int) -> None:
-    data, dev = (data_file(run.corpus, split) for split in (run.train_split, run.dev_split))
+def _train(run: Run, teacher: Any, gpu_id: int) -> None:
+    splits = run.train_split, run.dev_split, teacher and run.raw_split
+    data, dev, raw = (data_file(run.corpus, split) if split else None for split in splits)
+    if raw and teacher in get_args(Noise):
+        docs = list(read_docs(raw, spacy.blank("en").vocab))
+        teacher, raw = list(noisy_records(docs, teacher, run.seed)), None
     overrides = {
         "system.seed": run.seed,
         "corpora.train.gold_tokens": True,
@@ -77,6 +90,7 @@ def _train(run: Run, teacher: Path | None, gpu_id: int) -> None:
     }
     if run.preset.endswith(".cfg"):
         overrides |= {"paths.train": str(data), "paths.dev": str(dev)}
+        overrides["nlp.lang"] = LANGUAGES.get(run.corpus, "en")
         spacy_train(ROOT / run.preset, _folder(run), use_gpu=gpu_id, overrides=overrides)
         return
     train(
@@ -87,7 +101,9 @@ def _train(run: Run, teacher: Path | None, gpu_id: int) -> None:
         encoder=run.encoder,
         optimize=run.optimize,
         teacher=teacher,
-        raw=data_file(run.corpus, "raw") if teacher else None,
+        raw=raw,
+        labels=run.teacher_labels,
+        lang=LANGUAGES.get(run.corpus),
         gpu_id=gpu_id,
         force=True,
         overrides={"corpora.train.held_out": None, **overrides},  # the published splits, whole

@@ -1,9 +1,12 @@
 """Which runs make up each table."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
+
+from spacy_shact.constants import MULTILINGUAL_ENCODER
 
 from .data import DOMAINS
+from .noise import Noise
 from .runs import Run
 
 SPANCAT, NER = "benchmarks/accuracy/spancat.cfg", "benchmarks/accuracy/ner.cfg"
@@ -14,6 +17,7 @@ CORPORA = ("litbank", "genia", "conll2003", "conll2000")
 SEEDS = (0, 1, 2)
 # Scoring a base encoder in fp32 can take a third as long as training it.
 IN_BF16 = {"components.shact_spans.precision": "bf16"}
+_TO_CONLL = "PERSON=PER,ORG,GPE=LOC,LOC,FAC=LOC,NORP=MISC,EVENT=MISC,LANGUAGE=MISC"
 PLAIN = {f"{MODEL}.adapter": False, "components.shact_spans.threshold": 0.5}
 
 
@@ -40,7 +44,6 @@ GENIA_HITRANS = Run(
     splits=FINAL,
     settings={f"{MODEL}.depth": 8, "training.max_steps": 2280, "training.eval_frequency": 760},
 )
-GENIA_GPU = Run("genia-gpu-0", "genia", "gpu", splits=FINAL)
 
 
 def _few(domain: str, name: str, seed: int, **options: Any) -> Run:
@@ -59,6 +62,44 @@ def _taught(corpus: str) -> list[Run]:
     alone = Run(f"{corpus}-few-cpu", corpus, train_split="few", dev_split="dev20", splits=("test",))
     teacher = replace(alone, name=f"{corpus}-few-base", encoder=BASE, settings=IN_BF16)
     return [alone, teacher, replace(alone, name=f"{corpus}-student", teacher=teacher)]
+
+
+def _noisy(corpus: str, split: str, noise: str, seed: int) -> Run:
+    """With no gold at all, not even for dev."""
+    options: dict[str, Any] = {"teacher": noise, "raw_split": split, "settings": IN_BF16}
+    name = f"{corpus}-{noise}-{seed}"
+    return Run(
+        name, corpus, seed=seed, train_split=None, dev_split=None, splits=("test",), **options
+    )
+
+
+def _from_stock_pipeline(seed: int) -> list[Run]:
+    """RETURNS its student, that with 100 gold sentences, and those alone."""
+    alone = replace(_noisy("conll2003", "sample", "en_core_web_sm", seed), teacher_labels=_TO_CONLL)
+    both = replace(alone, name=f"conll2003-stock-and-gold-{seed}", train_split="hundred")
+    both = replace(both, dev_split="dev20")
+    return [
+        alone,
+        both,
+        replace(both, name=f"conll2003-gold-{seed}", teacher=None, teacher_labels=None),
+    ]
+
+
+def _german(split: str, dev: str, peer_steps: int, peer_words: int) -> list[Run]:
+    ours = Run("cpu", "germeval")
+    peer = _peer("germeval", SPANCAT, peer_steps, peer_words, 3e-4, 5)
+    peer.settings["components.transformer.model.name"] = MULTILINGUAL_ENCODER
+    runs = {"cpu": ours, "accuracy": replace(ours, optimize="accuracy", settings=IN_BF16)}
+    splits: dict[str, Any] = {"train_split": split, "dev_split": dev, "splits": ("test",)}
+    return [
+        replace(run, name=f"germeval-{split}-{name}", **splits)
+        for name, run in (runs | {"spancat": peer}).items()
+    ]
+
+
+def _student(domain: str) -> Run:
+    teacher = _few(domain, "base", 0, optimize="accuracy", settings=IN_BF16)
+    return _few(domain, "student", 0, teacher=teacher)
 
 
 TABLES = {
@@ -107,9 +148,28 @@ TABLES = {
     "few-base": [
         _few(domain, "base", 0, optimize="accuracy", settings=IN_BF16) for domain in DOMAINS
     ],
+    "few-students": [_student(domain) for domain in DOMAINS],
     # At the rate that was best on most of the large corpora.
     "few-peers": [
         replace(_peer(domain, SPANCAT, 360, 200, 3e-4, 8), splits=("test",)) for domain in DOMAINS
     ],
     "teachers": [*_taught("conll2003"), *_taught("litbank")],
+    "noisy": [
+        *(_noisy("ai", "train", noise, seed) for seed in SEEDS for noise in get_args(Noise)),
+        *(_noisy("conll2003", "sample", x, seed) for seed in SEEDS for x in get_args(Noise)),
+        *(
+            Run(
+                f"conll2003-sample-{seed}",
+                "conll2003",
+                seed=seed,
+                train_split="sample",
+                dev_split="dev20",
+                splits=("test",),
+                settings=IN_BF16,
+            )
+            for seed in SEEDS
+        ),
+        *(run for seed in SEEDS for run in _from_stock_pipeline(seed)),
+    ],
+    "german": [*_german("few", "dev20", 360, 200), *_german("train", "dev", 1250, 800)],
 }

@@ -18,11 +18,12 @@ from spacy.tokens import Doc
 
 from .active_learning.suggest import suggest
 from .atomic import replacing
-from .autoconfig.corpora import CorpusStats, GivenGold, OnRead, language_of, leave_in_ents
+from .autoconfig.corpora import GivenGold, OnRead, language_of, leave_in_ents
 from .autoconfig.init import Streams
 from .autoconfig.options import InitOptions, ModelOptions
 from .autoconfig.train import REPORT, Trained, files_of_run, trained
 from .bulk.apply import apply
+from .convert.label_map import LabelChoice
 from .convert.read import Conversion, Data, read
 from .errors import ShactError
 from .evaluation.run import EvaluateOptions, Evaluation, load_named, own_key, read_references
@@ -30,6 +31,8 @@ from .flags import keywords_of, sorted_into
 from .formats.base.options import ReadOptions
 from .learning_curve.cross_validate import CrossValidation, CurveOptions
 from .outputs import Output, check_outputs
+from .quick_msgpack import quick_msgpack
+from .training.corpus_stats import CorpusStats
 from .viz.curve_plot import LearningCurve
 from .viz.report import Report, is_report_page
 from .viz.text_layout import printable
@@ -72,6 +75,7 @@ def _tell_skipped(verbose: bool) -> OnRead:
 
 
 @keywords_of(InitOptions, ReadOptions)
+@quick_msgpack()
 def train(
     data: Data | None = None,
     dev: Data | None = None,
@@ -84,7 +88,7 @@ def train(
 ) -> Language:
     """Read annotations, fit a config to them and train, as `spacy shact train` does.
 
-    data: whatever `read` takes. A teacher can do without.
+    data: whatever `read` takes. A teacher can do without, and so can `terms` with `raw`.
     dev: the same, to score on. If it is left out, a tenth of `data` is held out.
     output: a folder for model-best, model-last, the config, the checkpoints and the report. The
         same call resumes a run that was killed there, or returns the model that it finished.
@@ -112,8 +116,15 @@ def read_corpora(
     output: Path | None,
 ) -> None:
     """Set `options.train` and `options.dev`."""
-    if data is None and options.teacher is None:
-        raise ShactError("There is nothing to learn from. Pass annotated data, or a teacher.")
+    if data is None and options.teacher is None and (options.terms is None or options.raw is None):
+        raise ShactError(
+            "There is nothing to learn from. Pass annotated data, or a --teacher, or --terms with "
+            "--raw."
+        )
+    if data is None:  # the flags can only be about the teacher's files
+        options.teacher_reading = reading
+    if options.teacher is not None or data is None:
+        reading = replace(reading, labels=LabelChoice.parse(reading.labels).with_new_names())
     if output is not None:
         check_outputs([Output("The report", output / REPORT, is_report_page)])
     key = options.spans_key

@@ -14,6 +14,7 @@ import spacy_shact
 from spacy_shact import mentions, relations
 from spacy_shact.active_learning.output import FORMATS
 from spacy_shact.active_learning.pool import Exclusion
+from spacy_shact.bulk.annotator import Annotator
 from spacy_shact.bulk.rows import InputRow
 from spacy_shact.bulk.shard_writer import SUFFIXES, ResultWriter
 from spacy_shact.bulk.tables import Kinds
@@ -67,7 +68,7 @@ def write(saved):
     nlp = spacy.load(saved())
     pipe = nlp.get_pipe("shact_spans")
 
-    writers = {name: ResultWriter(name, nlp, pipe) for name in FORMATS}
+    writers = {name: ResultWriter(name, Annotator(nlp, pipe.spans_key)) for name in FORMATS}
     for writer in writers.values():
         writer._kinds = Kinds(discontinuous=False, attributes=["rank"], relations=True)
 
@@ -142,7 +143,7 @@ def test_a_correction_wins_over_the_suggestion_beside_it(name, write, tmp_path):
     assert [facts(doc, "spans") for doc in docs] == [[(2, "ORG"), (17, "LOC")]]
 
 
-@pytest.mark.parametrize("name", SUFFIXES)
+@pytest.mark.parametrize("name", [name for name in SUFFIXES if name != "redacted"])
 def test_the_output_of_apply_is_gold_only_on_request(name, nlp, shact, tmp_path):
     """A ruler after the model changes its results, and is no person."""
     ruler = nlp.add_pipe("span_ruler", config={"spans_key": "shact", "overwrite": False})
@@ -158,7 +159,7 @@ def test_the_output_of_apply_is_gold_only_on_request(name, nlp, shact, tmp_path)
         )
     convert = ["convert", *summary.files, "-o", tmp_path / "gold.spacy"]
     said = shact(*convert, status=1)
-    if name == "csv":
+    if name in ("csv", "entities"):
         assert "apply" in said and "no texts" in said
         return
     assert "--unfinished" in said

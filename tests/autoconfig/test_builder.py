@@ -9,10 +9,10 @@ from spacy.cli import app
 from typer.testing import CliRunner
 
 from spacy_shact.autoconfig.builder import ConfigBuilder
-from spacy_shact.autoconfig.corpora import CorpusStats
 from spacy_shact.autoconfig.hyperparameters import choose_recipe
 from spacy_shact.autoconfig.presets import preset_config
 from spacy_shact.constants import DEFAULT_ENCODER
+from spacy_shact.training.corpus_stats import CorpusStats
 from spacy_shact.training.lr_schedule import build_rate_v1
 
 from ..examples import ARCHITECTURES, NESTED, blank, examples_of, found

@@ -189,7 +189,7 @@ def test_a_config_is_complete_and_has_the_languages_tokenizer(preset, shact, tmp
 def test_flags_that_cannot_be_used_are_refused(shact):
     for flags, message in [
         (["--lang", "zz"], "E048"),
-        (["--teacher", "model"], "Pass both"),
+        (["--teacher", "model"], "There is no --teacher"),
         (["--raw", "texts.jsonl"], "Nothing labels"),
         (["--from", "model", "--optimize", "accuracy"], "keeps that pipeline's"),
         (["paper", "--from", "model"], "as published"),

@@ -94,7 +94,7 @@ def test_a_dataset_names_its_classes(tmp_path):
     [
         {"body": TEXT, "spans": GOLD},
         {"text": TEXT, "first": 0, "last": 3, "kind": "PER"},
-        {"text": TEXT, "spans": [{"text": "Ada", "label": "PER"}]},
+        {"text": TEXT, "spans": [{"label": "PER"}]},
         {"tokens": ["Ada"], "upos": ["PROPN"]},
     ],
 )

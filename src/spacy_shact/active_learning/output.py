@@ -10,14 +10,16 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..atomic import replacing
+from ..bulk.annotator import Annotator
 from ..bulk.rows import InputRow, field_types
-from ..bulk.shard_writer import SUFFIXES, ResultWriter
+from ..bulk.shard_writer import REDACTED, SUFFIXES, ResultWriter
 from ..errors import ShactError
 from ..fingerprint import fingerprint
+from ..formats.base.export import PLACE_FIELDS
+from ..formats.tools.label_studio_config import FILE_NAME, labeling_config
 from ..outputs import Output, check_outputs
-from ..pipeline.load import find_pipe
 
-FORMATS = [name for name in SUFFIXES if name != "csv"]  # which has no texts
+FORMATS = [name for name in SUFFIXES if name not in ("csv", "entities", REDACTED)]
 _WITHOUT_TEXT = ("jsonl", "parquet")
 
 
@@ -39,8 +41,10 @@ class SuggestionFile:
             raise ShactError(
                 f"Suggestions cannot be {self._format!r}. Use a --format of {FORMATS}."
             )
-        self.pipe = find_pipe(nlp, spans_key)
-        self.writer = ResultWriter(self._format, nlp, self.pipe)
+        self.annotator = Annotator(nlp, spans_key)
+        self.writer = ResultWriter(self._format, self.annotator)
+        is_for_studio = self._path and self._format == "label-studio"
+        self.config = Path(f"{self._path.with_suffix('')}.{FILE_NAME}") if is_for_studio else None  # type: ignore[union-attr]
         # An earlier output that will be replaced. It is no input, though it may lie among them.
         self.replaced = self._path if self._path and _is_unchanged(self._path) else None
 
@@ -51,20 +55,41 @@ class SuggestionFile:
         if self._path.exists() and self._path.is_dir() != is_folder:
             kind = "folder" if is_folder else "file"
             raise ShactError(f"--output '{self._path}' is no {kind}. Name a {kind} to write.")
-        check_outputs([Output("--output", self._path, _is_unchanged)], inputs)
+        outputs = [Output("--output", self._path, _is_unchanged)]
+        outputs += (
+            [Output("The labelling config", self.config, _is_unchanged)] if self.config else []
+        )
+        check_outputs(outputs, inputs)
 
     def write(self, done: list[tuple[InputRow, Doc]]) -> Counter[str]:
         """RETURNS what the format cannot hold, by reason."""
         if self._path is None:
             return Counter()
+        if any(PLACE_FIELDS[0] in row.fields for row, _ in done):  # a table has them in every row
+            done = [(_with_place(row), doc) for row, doc in done]
         if self._format in _WITHOUT_TEXT:
             done = [(replace(r, fields={**r.fields, "text": doc.text}), doc) for r, doc in done]
         self.check([])  # again, as a large pool takes hours
         with self.writer.replacing(self._path) as draft:
             left_out = self.writer.write(draft, done, field_types(row for row, _ in done))
-        with replacing(_checksum_file(self._path)) as draft:
-            draft.write_text(fingerprint(self._path))
+        _write_checksum(self._path)
+        if self.config is not None:
+            with replacing(self.config) as draft:
+                draft.write_text(
+                    labeling_config(self.annotator.vocabulary(), [self._path]), "utf-8"
+                )
+            _write_checksum(self.config)
         return left_out
+
+
+def _with_place(row: InputRow) -> InputRow:
+    whole = dict(zip(PLACE_FIELDS, (row.id, 0, len(row.text)), strict=True))
+    return replace(row, fields=whole | row.fields)
+
+
+def _write_checksum(path: Path) -> None:
+    with replacing(_checksum_file(path)) as draft:
+        draft.write_text(fingerprint(path))
 
 
 def _checksum_file(path: Path) -> Path:

@@ -22,6 +22,7 @@ from ..errors import ShactError
 from ..formats.base.document import Document
 from ..formats.base.input_file import BrokenFile
 from ..formats.base.options import Empty
+from .passages import Cutter
 
 Excluded = Iterable[Doc | str | os.PathLike[str]] | Doc | str | os.PathLike[str]
 _FILE_NAME = re.compile(r"[!-~]+\.[a-z]{2,8}")
@@ -34,6 +35,7 @@ def text_hash(text: str) -> int:
 
 @dataclass
 class Pool:
+    cutter: Cutter
     annotated: set[int] = field(default_factory=set)  # the texts' hashes
     passed_over: Counter[str] = field(default_factory=Counter)  # by reason
     bad_rows: list[InputRow] = field(default_factory=list)
@@ -56,11 +58,10 @@ class Pool:
         return f"{len(self.bad_rows):,} bad rows, such as {first.place}: {first.fault}"
 
     def _distinct(self, rows: Iterable[InputRow]) -> Iterator[InputRow]:
-        seen = set()
-        for row in rows:
-            if row.fault is not None:
-                self.bad_rows.append(row)
-            elif not (text := row.text).strip():
+        seen: set[int] = set()
+
+        def is_new(row: InputRow) -> bool:
+            if not (text := row.text).strip():
                 self.passed_over["empty"] += 1
             elif (key := text_hash(text)) in self.annotated:
                 self.passed_over["annotated already"] += 1
@@ -68,7 +69,14 @@ class Pool:
                 self.passed_over["duplicate"] += 1
             else:
                 seen.add(key)
-                yield row
+                return True
+            return False
+
+        for row in rows:
+            if row.fault is not None:
+                self.bad_rows.append(row)
+            elif is_new(row):
+                yield from (x for x in self.cutter.passages(row) if x is row or is_new(x))
 
 
 class Exclusion:

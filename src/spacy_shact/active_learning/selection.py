@@ -18,8 +18,10 @@ import numpy
 from spacy.strings import hash_string  # type: ignore[attr-defined]
 from spacy.tokens import Doc
 
-from ..spans.candidates import read_record
+from ..spans.candidates import Candidate, read_record
 from ..spans.char_spans import TokenOffsets
+from ..spans.keys import candidates_key
+from ..spans.results import read_results
 
 _OVERLOOKED = 0.05  # the worth of a new word about which the model is certain
 _REPEAT = 0.4  # the share of that which is left after each text with the word
@@ -70,7 +72,7 @@ class Profile:
     def of_prediction(cls, doc: Doc, spans_key: str) -> "Profile":
         token_uncertainty, named = numpy.zeros(len(doc), "float32"), []
         tokens = TokenOffsets(doc)
-        for span in read_record(doc, spans_key).candidates:
+        for span in _scored_spans(doc, spans_key):
             if span.scores:
                 # Squared, because the scores of spans that are certain level off near 0.9.
                 uncertainty = {label: (4 * p * (1 - p)) ** 2 for label, p in span.scores.items()}
@@ -87,6 +89,14 @@ class Profile:
             profile.n_uncertain = len(named)
             profile.greatest = Uncertainty(" ".join(doc.text[start:end].split()), label, score)
         return profile
+
+
+def _scored_spans(doc: Doc, spans_key: str) -> list[Candidate]:
+    """Another's pipeline tells only of its results, and with no scores only the words count."""
+    if candidates_key(spans_key) in doc.spans:
+        return read_record(doc, spans_key).candidates
+    scores = {key: chain[0].score for key, chain in read_results(doc, spans_key).items()}
+    return [Candidate(key.cuts, scores={key.label: p}) for key, p in scores.items() if p]
 
 
 @dataclass

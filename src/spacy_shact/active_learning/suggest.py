@@ -12,15 +12,16 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from tqdm.auto import tqdm
 
+from ..bulk.annotator import Annotator
 from ..bulk.apply import Texts, as_source
-from ..bulk.inference import annotate, keeping_candidates
+from ..bulk.inference import annotate
 from ..bulk.inputs import Collection
 from ..bulk.rows import InputRow, batches
 from ..errors import ShactError, check_range
 from ..formats.base.export import WHY
 from ..formats.base.options import Empty, split_names
-from ..pipeline.component import ShactSpans
 from .output import SuggestionFile
+from .passages import MAX_WORDS, Cutter
 from .pool import Excluded, Exclusion, Pool, text_hash
 from .selection import Chooser, Profile
 
@@ -44,6 +45,7 @@ def suggest(
     *,
     exclude: Excluded = (),
     sample: int | None = None,
+    max_words: int = MAX_WORDS,
     output: str | os.PathLike[str] | None = None,
     format: str | None = None,
     empty: Empty | None = None,
@@ -55,18 +57,20 @@ def suggest(
 ) -> list[Doc]:
     """Choose the `n` texts that are most worth annotating next.
 
-    nlp: a trained pipeline.
+    nlp: any pipeline that writes a span group or `doc.ents`.
     texts: whatever `apply` takes: strings, Docs, records, or the path of a file or a folder.
     exclude: what is annotated already: Docs, texts or paths of what `convert` reads.
     sample: choose from only this many texts, drawn at random.
+    max_words: a longer text is cut into passages, which are chosen one by one. 0 cuts none.
     output, format: also write the choice there, for an annotation tool.
     empty: how to read an export in `exclude` that looks unfinished, as for `convert`.
     text_key, id_key, keep, encoding: how to read the texts, as for `apply`.
-    spans_key: that of the component, if the pipeline has several.
+    spans_key: the span group to read, or "ents", if the pipeline writes several.
     RETURNS new Docs with the model's spans, best first. `doc.user_data` has "why", and "id":
         the text's own, or else its index in `texts`. Texts that cannot be read give a warning.
     """
     check_range("n", n, 1)
+    check_range("max_words", max_words, 0)
     if sample is not None:
         check_range("sample", sample, 1)
     file = SuggestionFile(output, format, nlp, spans_key)
@@ -74,7 +78,7 @@ def suggest(
         as_source(texts), text_key, id_key, split_names(keep), encoding, file.replaced
     )
     exclusion = Exclusion(exclude, text_key, encoding, empty, file.replaced)
-    chosen = choose_round(nlp, source, n, exclusion, sample, file)
+    chosen = choose_round(nlp, source, n, exclusion, sample, max_words, file)
     if chosen.pool.bad_rows:
         warnings.warn(chosen.pool.describe_bad_rows(), stacklevel=2)
     return chosen.docs
@@ -86,16 +90,17 @@ def choose_round(
     n: int,
     exclusion: Exclusion,
     sample: int | None,
+    max_words: int,
     file: SuggestionFile,
 ) -> Round:
     inputs = [texts.path, *texts.files] if isinstance(texts.path, Path) else []
     file.check(inputs + exclusion.files)
-    chooser, pool = Chooser(), Pool()
+    chooser, pool = Chooser(), Pool(Cutter(str(nlp.lang), max_words))
     for text in exclusion.texts():
         pool.annotated.add(text_hash(text))
         chooser.note_annotated(Profile.of_words(nlp.make_doc(text)))
     rows = pool.draw(texts.rows(), sample)
-    read = _profiles(nlp, file.pipe, rows)
+    read = _profiles(file.annotator, rows)
     chosen = []
     for choice in islice(chooser.choose([profile for _, profile in read]), n):
         chosen.append(row := read[choice.index][0])
@@ -114,13 +119,11 @@ def choose_round(
     )
 
 
-def _profiles(
-    nlp: Language, pipe: ShactSpans, rows: list[InputRow]
-) -> list[tuple[InputRow, Profile]]:
-    read = []
-    with keeping_candidates(pipe, True):
+def _profiles(annotator: Annotator, rows: list[InputRow]) -> list[tuple[InputRow, Profile]]:
+    nlp, read = annotator.nlp, []
+    with annotator.setting(candidates=True):
         for batch in batches(tqdm(rows, unit="doc", delay=2, leave=False), _ZONE_CHARS):
             with nlp.memory_zone():
                 for row, doc in annotate(nlp, batch):
-                    read.append((row, Profile.of_prediction(doc, pipe.spans_key)))
+                    read.append((row, Profile.of_prediction(annotator.adopt(doc), annotator.key)))
     return read

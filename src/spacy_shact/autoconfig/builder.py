@@ -19,9 +19,9 @@ from ..models.encoders.families import FAMILIES
 from ..pipeline.component import ShactSpans
 from ..training.callbacks import adapt
 from ..training.corpus import make_example
+from ..training.corpus_stats import CorpusStats, has_short_sentences
 from ..training.run import FEWEST_TO_CHOOSE
 from . import hyperparameters
-from .corpora import CorpusStats, has_short_sentences
 from .fine_tuning import describe_labels, listened_to, source_settings
 from .hyperparameters import CONTEXT_PIECES, Recipe, choose_recipe
 from .options import override

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import fill
 
-import srsly
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc
 from thinc.api import Config
 
 from ..atomic import replacing, replacing_folder
+from ..distillation.taught_docs import write_docs
 from ..errors import ShactError
 from ..fingerprint import fingerprint
 from ..outputs import Output, check_outputs
@@ -88,12 +88,3 @@ class ConfigFiles:
             write_docs(path, docs)
         with replacing(self.config) as draft:
             draft.write_bytes(text.encode())
-
-
-def write_docs(path: Path, docs: list[Doc]) -> None:
-    """Of their user data, which may hold any object, only the ids are written."""
-    docbin = DocBin(docs=docs)
-    ids = ({"id": str(doc.user_data["id"])} if "id" in doc.user_data else {} for doc in docs)
-    docbin.store_user_data, docbin.user_data = True, [*map(srsly.msgpack_dumps, ids)]
-    with replacing(path) as draft:
-        docbin.to_disk(draft)

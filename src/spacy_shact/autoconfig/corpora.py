@@ -1,6 +1,5 @@
-"""The gold of `train`, `evaluate` and `train-curve`: reading it, and what it holds."""
+"""The gold of `train`, `evaluate` and `train-curve`: reading it, in any form."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -14,16 +13,12 @@ from ..convert.read import Conversion, Data, to_docs
 from ..formats.base.input_file import visible_files
 from ..formats.base.options import ReadOptions
 from ..spans.details import read_relations
-from ..spans.gold import choose_source, gold_of
+from ..spans.gold import choose_source
 from ..spans.keys import ENTS
 from ..training.corpus import read_docs
-from ..training.split_long_docs import sentence_starts
 from .options import GoldData
 
 OnRead = Callable[[Conversion], None]  # is shown what was read and skipped
-# Words in the mean sentence. News with headlines and tables has 15, fiction and abstracts 25.
-_SHORT_BELOW = 20
-_LEAST_SENTENCES = 4  # of a Doc that can teach the use of context
 
 
 @dataclass
@@ -89,53 +84,3 @@ def leave_in_ents(given: list[GivenGold], docs: list[Doc], spans_key: str) -> No
 
 def language_of(docs: list[Doc]) -> str | None:
     return docs[0].lang_ if docs[0].lang_ not in ("", "xx") else None
-
-
-@dataclass
-class CorpusStats:
-    n_docs: int  # of those with gold
-    n_words: int
-    labels: Counter[str]
-    is_discontinuous: bool
-    has_ids: bool
-    attributes: set[str]
-    relations: set[str]
-
-    @classmethod
-    def of(cls, docs: list[Doc], spans_key: str) -> "CorpusStats":
-        source = choose_source(docs)
-        read = [(doc, gold) for doc in docs if (gold := gold_of(doc, spans_key, source))]
-        golds = [gold for _, gold in read]
-        mentions = [mention for gold in golds for mention in gold.mentions]
-        values = (values for gold in golds for values in (gold.attributes or {}).values())
-        return cls(
-            n_docs=len(read),
-            n_words=sum(_n_words(doc) for doc, _ in read),
-            labels=Counter(mention.label for mention in mentions),
-            is_discontinuous=not all(mention.is_continuous for mention in mentions),
-            has_ids=any(gold.kb_ids for gold in golds),
-            attributes=set().union(*values),
-            relations={relation.label for gold in golds for relation in gold.relations or []},
-        )
-
-    def describe(self) -> str:
-        shown = [f"{label} {n:,}" for label, n in self.labels.most_common(20)]
-        if len(self.labels) > len(shown):
-            shown.append(f"and {len(self.labels) - len(shown):,} more labels")
-        return (
-            f"{self.n_docs:,} documents, {self.n_words:,} words and {self.labels.total():,} "
-            f"mentions: {', '.join(shown)}"
-        )
-
-
-def has_short_sentences(docs: list[Doc]) -> bool:
-    """Whether most of the text is in documents of short sentences, which say little alone."""
-    sizes = [(_n_words(doc), int(sentence_starts(doc, None).sum())) for doc in docs]
-    documents = [size for size in sizes if size[1] >= _LEAST_SENTENCES]
-    n_words, n_sentences = sum(n for n, _ in documents), sum(n for _, n in documents)
-    are_most_of_the_text = n_words > sum(n for n, _ in sizes) / 2
-    return are_most_of_the_text and n_words / n_sentences < _SHORT_BELOW
-
-
-def _n_words(doc: Doc) -> int:
-    return sum(not token.is_space for token in doc)

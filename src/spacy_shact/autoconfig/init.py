@@ -12,11 +12,13 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from thinc.api import Config
 
-from ..bulk.inputs import read_texts
+from ..convert.label_map import LabelChoice
+from ..distillation.distill import Distilled, distill, encoder_width, unlabelled_texts
+from ..distillation.teachers import PipelineTeacher, Teacher
 from ..errors import ShactError
 from ..fingerprint import fingerprint
 from ..formats.base.skip_log import SkipLog
-from ..formats.terms.reader import term_rows
+from ..formats.terms.reader import read_patterns, term_rows
 from ..pipeline.load import load_any_pipeline
 from ..spans.keys import DEFAULT_KEY, ENTS, choose_span_key, span_keys
 from ..training.corpus import (
@@ -26,14 +28,14 @@ from ..training.corpus import (
     read_docs,
     without_predictions,
 )
+from ..training.corpus_stats import CorpusStats
 from ..training.dev_split import HeldOut, small_dev_warning, split_train_dev, text_key
 from ..training.launch import resume_run, start_run, use_gpu
 from ..training.run_folder import RunStamp
 from ..viz.text_layout import printable
 from .builder import ConfigBuilder
+from .choose_teacher import labelled_texts, raw_texts, term_teacher
 from .config_files import ConfigFiles, config_text
-from .corpora import CorpusStats
-from .distillation import Distilled, distill, encoder_width, unlabelled_texts
 from .options import GoldData, InitOptions
 from .presets import accurate_encoder, default_encoder, preset_config
 from .terms import fit_terms, terms_file
@@ -100,6 +102,7 @@ def make_plan(
     elif options.is_taught:
         raise ShactError("The teacher's labels are kept beside the config. Name it with --output.")
     use_gpu(options.gpu_id)
+    assert options.preset is not None
     config = preset_config(options.preset, options.lang or "en")
     builder = ConfigBuilder(config, options.preset, options.overrides)
     seconds = _Fitter(builder, options, files, streams).fit(timed)
@@ -145,6 +148,8 @@ def stamp_of(options: InitOptions, folder: Path) -> RunStamp:
             value = value.to_bytes(exclude=["vocab"])
         elif value is not None and name in ("train", "dev"):
             value = [fingerprint(_contents(doc)) for doc in value]
+        elif isinstance(value, list) and name == "teacher":
+            value = [fingerprint(_contents(x) if isinstance(x, Doc) else x) for x in value]
         elif value is not None and name == "terms":
             value = term_rows(value)
         elif name == "overrides":
@@ -182,7 +187,7 @@ class _Fitter:
             return None
         if options.source is None:
             self._choose_encoder(gold)
-        if options.terms is not None:
+        if options.terms is not None and self._has_term_list:
             self._fit_terms(gold)
         distilled = self._distill(gold, dev) if options.is_taught else Distilled([], [], True)
         taught, dev = self._add_taught(distilled.docs, gold, dev)
@@ -205,6 +210,12 @@ class _Fitter:
     def _files(self) -> ConfigFiles:
         assert self.files is not None, "a printed config can name nothing that is in memory"
         return self.files
+
+    @property
+    def _has_term_list(self) -> bool:
+        """Patterns that only a ruler can match still teach."""
+        terms: Any = self.options.terms
+        return not self.options.terms_teach or read_patterns(terms, self.options.encoding)[1]
 
     def _read_gold(self) -> tuple[list[Doc], list[Doc]]:
         """RETURNS the Docs to train on, and the dev set."""
@@ -279,10 +290,8 @@ class _Fitter:
         return kept
 
     def _encoder_name(self, optimize: Any) -> str:
-        options = self.options
-        return str(
-            options.encoder or default_encoder(options.preset, options.lang or "en", optimize)
-        )
+        options, preset = self.options, self.builder.preset
+        return str(options.encoder or default_encoder(preset, options.lang or "en", optimize))
 
     def _choose_encoder(self, gold: list[Doc]) -> None:
         builder, options, lang = self.builder, self.options, self.options.lang or "en"
@@ -318,27 +327,45 @@ class _Fitter:
 
     def _distill(self, gold: list[Doc], dev: list[Doc]) -> Distilled:
         builder, options, files = self.builder, self.options, self._files
-        raw: Any = options.raw
-        if isinstance(raw, Path):
-            key, run_folder = options.text_key or "text", files.config.parent
-            # The run's own folder may lie among the texts, and so may that of the config's data.
-            ours = run_folder if raw.resolve() in run_folder.resolve().parents else files.folder
-            raw = read_texts(raw, text_key=key, encoding=options.encoding, ignore=ours)
-        texts, notes = unlabelled_texts(raw, [*gold, *dev])
-        if options.teacher:
-            path = Path(str(options.teacher))
+        # The run's own folder may lie among the texts, and so may that of the config's data.
+        folders = [x.resolve() for x in options.paths() if x.is_dir()]
+        is_among = any(folder in files.config.parent.resolve().parents for folder in folders)
+        ours, teacher_key = files.config.parent if is_among else files.folder, options.teacher_key
+        teacher: Teacher
+        if options.teacher_has_texts:
+            teacher, renaming = labelled_texts(options, ours), None  # as it is read
+            texts, notes = unlabelled_texts(teacher.texts, [*gold, *dev])
+            teacher_key = teacher.key
+            if not teacher.log.is_complete:
+                lines = ["In the teacher's labels:", *teacher.log.describe(verbose=False)]
+                builder.warnings.append("\n".join(lines))
         else:
-            path = self._train_teacher()
-            notes.append(self._teacher_note(path))
-        teacher = load_any_pipeline(str(path), gpu_id=options.gpu_id)
-        builder.set_path("teacher", path)
-        cache = files.make_folder() / ".cache" if files.is_kept else None
-        width = encoder_width(options.source[1]) if options.source else builder.encoder_width
+            texts, notes = unlabelled_texts(raw_texts(options, ours), [*gold, *dev])
+            teacher = term_teacher(options) if options.terms_teach else self._pipeline(notes)
+            renaming = None if options.trains_teacher else LabelChoice.parse(options.labels)
         distilled = distill(
-            teacher, texts, gold, builder.spans_key, options.teacher_key, cache, width
+            teacher,
+            texts,
+            gold,
+            builder.spans_key,
+            teacher_key=teacher_key,
+            renaming=renaming,
+            student_width=encoder_width(options.source[1])
+            if options.source
+            else builder.encoder_width,
         )
         builder.reasons += [*notes, *distilled.notes]
         return distilled
+
+    def _pipeline(self, notes: list[str]) -> PipelineTeacher:
+        options, files = self.options, self._files
+        if options.teacher is not None:
+            path = Path(str(options.teacher))
+        else:
+            notes.append(self._teacher_note(path := self._train_teacher()))
+        self.builder.set_path("teacher", path)
+        cache = files.make_folder() / ".cache" if files.is_kept else None
+        return PipelineTeacher(load_any_pipeline(str(path), gpu_id=options.gpu_id), cache)
 
     def _train_teacher(self) -> Path:
         """One that was trained from the same options and data is kept, or resumed."""

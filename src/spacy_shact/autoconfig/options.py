@@ -18,14 +18,17 @@ from ..bulk.inputs import input_files
 from ..convert.train_dev_split import SplitOptions
 from ..errors import ShactError, check_choice
 from ..flags import flag
+from ..formats.base.options import SHAPING, Names, ReadOptions
+from ..formats.records.frames import rows_in_memory
 from ..formats.terms.reader import TermSource
 from ..formats.terms.sheet import TermColumns
 from ..models.encoders.loading import EncoderSettings
 from ..pipeline.component import ShactSpans
-from ..pipeline.load import find_pipe, is_exported, load_any_pipeline
+from ..pipeline.load import find_pipe, is_exported, is_pipeline, load_any_pipeline
 from .presets import Optimize, Preset
 
 GoldData = Path | list[Doc]  # a .spacy file, a folder of them, or their Docs
+PRESET_HELP = "The config to start from: by default cpu, or gpu with --gpu-id"
 _MODEL, _START = "The model", "Fine-tuning and distillation"
 # Blocks whose keys the user chooses: labels, scores, or the keywords of another library.
 _OPEN_BLOCKS = {"threshold", "score_weights", "tokenizer_config", "transformer_config", "attrs"}
@@ -35,7 +38,7 @@ _OPEN_BLOCKS = {"threshold", "score_weights", "tokenizer_config", "transformer_c
 class ModelOptions:
     """What makes a new model. `train-curve` takes these alone."""
 
-    preset: Preset = flag("cpu", "The config to start from", panel=_MODEL)
+    preset: Preset | None = flag(None, PRESET_HELP, panel=_MODEL)
     optimize: Optimize = flag(
         "efficiency",
         "accuracy takes a base encoder, which is five times as slow. With --raw, that model is "
@@ -66,6 +69,7 @@ class ModelOptions:
     overrides: Mapping[str, Any] = field(default_factory=dict)  # settings, by dotted path
 
     def __post_init__(self) -> None:
+        self.preset = self.preset or ("gpu" if self.gpu_id >= 0 else "cpu")
         check_choice("preset", self.preset, get_args(Preset))
         check_choice("optimize", self.optimize, get_args(Optimize))
         self.encoder = self.encoder and fspath(self.encoder)
@@ -86,21 +90,35 @@ class InitOptions(SplitOptions, ModelOptions):
     from_model: str | Path | Language | None = flag(
         None, "Fine-tune this trained pipeline", "--from", panel=_START
     )
-    teacher: str | Path | Language | None = flag(
-        None, "Distillation: also learn from what this pipeline finds in --raw", panel=_START
+    teacher: str | Path | Language | Iterable[Any] | None = flag(
+        None,
+        "Distillation: learn from what this pipeline finds in --raw, or from a file or folder of "
+        "texts that a model has labelled",
+        panel=_START,
     )
     raw: Path | Iterable[str] | None = flag(
         None, "Unlabelled texts, in any form that apply reads", panel=_START
     )
     teacher_key: str | None = flag(
-        None, "The teacher's span group, or 'ents', if it writes several", panel=_START
+        None, "The teacher's span group or field, or 'ents', if it has several", panel=_START
+    )
+    labels: Names | Mapping[str, str] = flag(
+        (),
+        "Labels to keep or rename, a teacher's too, as in PER,GPE=LOC; * or *=NEW for the rest",
+        panel=SHAPING,
     )
     text_key: str | None = flag(None, "The field or column with the text")
     train: GoldData | None = None
     dev: GoldData | None = None
+    teacher_reading: ReadOptions | None = None  # for its files, if the flags are about those
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.labels = ReadOptions(labels=self.labels).labels
+        if isinstance(self.teacher, PathLike):
+            self.teacher = Path(self.teacher)
+        elif not isinstance(self.teacher, str | Language | None):
+            self.teacher = list(rows_in_memory(self.teacher, names_classes=True))
         if isinstance(self.raw, str | PathLike):
             self.raw = Path(self.raw)
         elif self.raw is not None:
@@ -108,12 +126,22 @@ class InitOptions(SplitOptions, ModelOptions):
 
     def check(self) -> None:
         """Refuse flags that do not go together. Call it once `train` and `dev` are set."""
-        if self.teacher and not self.is_taught:
-            raise ShactError("--teacher labels the texts of --raw. Pass both.")
-        if self.is_taught and not self.teacher and not self.trains_teacher:
+        if isinstance(self.teacher, str | Path) and self.teacher_has_texts:
+            if not Path(self.teacher).exists():
+                raise ShactError(
+                    f"There is no --teacher '{self.teacher}'. Name a pipeline's folder, an "
+                    "installed pipeline, or a file or folder of labelled texts."
+                )
+        elif self.teacher is not None and not self.teacher_has_texts and self.raw is None:
+            raise ShactError("A --teacher that is a pipeline labels the texts of --raw. Pass both.")
+        if (
+            self.is_taught
+            and self.teacher is None
+            and not (self.trains_teacher or self.terms_teach)
+        ):
             raise ShactError(
-                "Nothing labels the texts of --raw. Name a --teacher, or have one trained on "
-                "your gold, with --optimize accuracy or --terms."
+                "Nothing labels the texts of --raw. Name a --teacher or --terms, or have a teacher "
+                "trained on your gold, with --optimize accuracy."
             )
         if self.from_model and (self.lang or self.encoder or self.optimize == "accuracy"):
             raise ShactError(
@@ -127,12 +155,29 @@ class InitOptions(SplitOptions, ModelOptions):
 
     @property
     def is_taught(self) -> bool:
-        return self.raw is not None
+        return self.raw is not None or self.teacher is not None
+
+    @property
+    def teacher_has_texts(self) -> bool:
+        """Whether the teacher is no pipeline, but what one has written."""
+        if isinstance(self.teacher, str | Path):
+            return not is_pipeline(self.teacher)
+        return isinstance(self.teacher, list)
+
+    @property
+    def terms_teach(self) -> bool:
+        """With gold, the list only helps the model that teaches."""
+        is_alone = self.teacher is None and not self.train
+        return is_alone and self.terms is not None and self.raw is not None
+
+    @property
+    def language(self) -> str:
+        return str(self.source[0].lang) if self.source else self.lang or "en"
 
     @property
     def trains_teacher(self) -> bool:
         can_be_better = self.optimize == "accuracy" or self.terms is not None
-        return bool(can_be_better and self.is_taught and self.train and not self.teacher)
+        return bool(can_be_better and self.is_taught and self.train and self.teacher is None)
 
     @property
     def makes_data(self) -> bool:
@@ -165,7 +210,7 @@ class InitOptions(SplitOptions, ModelOptions):
         """RETURNS the files that are read. ignore: a folder of ours among the raw texts."""
         files = []
         for path in self.paths():
-            if path == self.raw:
+            if path == self.raw or (self.teacher_has_texts and path == Path(str(self.teacher))):
                 files += input_files(path, ignore)
             else:
                 files += [path, *path.rglob("*.spacy" if path in (self.train, self.dev) else "*")]

@@ -21,15 +21,16 @@ from .export import export
 from .init import init
 from .options import TakesOverrides
 from .resume import resume
+from .serve import serve
 from .suggest import suggest
 from .train import TrainCommand, train
 from .train_curve import train_curve
 
 app = typer.Typer(no_args_is_help=True)
 app.command(cls=TrainCommand)(fails_in_one_line(train))
-for command in (convert, init, resume, explain, evaluate, apply, suggest, export):
+for command in (convert, init, resume, explain, evaluate, apply, suggest, export, serve):
     app.command()(fails_in_one_line(command))
 app.command(cls=TakesOverrides)(fails_in_one_line(train_curve))
 spacy_app.add_typer(
-    app, name="shact", help="Nested spans: train, evaluate, explain, apply, suggest, export."
+    app, name="shact", help="Nested spans: train, evaluate, explain, apply, suggest, export, serve."
 )

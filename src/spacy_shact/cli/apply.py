@@ -9,9 +9,10 @@ from tqdm import tqdm
 from typer import Option
 
 from ..bulk import apply as bulk
+from ..bulk.local_engine import processes_for
 from ..bulk.shard_writer import SUFFIXES
 from .console import escaped
-from .options import Encoding, GpuId, IdKey, Pipeline, Precision, SpansKey, TextKey, Texts
+from .options import AnyPipeline, Encoding, IdKey, Precision, SpansKey, TextKey, Texts
 
 BAD_ROWS_STATUS = 3
 if TYPE_CHECKING:
@@ -25,15 +26,31 @@ Keep = Annotated[
 
 
 def apply(
-    model: Pipeline,
+    model: AnyPipeline,
     source: Texts,
     output: Annotated[Path, Option("--output", "-o", help="The folder for the results")],
     engine: Annotated[
         bulk.EngineName, Option(help="One machine, or Ray Data (needs the 'ray' extra)")
     ] = "local",
     output_format: Annotated[
-        Format, Option("--format", help="csv has a row for each mention, jsonl for each document")
+        Format,
+        Option(
+            "--format",
+            help="jsonl has a row for each document, csv for each mention, entities for each "
+            "entity. redacted has each text without its names",
+        ),
     ] = "jsonl",
+    threshold: Annotated[
+        float | None,
+        Option(help="The lowest score to keep, or to mask; by default the one that training chose"),
+    ] = None,
+    labels: Annotated[
+        str | None, Option(metavar="LABEL,...", help="For redacted: mask only these labels")
+    ] = None,
+    replacements: Annotated[
+        Path | None,
+        Option(help="For redacted: a JSONL file for what each placeholder stands for"),
+    ] = None,
     text_key: TextKey = "text",
     id_key: IdKey = None,
     keep: Keep = None,
@@ -43,10 +60,13 @@ def apply(
             "--n-process",
             "-n",
             min=1,
-            help="Processes, by default 1; or Ray actors, by default one for each CPU or GPU",
+            help="Processes: by default 1, or up to 4 for each GPU. Or Ray actors: by default one "
+            "for each CPU or GPU",
         ),
     ] = None,
-    gpu_id: GpuId = -1,
+    gpu_id: Annotated[
+        str, Option("--gpu-id", "-g", help="The GPUs to use, as in 0,1, or -1 for the CPU")
+    ] = "-1",
     address: Annotated[str | None, Option(help="A Ray cluster; else a local Ray starts")] = None,
     precision: Precision = None,
     shard_size: Annotated[
@@ -56,11 +76,16 @@ def apply(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Annotate a collection. If the run is interrupted, the same command resumes it."""
+    if n_process is None and engine == "local":
+        n_process = processes_for(bulk.parse_gpu_ids(gpu_id))
     summary = bulk.apply(
         model,
         source,
         output,
         format=output_format,
+        threshold=threshold,
+        labels=labels,
+        replacements=replacements,
         text_key=text_key,
         id_key=id_key,
         keep=keep,

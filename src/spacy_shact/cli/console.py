@@ -4,13 +4,14 @@ import io
 import re
 import sys
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from typing import Any
 
-import srsly.msgpack
 import typer
 
 from ..errors import is_refusal, one_line
+from ..models.runtime.unused_gpu import unused_gpu_note
+from ..quick_msgpack import quick_msgpack
 
 # Control characters, lone surrogates, and the marks that reverse the direction of a line.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
@@ -28,20 +29,20 @@ def escape_what_cannot_be_encoded() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-@cache
-def speed_up_msgpack() -> None:
-    """srsly scans all installed entry points for each span group that it packs or unpacks."""
-    for table in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
-        table.get_all = cache(table.get_all)
+def _mention_unused_gpu(flags: dict[str, Any]) -> None:
+    is_chosen = any(argument.startswith(("--gpu-id", "-g")) for argument in sys.argv[1:])
+    if str(flags.get("gpu_id")) == "-1" and not is_chosen and (note := unused_gpu_note()):
+        typer.echo(escaped(note), err=True)
 
 
 def fails_in_one_line(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         escape_what_cannot_be_encoded()
-        speed_up_msgpack()
+        _mention_unused_gpu(kwargs)
         try:
-            command(*args, **kwargs)
+            with quick_msgpack():
+                command(*args, **kwargs)
         except BrokenPipeError:
             raise  # as after `| head`, which typer ends quietly
         except Exception as error:

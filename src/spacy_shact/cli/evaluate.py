@@ -10,6 +10,7 @@ from ..evaluation.run import EvaluateOptions
 from ..flags import with_flags
 from ..formats.base.options import ReadOptions
 from ..viz.report import REPORT_SIGNATURE
+from .options import AnyPipeline
 from .report_files import ReportFile, check_files, print_skipped, write_file
 
 _JSON = rb'\{\r?\n "(?:spans|shact)_.*\n "confusion": '
@@ -18,9 +19,7 @@ _JSON = rb'\{\r?\n "(?:spans|shact)_.*\n "confusion": '
 @with_flags
 def evaluate(
     *,
-    model: Annotated[
-        str, Argument(help="Any pipeline that writes spans or doc.ents: a folder or a package name")
-    ],
+    model: AnyPipeline,
     data: Annotated[list[Path], Argument(help="The gold: whatever convert reads")],
     json_path: Annotated[Path | None, Option("--json", help="Write all figures here")] = None,
     html_path: Annotated[Path | None, Option("--html", help="Write the report here")] = None,

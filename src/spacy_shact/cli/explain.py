@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from ..errors import ShactError
 from ..evaluation.analyzed_doc import AnalyzedDoc
-from ..pipeline.load import load_pipeline
+from ..pipeline.load import find_pipe, load_pipeline
 from ..viz.html_report import picture_page
 from ..viz.svg import SIGNATURE, Picture
 from ..viz.terminal import outline
@@ -42,7 +42,8 @@ def explain(
         raise ShactError("The text is empty. Give a sentence, in quotation marks.")
     if re.search(r"[\ud800-\udfff]", text):  # as Python holds the bytes that it cannot decode
         raise ShactError("The text is not valid Unicode. Check the encoding of your terminal.")
-    nlp, pipe = load_pipeline(model, spans_key=spans_key, gpu_id=gpu_id)
+    nlp = load_pipeline(model, gpu_id=gpu_id)
+    pipe = find_pipe(nlp, spans_key)
     pipe.set_candidates = True
     doc = AnalyzedDoc(nlp(text), pipe.spans_key)
     if output is None:

@@ -9,8 +9,9 @@ from typer import Argument, Option
 
 from ..autoconfig.init import Plan
 from ..autoconfig.init import init as write_config
-from ..autoconfig.options import InitOptions
+from ..autoconfig.options import PRESET_HELP, InitOptions
 from ..autoconfig.presets import Preset
+from ..errors import ShactError
 from ..flags import with_flags
 from ..training.logger import duration
 from ..training.run_folder import is_free, spacy_command
@@ -20,7 +21,7 @@ from .console import escaped
 @with_flags
 def init(
     *,
-    preset: Annotated[Preset, Argument(help="The config to start from")] = "cpu",
+    preset: Annotated[Preset | None, Argument(help=PRESET_HELP)] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="The config to write; printed if left out")
     ] = None,
@@ -39,6 +40,8 @@ def init(
 ) -> None:
     """Write a training config from a preset, fitted to your corpus."""
     options.train, options.dev = train, dev
+    if options.labels and options.teacher is None and not options.terms_teach:
+        raise ShactError("Here --labels is for a teacher's labels. For the gold's, use `convert`.")
     plan = write_config(options, output, force=force)
     if plan.seconds is not None:
         plan.reasons.append(

@@ -10,8 +10,11 @@ from typer.core import TyperCommand
 from ..batching import protocol
 
 Pipeline = Annotated[str, Argument(help="A trained pipeline: a folder or a package name")]
+AnyPipeline = Annotated[
+    str, Argument(help="Any pipeline that writes spans or doc.ents: a folder or a package name")
+]
 SpansKey = Annotated[
-    str | None, Option(help="The spans_key of the component, if the pipeline has several")
+    str | None, Option(help="The span group to read, or 'ents', if the pipeline writes several")
 ]
 GpuId = Annotated[int, Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU")]
 Encoding = Annotated[str, Option(help="The encoding of the input")]

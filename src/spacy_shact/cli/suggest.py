@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from ..active_learning.output import FORMATS, SuggestionFile
+from ..active_learning.passages import MAX_WORDS
 from ..active_learning.pool import Exclusion
 from ..active_learning.suggest import choose_round
 from ..bulk.apply import describe_losses
@@ -15,7 +16,7 @@ from ..formats.base.options import Empty, split_names
 from ..pipeline.load import load_pipeline
 from .apply import BAD_ROWS_STATUS, Keep
 from .console import escaped
-from .options import Encoding, GpuId, IdKey, Pipeline, Precision, SpansKey, TextKey, Texts
+from .options import AnyPipeline, Encoding, GpuId, IdKey, Precision, SpansKey, TextKey, Texts
 
 _SHOWN = 10
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ else:
 
 
 def suggest(
-    model: Pipeline,
+    model: AnyPipeline,
     source: Texts,
     output: Annotated[Path, Option("--output", "-o", help="The file to write; for brat, a folder")],
     n_texts: Annotated[int, Option("--n-texts", "-n", min=1, help="How many to choose")] = 100,
@@ -43,6 +44,9 @@ def suggest(
     sample: Annotated[
         int | None, Option(min=1, help="Choose from only this many texts, drawn at random")
     ] = None,
+    max_words: Annotated[
+        int, Option(min=0, help="Cut a longer text into passages, and choose those; 0 cuts none")
+    ] = MAX_WORDS,
     text_key: TextKey = "text",
     id_key: IdKey = None,
     keep: Keep = None,
@@ -52,11 +56,11 @@ def suggest(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Active learning: choose the texts to annotate next, and write them with the model's spans."""
-    nlp, _ = load_pipeline(model, spans_key=spans_key, gpu_id=gpu_id, precision=precision)
+    nlp = load_pipeline(model, gpu_id=gpu_id, precision=precision)
     file = SuggestionFile(output, output_format, nlp, spans_key)
     texts = Collection(source, text_key, id_key, split_names(keep), encoding, file.replaced)
     exclusion = Exclusion(exclude or [], text_key, encoding, empty, file.replaced)
-    chosen = choose_round(nlp, texts, n_texts, exclusion, sample, file)
+    chosen = choose_round(nlp, texts, n_texts, exclusion, sample, max_words, file)
     docs = chosen.docs
     for reason, count in chosen.pool.passed_over.items():
         print(f"Passed over: {count:,} x {reason}")
@@ -70,6 +74,8 @@ def suggest(
     print(
         f"Wrote {len(docs):,} of {chosen.n_read:,} texts ({n_words:,} words) to {escaped(output)}"
     )
+    if file.config is not None:
+        print(f"Label Studio's labelling config is in {escaped(file.config)}")
     if bad:
         raise typer.Exit(BAD_ROWS_STATUS)
 

@@ -24,9 +24,10 @@ from ..formats.tools import inception
 MAX_ARCHIVE_DEPTH = 2  # INCEpTION's export is a zip of zips
 _NOT_DATA = re.compile(
     r"(readme|licen[sc]e|thumbs\.db|desktop\.ini).*|.*\.(conf|pdf|dtd|key)"
-    r"|(typesystem\.xml|dataset_infos?\.json)",
+    r"|(typesystem\.xml|dataset_infos?\.json)|.*labeling-config\.xml",
     re.IGNORECASE,
 )
+_COMPANIONS = ("typesystem.xml", "labeling-config.xml")  # which go without saying
 # RuntimeError is for a password, or an unknown method.
 _UNREADABLE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error),
@@ -103,7 +104,7 @@ class Unpacker:
                 if kind == suffix:
                     kept.append(name)
             elif _NOT_DATA.fullmatch(name.name) or (kind == ".md" and not self.wants_texts):
-                if kind != ".conf" and name.name.lower() != "typesystem.xml":
+                if kind != ".conf" and not name.name.lower().endswith(_COMPANIONS):
                     skip("file that is not annotation", files[name][0])
             elif suffix and not self.wants_texts:
                 skip(f"file without an {suffix} file", files[name][0])

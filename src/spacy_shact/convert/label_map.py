@@ -49,6 +49,13 @@ class LabelChoice:
     def rename(self, label: str) -> str | None:
         return self.names.get(label, self.names.get("*", label if self.keeps_others else None))
 
+    def with_new_names(self) -> list[str]:
+        """RETURNS the value for gold beside a teacher, which may have the new names already."""
+        names = {new: new for new in self.names.values()} | self.names
+        return [f"{old}={new}" for old, new in names.items()] + ["*"] * bool(
+            names and self.keeps_others
+        )
+
     def apply(self, documents: Sequence[Document], log: SkipLog) -> None:
         found: dict[str, str] = {}
         for mention in (mention for document in documents for mention in document.mentions):

@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,17 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
+from ..constants import SURE
 from ..errors import ShactError
 from ..flags import keywords_of, sorted_into
+from ..formats.base.document import Document
 from ..formats.base.options import Options, ReadOptions
 from ..formats.base.skip_log import SkipLog
 from ..formats.readers import read_records
 from ..formats.records.frames import rows_in_memory
 from ..formats.records.stream import as_records, numbered
 from ..formats.spacy_files.docbin import read_docs
+from ..quick_msgpack import quick_msgpack
 from ..spans.keys import ENTS
 from .agreement import AnnotatorAgreement
 from .converter import gold_documents, read_files
@@ -42,6 +45,7 @@ class Conversion:
             warnings.warn("\n".join(self.log.describe(verbose)), stacklevel=3)
 
 
+@quick_msgpack()
 def to_docs(
     data: Data,
     flags: ReadOptions,
@@ -49,14 +53,20 @@ def to_docs(
     nlp: Language | None = None,
     ignored: Collection[Path] = (),
     keeps_key: bool = False,
+    taught_texts: Mapping[str, str] | None = None,
 ) -> Conversion:
     """Docs that are given are copied, and not changed.
 
     nlp: its vocab and tokenizer make the Docs; by default those of `flags.lang`.
     ignored: resolved paths of files that lie in an input folder and are no input.
     keeps_key: the gold of Docs and .spacy files stays in its own span group, if it has one.
+    taught_texts: given for a teacher's labels, all of which are read, with their scores. By id, it
+        has the texts of any records that lack theirs.
     """
     options, agreement = Options(**vars(flags)), AnnotatorAgreement()
+    if taught_texts is not None:
+        options = replace(options, is_taught=True, texts=taught_texts, unfinished=True)
+        options.empty = options.empty or "keep"
     nlp = nlp or blank_pipeline(flags.lang)
     paths, docs, rows = _by_kind(data, nlp, options)
     documents = read_files(paths, options, ignored)
@@ -68,7 +78,16 @@ def to_docs(
         options.spans_key = str(own_keys.pop())
     place = ", ".join(map(str, paths)) or ("Docs" if docs else "records")
     documents = gold_documents(documents, options, agreement, place)
+    for document in documents if options.is_taught else ():
+        _set_targets(document)
     return Conversion(make_docs(documents, nlp, options), options.spans_key, options.log, agreement)
+
+
+def _set_targets(document: Document) -> None:
+    document.attrs["targets"] = []
+    for details in (mention.details for mention in document.mentions):
+        if details.target is None:
+            details.target = min(max(details.score or 1, SURE), 1)
 
 
 def _by_kind(data: Data, nlp: Language, options: Options) -> tuple[list[Path], list[Doc], list]:

@@ -7,15 +7,23 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .base.document import DISPUTED, Document
-from .base.export import WHY
+from .base.export import PLACE_FIELDS, WHY
 from .base.input_file import BrokenFile, InputFile
 from .base.options import Format, Options
 from .base.suggestions import MARK
 from .conll import columns, conll2012, conllu
 from .records import corpus_layouts as layouts
-from .records import csv_reader, frames, json_reader, stream, text_and_offsets, tokens_and_tags
+from .records import (
+    csv_reader,
+    frames,
+    json_reader,
+    langextract,
+    stream,
+    text_and_offsets,
+    tokens_and_tags,
+)
 from .records.record import TEXT_KEYS, Record, look_up, name_unread
-from .records.span_fields import SPAN_KEYS, as_rows
+from .records.span_fields import SCORE_KEYS, SPAN_KEYS, as_rows
 from .spacy_files import doc_json, docbin, iob
 from .standoff import bioc, brat, i2b2, pubtator
 from .tools import doccano, inception_tsv, inception_uima, label_studio, label_studio_conll, prodigy
@@ -62,6 +70,7 @@ _TOOLS = [
 ]
 _LAYOUTS = [
     RecordFormat("bioc", bioc.signature, bioc.read_json),
+    RecordFormat("langextract", langextract.signature, langextract.read, langextract.BOOKKEEPING),
     RecordFormat("ubiai", layouts.is_ubiai, layouts.read_ubiai),
     RecordFormat("docred", layouts.is_docred, layouts.read_docred),
     RecordFormat("tacred", layouts.is_tacred, layouts.refuse_tacred),
@@ -73,10 +82,14 @@ _LAYOUTS = [
 _UNSIGNED = RecordFormat("", lambda fields: None, text_and_offsets.read)
 _RECORD_FORMATS = {entry.name: entry for entry in _TOOLS + _LAYOUTS}
 _LIST_KEYS = {*SPAN_KEYS, *tokens_and_tags.TAG_KEYS, "tokens", "words", "relations"}
-_APPLYS_COLUMNS = {"mention", "label", "score", "start", "end", "fragments", "parent"}
+_APPLYS_HEADERS = [
+    {"mention", "label", "score", "start", "end", "fragments", "parent"},
+    {"entity", "n_mentions", "offsets"},
+]
 # What `apply`, `suggest` and --disputed write beside the annotations, and tools give back.
 _OUR_MARKS = [f"{place}{name}" for place in ("", "meta.", "data.") for name in (MARK, DISPUTED)]
-_OUR_FIELDS = [*_OUR_MARKS, WHY, f"meta.{WHY}", f"data.{WHY}", "offsets", "score", "kb_score"]
+_OUR_FIELDS = [*_OUR_MARKS, "offsets", "score", "kb_score"]
+_OUR_FIELDS += [f"{at}{name}" for at in ("", "meta.", "data.") for name in (WHY, *PLACE_FIELDS)]
 
 
 def read_source(source: InputFile, options: Options) -> Iterator[Document]:
@@ -84,8 +97,9 @@ def read_source(source: InputFile, options: Options) -> Iterator[Document]:
     if (records := find_records(source, options)) is not None:
         return read_records(records, options)
     entry = _file_format(source, asked, _BY_NAME_OR_BYTES) or _file_format(source, asked, _BY_TEXT)
-    if entry is None and set(re.findall(r"\w+", "".join(source.head[:1]))) >= _APPLYS_COLUMNS:
-        cause = "this is apply's table of mentions: a model's results, with no texts."
+    header = set(re.findall(r"\w+", "".join(source.head[:1]))) if entry is None else set()
+    if any(header >= columns for columns in _APPLYS_HEADERS):
+        cause = "this is a table from apply: a model's results, with no texts."
         raise BrokenFile(source.place, f"{cause} To correct them, apply with a tool's --format.")
     if entry is None and asked in (None, "columns", *_RECORD_FORMATS):
         if csv_reader.recognises(source):
@@ -154,7 +168,8 @@ def read_records(records: Iterable[Record], options: Options) -> Iterator[Docume
         documents = list(entry.read(group, options))
         if documents:  # or else the records were skipped whole, and the log says why
             is_ours = any(look_up(record.fields, key) for record in group for key in _OUR_MARKS)
-            name_unread(group, [*entry.bookkeeping, *(_OUR_FIELDS if is_ours else [])], options.log)
+            known = _OUR_FIELDS if is_ours else SCORE_KEYS if options.is_taught else ()
+            name_unread(group, [*entry.bookkeeping, *known], options.log)
         yield from _signed(documents, entry.name, group[0].source)
 
 

@@ -42,6 +42,7 @@ def add_labels(nlp: Language) -> Language:
     for pipe in learners(nlp):
         is_sourced = pipe.name not in nlp.pipe_names  # spaCy disables those meanwhile
         if is_sourced and pipe.labels:
+            pipe.model.credit(nlp)
             adapt(nlp, pipe, examples_of(nlp, "train_corpus"))
         elif not is_sourced and _is_streamed(nlp):
             pipe.adapt(examples_of(nlp, "train_corpus"))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 
 import numpy
@@ -22,6 +22,7 @@ from ..batching.preprocess import NEIGHBOURS
 from ..errors import ShactError, check_range
 from ..fingerprint import fingerprint
 from ..pipeline.terms.lexicon import PART_OF
+from ..quick_msgpack import quick_msgpack
 from ..spans.details import read_relations
 from ..spans.gold import choose_source
 from ..spans.keys import ENTS
@@ -36,6 +37,7 @@ Augmenter = Callable[[Language, Example], Iterable[Example]]
 DATA_MARKER = ".written-by-init"
 TAUGHT = "shact_taught"  # in the user data of a reference that a teacher labelled
 _MOST_NEIGHBOURS = 256  # words on each side of a part
+_READ_AT_ONCE = 64  # Docs
 
 logger = logging.getLogger("spacy")
 _IN_MEMORY: ContextVar[Mapping[Path, list[Doc]]] = ContextVar("docs_in_memory")
@@ -156,7 +158,14 @@ def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:
             raise ShactError(
                 f"'{file}' is not a .spacy file. Make one with `python -m spacy shact convert`."
             ) from error
-        yield from (doc for doc in docbin.get_docs(vocab) if len(doc))
+        docs = (doc for doc in docbin.get_docs(vocab) if len(doc))
+        while some := _next_docs(docs):
+            yield from some
+
+
+@quick_msgpack()
+def _next_docs(docs: Iterator[Doc]) -> list[Doc]:
+    return list(islice(docs, _READ_AT_ONCE))
 
 
 @dataclass

@@ -9,6 +9,8 @@ from spacy.training.loggers import console_logger_v3
 from spacy.util import is_in_jupyter, registry
 from tqdm import tqdm
 
+from ..constants import TAUGHT_SCORES
+
 
 @registry.loggers("spacy-shact.Logger.v1")
 def build_logger_v1(*, checkpoint_seconds: float | None = None) -> Callable:
@@ -20,6 +22,8 @@ def build_logger_v1(*, checkpoint_seconds: float | None = None) -> Callable:
         from .run import Run
 
         settings, run = nlp.config.interpolate()["training"], Run.of(nlp)
+        if run is not None and run.is_dev_taught:
+            print(TAUGHT_SCORES, file=stdout)
         log_row, close_table = console_logger_v3()(nlp, stdout, stderr)
         n_done = run.state.n_steps if run else 0
         bar: tqdm | None = None

@@ -60,6 +60,8 @@ class Run:
         # Or `nlp.evaluate` would refuse a long dev text.
         nlp.max_length = max([nlp.max_length, *(len(x.reference.text) for x in dev)])
         self._dev_chooses = all(self._can_judge(dev, pipe) for pipe in learners(nlp))
+        groups = [group for x in dev for group in x.reference.spans.values() if len(group)]
+        self.is_dev_taught = any("targets" in group.attrs for group in groups)
         self._origin = nlp.to_bytes() if any(p.is_rehearsing for p in learners(nlp)) else None
         self._step = self._saved_step = -1  # of the update that began last; of model-last
         self._is_over = False

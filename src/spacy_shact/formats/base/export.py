@@ -10,6 +10,8 @@ from .mention import Extent, RawMention, RawRelation
 from .suggestions import mark
 
 WHY = "why"  # the field that says why a text was chosen for annotation
+# Where a passage lies in its document. Its id says the same.
+PLACE_FIELDS = ("source_doc", "source_start", "source_end")
 
 
 @dataclass
@@ -53,6 +55,7 @@ class ExportDoc:
             else:
                 lost["relation of a discontinuous mention"] += 1
         if "meta" not in holds:
-            lost.update(f"field {key!r}" for key in self.meta if key not in (WHY, DISPUTED))
+            own = (WHY, DISPUTED, *PLACE_FIELDS)
+            lost.update(f"field {key!r}" for key in self.meta if key not in own)
         left_out.update({f"{what}, which {tool} cannot hold": n for what, n in lost.items() if n})
         return replace(self, mentions=[replace(m, details=copies[m.details]) for m in kept])

@@ -11,8 +11,8 @@ from .skip_log import SkipLog
 
 Format = Literal[
     "bioc", "bionlp", "brat", "columns", "conll2012", "conllu", "doccano", "docred", "dygie",
-    "gliner", "i2b2", "iob", "label-studio", "prodigy", "pubtator", "spacy", "spacy-json", "tokens",
-    "ubiai", "uima", "webanno",
+    "gliner", "i2b2", "iob", "label-studio", "langextract", "prodigy", "pubtator", "spacy",
+    "spacy-json", "tokens", "ubiai", "uima", "webanno",
 ]  # fmt: skip
 Unit = Literal["chars", "utf16", "graphemes", "bytes"]
 Ends = Literal["exclusive", "inclusive"]
@@ -84,6 +84,8 @@ class Options(ReadOptions):
     """What a reader is given: the flags, and the log of one run."""
 
     reads_only_texts: bool = False  # so that no flag is needed to settle what the spans mean
+    is_taught: bool = False  # whether the spans are a teacher's, and so no gold
+    texts: Mapping[str, str] = field(default_factory=dict)  # by id, for records that lack theirs
     log: SkipLog = field(default_factory=SkipLog)
 
 

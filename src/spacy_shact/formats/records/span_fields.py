@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..base.input_file import BrokenFile
-from ..base.mention import Extent, RawMention, is_id_name
+from ..base.mention import Extent, Fragments, RawMention, is_id_name
 from ..base.options import Options
 from .record import Fields, Record, look_up
 
 SPAN_KEYS = [
     *("spans", "entities", "entity_mentions", "ents", "ner"),
-    *("label", "labels", "annotations", "annotation", "mentions"),
+    *("label", "labels", "annotations", "annotation", "mentions", "extractions"),
 ]
+SCORE_KEYS = ("score", "confidence")
 _UNIT = "[ _-]?(offset|char|idx|index|pos|position)?"
 _START = re.compile(f"(char_?|span_?)?(start|begin){_UNIT}", re.IGNORECASE)
 _END = re.compile(f"(char_?|span_?)?(end|stop){_UNIT}", re.IGNORECASE)
+_OFFSET = re.compile(r"(^|[^a-z])(start|begin|end|stop|offset)", re.IGNORECASE)
 _IN_COLUMNS = re.compile(f"{_START.pattern}|label|head", re.IGNORECASE)
 _DISCONTINUOUS = "with_gaps"  # beside "spans", in the rows that `suggest` writes
 _PARTS_KEYS = ("fragments", "points")
@@ -84,14 +86,15 @@ def _usual_keys(records: Sequence[Record], found: list[str], options: Options) -
             "with --source-key.",
         )
     # No record has a whole span. A key such as "label" may also hold a document's classes.
-    lists = [(k, v) for r in records for k in SPAN_KEYS if isinstance(v := r.fields.get(k), list)]
+    values = ((key, _as_list(record.fields.get(key))) for record in records for key in SPAN_KEYS)
+    lists = [(key, value) for key, value in values if isinstance(value, list)]
     classes = {key for key, value in lists if not all(isinstance(v, list | dict) for v in value)}
     return found[:1] or sorted({key for key, _ in lists} - classes)
 
 
 def read_spans(record: Record, keys: Sequence[str]) -> list[Any] | None:
     """RETURNS the items under `keys`, or None if the record has none of the keys."""
-    lists = [value for value in map(record.take, keys) if value is not None]
+    lists = [_as_list(value) for value in map(record.take, keys) if value is not None]
     for value in lists:
         if not isinstance(value, list) or any(isinstance(item, str) for item in value):
             cause = f"{value!r:.60} is not a list of spans with offsets"
@@ -100,24 +103,42 @@ def read_spans(record: Record, keys: Sequence[str]) -> list[Any] | None:
     return [item for items in lists for item in items] if lists else None
 
 
+def _as_list(value: Any) -> Any:
+    """Quotes may be listed by label: {"GPE": ["Leeds"]}."""
+    if not isinstance(value, dict) or not all(isinstance(x, list) for x in value.values()):
+        return value
+    pairs = [(label, quote) for label, quotes in value.items() for quote in quotes]
+    is_quoted = all(isinstance(quote, str) for _, quote in pairs)
+    return [{"text": quote, "label": label} for label, quote in pairs] if is_quoted else value
+
+
 def parse_span(item: Any, record: Record, text: str = "") -> list[RawMention]:
-    """RETURNS one mention per label. text: the document's, if the offsets count characters."""
+    """RETURNS one mention per label. text: the document's, if the offsets count characters.
+
+    A quote without offsets has no fragments, until `place_quotes` finds them.
+    """
+    if isinstance(item, list | tuple) and [*map(type, item)] == [str, str]:
+        item = {"text": item[0], "label": item[1]}
     if not isinstance(item, dict):  # [start, end, label]
         extent, labels = _extent(item, item, record), _labels([*item, None][2], item, record)
         record.finish("span", Fields({f"item {n}": x for n, x in enumerate(item[3:], start=4)}))
         return [RawMention(label, (extent,), record.place) for label in labels]
     span = Fields(item)
     parts = [Fields(p) if isinstance(p, dict) else p for p in span.take(*_PARTS_KEYS) or []]
-    fragments = tuple(_extent(part, item, record) for part in parts or [span])
     labels = _labels(span.take(*_LABEL_KEYS), item, record)
-    is_dataturks = "points" in span.taken and len(parts) == 1  # which quotes the one part
-    quote = _quote(parts[0] if is_dataturks else span, fragments[0], labels, text)
+    fragments: Fragments = ()
+    if parts or not text or (quote := _lone_quote(span)) is None:
+        fragments = tuple(_extent(part, item, record) for part in parts or [span])
+        is_dataturks = "points" in span.taken and len(parts) == 1  # which quotes the one part
+        quote = _quote(parts[0] if is_dataturks else span, fragments[0], labels, text)
+    score = next((x for x in map(span.fields.get, SCORE_KEYS) if isinstance(x, float)), None)
     id_keys = (key for key in span.fields if is_id_name(key))
     kb_id = span.take(*(key for key in id_keys if not isinstance(span.fields[key], dict)))
     attributes = _attributes(span.fields.get("attributes"))
     mentions = [RawMention(label, fragments, record.place, quote) for label in labels]
     for mention in mentions:
         mention.details.set_id(kb_id)
+        mention.details.score = score
         for name, value in attributes:
             mention.details.set_attribute(str(name), value)
     # A span's own id only names it for relations.
@@ -132,6 +153,15 @@ def _labels(given: Any, item: Any, record: Record) -> list[str]:
         cause = f"the span {item!r:.80} has no label name"
         raise record.not_understood(cause, "Export labels as text and not as ids")
     return [label.strip() for label in labels]
+
+
+def _lone_quote(span: Fields) -> str | None:
+    """RETURNS the span's words, if it has no offset of any kind."""
+    given = {key: value for key, value in span.fields.items() if value is not None}
+    if any(_OFFSET.search(key) for key in given):
+        return None
+    keys = ["text", *filter(_QUOTE.fullmatch, given), "span"]
+    return span.take(*(k for k in keys if isinstance(given.get(k), str) and k not in span.taken))
 
 
 def _quote(span: Fields, extent: Extent, labels: list[str], text: str) -> str | None:

@@ -57,6 +57,11 @@ def _text(cell: Any) -> str:
     return "" if is_missing else as_text(cell).strip()
 
 
+def asks_for_more_than_words(row: Any) -> bool:
+    pattern = row.get("pattern") if isinstance(row, dict) else None
+    return isinstance(pattern, list) and not _spellings(pattern)
+
+
 def _spellings(pattern: list[Any]) -> list[str]:
     """RETURNS the texts that a token pattern stands for, or none if it asks for more than words."""
     if not any(isinstance(token, dict) for token in pattern):

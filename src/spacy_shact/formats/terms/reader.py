@@ -92,6 +92,19 @@ def term_rows(rows: Iterable[Any]) -> list[Any]:
     return json.loads(json.dumps(plain, default=str))  # such as dates, or spaCy's spans
 
 
+def read_patterns(source: TermSource, encoding: str = "utf-8") -> tuple[list[dict], bool]:
+    """RETURNS spaCy's token patterns that a list cannot hold, and whether there are other rows."""
+    if not isinstance(source, str | os.PathLike):
+        rows = term_rows(source)
+    elif (path := Path(source)).suffix.lower() in json_reader.SUFFIXES and path.is_file():
+        file = InputFile(str(path), PurePosixPath(path.name), path, encoding)
+        rows = [value for _, value in _json_items(file)]
+    else:
+        return [], True
+    patterns = list(filter(listed.asks_for_more_than_words, rows))
+    return patterns, not patterns or len(patterns) < len(rows)
+
+
 def _too_large(place: object) -> BrokenFile:
     return BrokenFile(
         place,

@@ -20,6 +20,7 @@ from ..encoders.base import Encoded, Encoder
 from ..heads.network import Network, logit_drift
 from .classifiers.pooled import Classifier
 from .distances import GapTree, RankLoss, RatioLoss, Space
+from .noisy_teacher import FIRST_UPDATE, doubt_marked, doubt_unmarked
 from .schedule import ClassWeights, Schedule, spread_truth
 
 
@@ -85,13 +86,24 @@ class Shact(Network):
         is_gold, weights = truth.max(axis=1) >= SURE, known.astype(numpy.float32)
         if self.schedule.emphasis:
             weights *= numpy.where(truth == 1, self._class_weights.update(truth), 1)
+        wanted = truth.copy()
         if share := self.schedule.smoothing:
             smooth = truth + share * (spread_truth(spans, batch.targets, segments) - truth)
             is_teachers_score = (truth > 0) & (truth < 1)
-            truth = numpy.where(is_teachers_score, truth, smooth)
-        for stage in self.classifier(self.encoder, encoded, batch, batch.upload(spans), is_gold):
-            wanted = (batch.upload(table[stage.rows]) for table in (truth, weights))
-            loss = loss + self.output.loss(stage.logits, *wanted)
+            wanted = numpy.where(is_teachers_score, truth, smooth)
+        stages = self.classifier(self.encoder, encoded, batch, batch.upload(spans), is_gold)
+        if batch.targets.is_noisy.any():
+            scores = numpy.zeros_like(truth)
+            for stage in stages:
+                (scores[stage.rows],) = fetch(self.output.scores(stage.logits.detach()))
+            rows, doubted, weight = doubt_unmarked(spans, scores, batch.targets, segments)
+            wanted[rows], weights[rows] = doubted, weights[rows] * weight
+            if self.n_updates >= FIRST_UPDATE:
+                rows, doubted = doubt_marked(spans, scores, truth, batch.targets, segments)
+                wanted[rows] = doubted
+        for stage in stages:
+            tables = (batch.upload(table[stage.rows]) for table in (wanted, weights))
+            loss = loss + self.output.loss(stage.logits, *tables)
         return loss
 
     def span_drift(

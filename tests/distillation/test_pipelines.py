@@ -11,16 +11,17 @@ from thinc.api import Config
 
 from spacy_shact import mentions, relations
 from spacy_shact.autoconfig import presets
-from spacy_shact.autoconfig.distillation import distill
 from spacy_shact.autoconfig.init import InitOptions, init
+from spacy_shact.distillation.distill import distill
+from spacy_shact.distillation.teachers import PipelineTeacher
 from spacy_shact.spans.gold import gold_of
 from spacy_shact.spans.mentions import Mention, Relation, write_mentions
 from spacy_shact.text.words import Words
 from spacy_shact.training.corpus import Corpus
 
+from ..autoconfig.test_builder import FAST
 from ..encoders import save_encoder
 from ..examples import annotated, found
-from .test_builder import FAST
 
 TEXTS = [
     f"{name} {verb} {place} ."
@@ -108,6 +109,7 @@ def test_a_models_scores_become_soft_targets(teach, saved, nlp, tmp_path):
         for span, score in zip(group, group.attrs["scores"], strict=True):
             assert taught[(span.start, span.end), span.label_] == pytest.approx(score, abs=1e-4)
         targets += taught.values()
+        assert "is_noisy" not in example.reference.spans["shact"].attrs
     assert min(targets) < 0.5 < max(targets) < 1
 
 
@@ -131,7 +133,7 @@ def test_a_refusal_leaves_the_earlier_labels_with_their_config(teach, tmp_path):
 
 def distilled(teacher, texts, tmp_path, gold=()):
     gold = [annotated(teacher.vocab, text) for text in gold]
-    return distill(teacher, texts, gold, "shact", None, tmp_path, student_width=32)
+    return distill(PipelineTeacher(teacher, tmp_path), texts, gold, "shact", student_width=32)
 
 
 @pytest.mark.parametrize("last", [[], ["shact_tidy"]])
