@@ -45,7 +45,7 @@ def prepare(corpus: str, corpora: Path | None) -> None:
     if corpus == "conll2003":
         splits["raw"] = _sentences(train)  # `init` leaves out those that are annotated
         splits["few"] = splits["raw"][:: len(splits["raw"]) // 300][:300]
-        splits["sample"] = train[::7]  # whole documents
+        splits["sample"] = _sentences(train[::7])
         splits["hundred"] = _sentences(train[3::7])[::19][:100]
     data_file(corpus, "test").parent.mkdir(parents=True, exist_ok=True)
     for split in sorted(splits, key="test".__eq__):  # test last: it marks the work as done

@@ -21,11 +21,7 @@ def noisy_records(docs: list[Doc], noise: Noise, seed: int) -> Iterator[dict[str
             spans = [span for span in spans if chance.random() >= _DROPPED_SHARE]
         else:
             spans = _with_errors(spans, len(doc), labels, chance)
-        found = [
-            {"start": doc[start:end].start_char, "end": doc[start:end].end_char, "label": label}
-            for start, end, label in sorted(spans)
-        ]
-        yield {"text": doc.text, "spans": found}
+        yield {"tokens": [token.text for token in doc], "spans": [*map(list, sorted(spans))]}
 
 
 def _with_errors(
