@@ -7,6 +7,7 @@ dataclasses, and goes on as the command does.
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from io import StringIO
 from os import PathLike
 from pathlib import Path
@@ -23,7 +24,7 @@ from .autoconfig.init import Streams
 from .autoconfig.options import InitOptions, ModelOptions
 from .autoconfig.train import REPORT, Trained, files_of_run, trained
 from .bulk.apply import apply
-from .convert.label_map import LabelChoice
+from .convert.label_map import UNUSED_LABEL, LabelChoice
 from .convert.read import Conversion, Data, read
 from .errors import ShactError
 from .evaluation.run import EvaluateOptions, Evaluation, load_named, own_key, read_references
@@ -125,6 +126,7 @@ def read_corpora(
         options.teacher_reading = reading
     if options.teacher is not None or data is None:
         reading = replace(reading, labels=LabelChoice.parse(reading.labels).with_new_names())
+        on_read = partial(_beside_teacher, on_read)
     if output is not None:
         check_outputs([Output("The report", output / REPORT, is_report_page)])
     key = options.spans_key
@@ -142,6 +144,12 @@ def read_corpora(
     if options.source is None and key and "train" in docs:
         options.lang = options.lang or language_of(docs["train"])
         leave_in_ents([*given.values()], [doc for own in docs.values() for doc in own], key)
+
+
+def _beside_teacher(on_read: OnRead, conversion: Conversion) -> None:
+    """--labels names the teacher's labels, so it is no mistake that the gold lacks some."""
+    conversion.log.notes.pop(UNUSED_LABEL, None)
+    on_read(conversion)
 
 
 def report_on(run: Trained, options: InitOptions, folder: Path | None, stdout: IO) -> None:

@@ -82,6 +82,17 @@ def test_the_output_of_apply_teaches(init, shact, raw, tmp_path, kind):
     assert taught(tmp_path) == RENAMED
 
 
+def test_the_gold_has_the_new_names_of_the_labels(shact, encoder, corpus, tmp_path):
+    srsly.write_jsonl(answers := tmp_path / "answers.jsonl", map(extractions, TEXTS))
+    gold, dev = corpus(["[Ada]PER is in [Rome]LOC"]), corpus(["[Byron]PER is here"], "dev")
+    flags = ["--teacher", answers, "--labels", "PERSON=PER,GPE=LOC", "--encoder", encoder]
+    said = shact(
+        "train", gold, "--dev", dev, "-o", tmp_path / "m", *flags, "--training.max_steps", 1
+    )
+    assert spacy.load(tmp_path / "m" / "model-best").pipe_labels["shact_spans"] == ["LOC", "PER"]
+    assert "does not have" not in said
+
+
 def test_a_term_list_teaches_alone(init, raw, tmp_path):
     (terms := tmp_path / "terms.csv").write_text(
         "term,label\nAda,PER\nByron,PER\nleeds,LOC\nRome,LOC\n"

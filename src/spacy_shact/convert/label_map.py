@@ -13,6 +13,7 @@ from ..formats.base.options import split_names
 from ..formats.base.skip_log import SkipLog
 
 MAX_LABELS, MAX_LABEL_LENGTH = 20_000, 200
+UNUSED_LABEL = "label of --labels that the input does not have"
 _BROKEN = re.compile(
     "|".join(
         [
@@ -64,7 +65,7 @@ class LabelChoice:
         listed = dict.fromkeys(kept, self.names["*"]) if "*" in self.names else {}
         _check(kept, listed | self.names, log)
         for label in sorted(self.names.keys() - {*found, "*"}):
-            log.note("label of --labels that the input does not have", label)
+            log.note(UNUSED_LABEL, label)
         if not self.names:
             return
         for document in documents:

@@ -6,7 +6,7 @@ from ..spans.discontinuous import Cuts, MentionKey, pairs
 
 # A span that is a word longer than a sure one scores a little by that alone. So one that reaches
 # beyond a better span needs this much, whatever the threshold.
-_TO_EXTEND = 0.2
+_TO_EXTEND = 0.3
 
 
 def near_misses(scores: Mapping[MentionKey, float], threshold: float) -> dict[MentionKey, float]:
