@@ -74,12 +74,12 @@ def _noisy(corpus: str, split: str, noise: str, seed: int) -> Run:
 
 
 def _from_stock_pipeline(seed: int) -> list[Run]:
-    """RETURNS its student, that with 100 gold sentences, the student of that, and the gold's."""
+    """RETURNS its student, that with 100 gold sentences, and those alone."""
     alone = replace(_noisy("conll2003", "sample", "en_core_web_sm", seed), teacher_labels=_TO_CONLL)
     both = replace(alone, name=f"conll2003-stock-and-gold-{seed}", train_split="hundred")
     both = replace(both, dev_split="dev20")
     gold = replace(both, name=f"conll2003-gold-{seed}", teacher=None, teacher_labels=None)
-    return [alone, both, replace(gold, name=f"conll2003-relabelled-{seed}", teacher=both), gold]
+    return [alone, both, gold]
 
 
 def _german(split: str, dev: str, peer_steps: int, peer_words: int) -> list[Run]:
