@@ -92,7 +92,8 @@ class Worker:
         for row, doc in results:
             redaction = Redactor(doc, job.spans_key).redact(job.labels, job.threshold)
             rows.append({"id": row.id, **self._writer.fields_of(row), "text": redaction.text})
-            table.append({"id": row.id, "replacements": [*map(vars, redaction.replacements)]})
+            replacements = [replacement.to_dict() for replacement in redaction.replacements]
+            table.append({"id": row.id, "replacements": replacements})
         write_records(path, rows)
         if job.replacements is not None:
             write_part(job.replacements, shard.number, table)

@@ -16,18 +16,18 @@ import regex
 
 from .line_breaks import ends_line
 from .markup import MARKUP_STARTS
+from .names import LATIN_ACCENT
 from .normalize import UNSPACED, Edited, plain_edits
 
 # A run of letters, a number, or any one other character. Underscores part words too.
 _PART = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|\d+|\S")
-_LATIN_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+")
 _TYPED = str.maketrans("‘’´`“”„«»–—−", '\'\'\'\'"""""---')
 
 
 @lru_cache(maxsize=2**15)
 def fold(part: str) -> str:
     if not part.isascii():
-        part = _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", part.translate(_TYPED)))
+        part = LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", part.translate(_TYPED)))
     return part.casefold()
 
 

@@ -14,7 +14,7 @@ from .normalize import INVISIBLE, UNSPACED
 
 # A possessive is skipped. Letters and digits part, as "SCA1" is also written "SCA 1".
 _PART = regex.compile(rf"(?V1)['’]s\b|([{UNSPACED}+#]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|\d+)")
-_LATIN_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+")
+LATIN_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+")
 # Without "v" and "x", which are as often letters: trisomy X is not trisomy 10.
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8", "ix": "9"}
 _ROMAN |= {"xi": "11", "xii": "12", "xiii": "13"}
@@ -37,7 +37,7 @@ def name_key(name: str) -> str:
 def word_key(word: str) -> str:
     if not word.isascii():
         word = unicodedata.normalize("NFKD", INVISIBLE.sub("", word))
-        word = unicodedata.normalize("NFC", _LATIN_ACCENT.sub("", word))
+        word = unicodedata.normalize("NFC", LATIN_ACCENT.sub("", word))
     return " ".join(_singular(part) for part in _PART.findall(word.casefold()) if part)
 
 

@@ -135,8 +135,8 @@ def choose_recall_threshold(
     if sum(score >= threshold for doc in docs for score in doc.values()) < _FEWEST_MENTIONS:
         return RECALL_THRESHOLD
     allowed = _MOST_WORDS * _count_masked(docs, threshold)
-    affordable = (x for x in RECALL_THRESHOLDS if _count_masked(docs, x) <= allowed)
-    return min([RECALL_THRESHOLD, *affordable])
+    lower = (x for x in RECALL_THRESHOLDS if x < RECALL_THRESHOLD)
+    return min((x for x in lower if _count_masked(docs, x) <= allowed), default=RECALL_THRESHOLD)
 
 
 def _calibrated(found: Candidates, labels: Sequence[str], curve: Curve) -> Scores:
