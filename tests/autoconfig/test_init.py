@@ -5,6 +5,7 @@ from typing import get_args
 import pytest
 import spacy
 from spacy.cli.debug_config import debug_config
+from spacy.vocab import Vocab
 from thinc.api import Config
 
 from spacy_shact.autoconfig import presets
@@ -151,6 +152,8 @@ def test_accuracy_chooses_the_encoder_for_the_text(corpus, text, name):
     chosen = plan.config["components"]["shact_spans"]["model"]["encoder"]
     assert (chosen["name"], chosen["frozen_layers"]) == (name, 4)
     assert any(f"the encoder is {name}" in reason for reason in plan.reasons)
+    docs = list(read_docs(options.train, Vocab()))  # whose tokens have no lexical attributes
+    assert presets.accurate_encoder(docs, "en")[0] == name
     named = make_plan(replace(options, encoder=presets.DEFAULT_ENCODER), timed=False).config
     assert named["components"]["shact_spans"]["model"]["encoder"]["name"] == presets.DEFAULT_ENCODER
 

@@ -22,6 +22,14 @@ def test_docbin_with_gold_under_another_key(tmp_path):
         read(tmp_path, {"a.spacy": "text"})
 
 
+def test_tokens_have_their_lexical_attributes(tmp_path):
+    doc = annotated(NLP.vocab, "[Leeds]LOC won 2 .")
+    (copy,), _ = read(tmp_path, {"a.spacy": DocBin(docs=[doc]).to_bytes()})
+    flags = ["LOWER", "NORM", "IS_ALPHA", "IS_DIGIT", "IS_PUNCT"]
+    assert copy.to_array(flags).tolist() == doc.to_array(flags).tolist()
+    assert copy[0].lower_ == "leeds"
+
+
 def test_gaps_ids_and_entities_follow_the_gold(tmp_path):
     doc = NLP("renal or hepatic failure")
     doc.spans["sc"] = doc.ents = [Span(doc, 2, 4, "Old")]

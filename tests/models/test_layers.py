@@ -2,6 +2,8 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn.functional import gelu
+from transformers.activations import ACT2FN
 
 from spacy_shact.models.base import fast_cpu_layers
 from spacy_shact.models.base.batch import Ragged
@@ -52,6 +54,16 @@ def test_layers_are_replaced_on_a_cpu_only_and_keep_their_weights(device, kinds)
     assert list(map(type, network)) == (kinds or list(map(type, plain)))
     assert network.get_parameter("0.weight") is plain[0].weight
     assert network[1].p == 0.2 and not network[1].training
+
+
+def test_an_encoders_gelu_runs_on_few_shapes(monkeypatch):
+    network, shapes = torch.nn.Sequential(ACT2FN["gelu"], torch.nn.Linear(4, 4)), set()
+    use_fast_layers(network)
+    monkeypatch.setattr(torch.nn.functional, "gelu", lambda x: shapes.add(x.shape) or gelu(x))
+    for n_rows in range(257, 321):
+        states = torch.randn(n_rows, 4)
+        torch.testing.assert_close(network[0](states), gelu(states))
+    assert shapes == {(288, 4), (320, 4)}
 
 
 def test_dropout_keeps_the_mean_and_draws_a_new_mask_each_time():

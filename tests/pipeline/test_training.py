@@ -192,7 +192,7 @@ def test_a_whole_document_trains_in_bounded_passes_like_its_sentences(saved, mon
 
     monkeypatch.setattr(update, "make_batch", watched)
     unmarked = gradients(nlp, [Example(bare(whole), whole)])
-    assert len(sizes) > 1 and max(sizes) <= 2048
+    assert len(sizes) > 1 and 1024 < max(sizes) <= 2048
     torch.testing.assert_close(unmarked, expected, atol=1e-4, rtol=1e-3)
 
 

@@ -57,7 +57,8 @@ def default_encoder(preset: Preset, lang: str, optimize: Optimize) -> str:
 
 def technical_share(docs: Iterable[Doc]) -> float:
     """RETURNS the share of the lower-case words that roberta-base cuts in three pieces or more."""
-    words = Counter(t.text for doc in docs for t in doc if t.is_alpha and t.is_lower)
+    texts = (token.text for doc in docs for token in doc)  # whose vocabulary may be a bare one
+    words = Counter(text for text in texts if text.isalpha() and text.islower())
     tokenizer = EncoderSettings(BASE_ENCODER).read_tokenizer()
     n_technical = sum(n for word, n in words.items() if len(tokenizer.tokenize(f" {word}")) >= 3)
     return n_technical / max(words.total(), 1)

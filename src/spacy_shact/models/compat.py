@@ -7,13 +7,13 @@ import numpy
 from spacy.util import SimpleFrozenDict, registry
 from thinc.api import Model
 from torch import Tensor, nn
-from torch.nn.functional import gelu
 
 from ..batching.routing import Route, Routing, Survivors
 from ..errors import check_range
 from . import architectures
 from .base.batch import Batch
 from .base.device import upload
+from .base.fast_cpu_layers import gelu
 from .encoders.base import Encoded, Encoder
 from .encoders.listener import Listener
 from .shact import builders

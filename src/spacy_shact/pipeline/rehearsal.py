@@ -12,6 +12,7 @@ the model that the rest occurs nowhere. So whatever the gold never marks is kept
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -24,7 +25,7 @@ from spacy.vocab import Vocab
 
 from ..batching.collate import make_batch
 from ..batching.preprocess import PreparedDoc
-from ..batching.protocol import SpanFinder
+from ..batching.protocol import PassHalved, SpanFinder
 from ..batching.schema import Schema
 from ..batching.segments import training_segments
 from ..batching.windows import group_windows, make_windows
@@ -161,7 +162,10 @@ class Rehearsal:
                 windows += make_windows(doc, boundaries, traits.capacity, context=0)
             groups = ([windows[row] for row in rows] for rows in group_windows(windows, traits))
             batches = (make_batch(group, traits, vocab) for group in groups)
-            model.imitate(self._original, batches, kept, weight=1 / max(sum(map(len, words)), 1))
+            weight = 1 / max(sum(map(len, words)), 1)
+            # The gold's gradient must stay, so this one update makes do with less rehearsal.
+            with suppress(PassHalved):
+                model.imitate(self._original, batches, kept, weight=weight)
 
 
 def scramble(words: list[str], vocabulary: list[str]) -> list[str]:

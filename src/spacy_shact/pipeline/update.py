@@ -61,6 +61,7 @@ def add_gradients(
             n_words += len(doc.words)
 
     def batches() -> Iterator[BatchArrays]:
+        """`learn` draws them, so the traits are those of a model in training."""
         for rows in group_windows(windows, model.traits()):
             group = [windows[row] for row in rows]
             batch = make_batch(group, traits, vocab)

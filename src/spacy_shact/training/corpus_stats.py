@@ -60,4 +60,4 @@ def has_short_sentences(docs: list[Doc]) -> bool:
 
 
 def _n_words(doc: Doc) -> int:
-    return sum(not token.is_space for token in doc)
+    return sum(not token.text.isspace() for token in doc)

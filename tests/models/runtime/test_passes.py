@@ -48,11 +48,11 @@ def short_of_memory(nlp, monkeypatch, part, most_pieces):
     network, sizes = network_of(nlp), []
     work = getattr(network, part)
 
-    def limited(batch, *others):
+    def limited(batch, *others, **options):
         sizes.append(len(batch.piece_ids))
         if sizes[-1] > most_pieces:
             raise torch.OutOfMemoryError
-        return work(batch, *others)
+        return work(batch, *others, **options)
 
     monkeypatch.setattr(network, part, limited)
     return sizes
@@ -84,6 +84,15 @@ def test_an_update_that_does_not_fit_has_the_same_loss(saved, monkeypatch):
         network_of(nlp).encoder._masking = 0
         losses.append(nlp.update(examples_of(nlp, NESTED * 20), sgd=False)["shact_spans"])
     assert max(sizes) > 600 >= sizes[-1] and losses[1] == pytest.approx(losses[0], rel=0.1)
+
+
+def test_a_rehearsal_that_does_not_fit_is_halved_for_the_next_update(nlp, monkeypatch):
+    examples = examples_of(nlp, ["[Ada]PER left Leeds in a van and it rained ."] * 120)
+    optimizer = nlp.resume_training()
+    sizes = short_of_memory(nlp, monkeypatch, "drift", 600)
+    for _ in range(2):
+        nlp.update(examples, sgd=optimizer)
+    assert sizes[0] > 600 >= max(sizes[1:])
 
 
 def with_cards(monkeypatch, *gibibytes):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy
 from spacy import attrs
+from spacy.lang.lex_attrs import LEX_ATTRS
 from spacy.strings import StringStore
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
@@ -46,7 +47,8 @@ def load_docs(data: bytes, place: object) -> Iterator[Doc]:
         if unknown := [key for key in numpy.unique(hashes) if key and int(key) not in strings]:
             docbin.tokens[i] = tokens.copy()
             docbin.tokens[i][:, columns] = numpy.where(numpy.isin(hashes, unknown), 0, hashes)
-    return docbin.get_docs(Vocab())
+    # In a bare Vocab, no token would have its `lower_`, or be alphabetic or punctuation.
+    return docbin.get_docs(Vocab(lex_attr_getters=dict(LEX_ATTRS)))
 
 
 def read(source: InputFile, options: Options) -> Iterator[Document]:

@@ -1,4 +1,4 @@
-"""Stand-ins for torch's linear and dropout layers, with the same weights, faster on a CPU."""
+"""Stand-ins for torch's layers, with the same weights, faster or leaner on a CPU."""
 
 from functools import lru_cache
 
@@ -15,7 +15,8 @@ _POOL_SIZE = 2**22
 
 def rounded_rows(rows: Tensor) -> int:
     """How many rows to run for these. oneDNN compiles a kernel for each new shape, and keeps
-    it, so fewer shapes save both time and memory."""
+    it among the tensors, where it stops the heap from reusing their room. So fewer shapes save
+    both time and memory."""
     is_worth_it = rows.is_cpu and (len(rows) >= 8 * _ROW_STEP or _goes_to_onednn(rows))
     return len(rows) + -len(rows) % _ROW_STEP if is_worth_it else len(rows)
 
@@ -43,6 +44,20 @@ class Linear(nn.Linear):
         else:
             output = linear(states.to_mkldnn(), self.weight, self.bias).to_dense()
         return output[:n_rows] if n_spare else output
+
+
+def gelu(states: Tensor) -> Tensor:
+    """On few shapes, as torch gives it to oneDNN on every CPU."""
+    if torch.compiler.is_compiling() or states.ndim != 2:
+        return nn.functional.gelu(states)
+    if n_spare := rounded_rows(states) - len(states):
+        return nn.functional.gelu(pad(states, (0, 0, 0, n_spare)))[:-n_spare]
+    return nn.functional.gelu(states)
+
+
+class Gelu(nn.Module):
+    def forward(self, states: Tensor) -> Tensor:
+        return gelu(states)
 
 
 class Dropout(nn.Dropout):
@@ -75,3 +90,5 @@ def use_fast_layers(network: nn.Module) -> None:
                 parent.register_module(name, Linear(layer).train(layer.training))
             elif type(layer) is nn.Dropout:
                 parent.register_module(name, Dropout(layer.p).train(layer.training))
+            elif type(layer).__name__ == "GELUActivation":  # that of transformers
+                parent.register_module(name, Gelu())

@@ -6,12 +6,13 @@ shape that depends on a value.
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, gelu, pad
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from ...batching.arrays import DetailTargets, MentionArrays
 from ...batching.mention_arrays import N_AFTER, N_BEFORE, N_BETWEEN, N_BINS, N_LAYOUTS, N_OWN
 from ..base.batch import Batch
 from ..base.device import upload
+from ..base.fast_cpu_layers import gelu
 from ..base.label_layer import LabelLayer
 
 _WIDTH, _N_HEADS = 192, 4

@@ -3,12 +3,13 @@
 import numpy
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, gelu, logsigmoid, pad
+from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid, pad
 
 from ...batching import beam_search
 from ...batching.arrays import SearchPaths
 from ..base.batch import Batch, Ragged
 from ..base.device import fetch, upload
+from ..base.fast_cpu_layers import Gelu, gelu
 from ..base.label_layer import LabelLayer
 
 _WIDTH = 128
@@ -74,11 +75,11 @@ class DiscontinuousHead(nn.Module):
         self.read = nn.Linear(encoder_width, _WIDTH)
         self.neighbours = nn.ModuleList(map(_Neighbours, _STRIDES))
         hidden, logit = nn.Linear(_WIDTH, _WIDTH), nn.Linear(_WIDTH, 1)
-        self.opening = nn.Sequential(hidden, nn.GELU(), logit)
+        self.opening = nn.Sequential(hidden, Gelu(), logit)
         # Few words open such a mention, and a head that joins a trained model must find none.
         nn.init.constant_(logit.bias, -5.0)
         self.steps = nn.ModuleList(_Step() for _ in beam_search.STEP_KINDS)
-        self.naming = nn.Sequential(nn.Linear(_WIDTH, _WIDTH), nn.GELU())
+        self.naming = nn.Sequential(nn.Linear(_WIDTH, _WIDTH), Gelu())
         # Fine-tuning may add a label and never train this head, which must then not give it.
         self.labels = LabelLayer(_WIDTH, prior=-2.0, later_prior=-6.0)
 

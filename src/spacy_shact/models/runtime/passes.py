@@ -13,7 +13,9 @@ from ..encoders.base import Encoder
 
 _Batch = TypeVar("_Batch")
 _Result = TypeVar("_Result")
-_CPU_PIECES = 2048  # more would leave the cache
+# Larger passes read no faster, and glibc's heap grows to several times the tensors of one. In
+# training, each pass also goes over all the gradients, so a usual update should fit in one.
+_CPU_PIECES, _CPU_TRAINING_PIECES = 1024, 2048
 _FEWEST_PIECES, _MOST_PIECES = 512, 2**17
 _N_AHEAD = 2  # passes that a GPU is given before the first is waited for
 _MEMORY_SHARE = 0.125  # of a card's, for one pass: others run ahead, or in other processes
@@ -43,7 +45,7 @@ class PassSize:
 
 def _fitting_pieces(encoder: Encoder, device: torch.device) -> int:
     if device.type != "cuda":
-        return _CPU_PIECES
+        return _CPU_TRAINING_PIECES if encoder.training else _CPU_PIECES
     memory = torch.cuda.get_device_properties(device).total_memory
     piece_bytes = 4 * encoder.width * (encoder.n_layers + _WORKING_STATES)
     return min(int(_MEMORY_SHARE * memory / piece_bytes), _MOST_PIECES)

@@ -218,7 +218,8 @@ class SpanModel(Model):
     ) -> float:
         # Without dropout, so that a model which has not changed gets no gradient.
         drift = partial(self.network.drift, original=original.network, labels=labels)
-        return self._backpropagate(drift, batches, weight)
+        with self._pass_size.halving(self.network.encoder, self.device):
+            return self._backpropagate(drift, batches, weight)
 
     def _backpropagate(
         self, loss_of: Callable[[Batch], Tensor], batches: Iterable[BatchArrays], weight: float

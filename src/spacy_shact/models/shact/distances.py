@@ -5,12 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, layer_norm, linear
+from torch.nn.functional import layer_norm, linear
 
 from ...tree.clustering import Merges, gap_tree, linkage_tree, neighbour_distances, pair_distances
 from ...tree.losses import rank_loss, ratio_loss
 from ..base.batch import Batch
 from ..base.device import in_fp32
+from ..base.fast_cpu_layers import gelu
 from ..encoders.base import Encoded, Encoder
 
 

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy
 from torch import Tensor, nn
-from torch.nn.functional import gelu
 
 from ....batching.routing import Markers, Route, Routing, Survivors, follow_route
 from ...base.batch import Batch
 from ...base.device import fetch, upload
+from ...base.fast_cpu_layers import gelu
 from ...base.label_layer import LabelLayer
 from ...encoders.base import Encoded, Encoder
 from .marker_attention import check_markers, run_markers

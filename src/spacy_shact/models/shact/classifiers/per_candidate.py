@@ -3,12 +3,12 @@
 import numpy
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu
 from torch.utils.checkpoint import checkpoint
 
 from ....errors import ShactError
 from ...base.batch import Batch, Ragged
 from ...base.device import fetch
+from ...base.fast_cpu_layers import gelu
 from ...base.label_layer import LabelLayer
 from ...encoders.base import Encoded, Encoder
 from ...encoders.transformer import Pretrained

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy
 from torch import Tensor, nn
-from torch.nn.functional import gelu, pad
+from torch.nn.functional import pad
 
 from ...base.batch import Batch
+from ...base.fast_cpu_layers import gelu
 from ...base.label_layer import LabelLayer
 from ...encoders.base import Encoded, Encoder
 
