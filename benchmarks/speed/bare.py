@@ -10,6 +10,7 @@ from thinc.api import get_torch_default_device
 from transformers import AutoModel, AutoTokenizer
 
 from spacy_shact.constants import DEFAULT_ENCODER
+from spacy_shact.exported.sessions import SLOW_FUSIONS
 
 from ..meters import seconds
 from ..texts import Sentence
@@ -52,7 +53,9 @@ def in_onnx_runtime(precision: str) -> Contender:
     options.intra_op_num_threads = torch.get_num_threads()
     # Or its threads would go on spinning in the next contender's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(onnx_file(precision), options)
+    session = onnxruntime.InferenceSession(
+        onnx_file(precision), options, disabled_optimizers=SLOW_FUSIONS
+    )
     tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
 
     def run(sentences: list[Sentence]) -> None:

@@ -12,6 +12,8 @@ import numpy
 from numpy import ndarray
 
 OUTPUT = "output_"  # before the name of each, as it may be an input's too
+# On a CPU these fused kernels are slower than their parts, by a fifth of an int8 encoder's time.
+SLOW_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]
 
 
 def flatten(value: Any, path: str = "") -> dict[str, ndarray]:
@@ -35,7 +37,7 @@ class Graph:
         options.enable_cpu_mem_arena = keeps_memory
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(
-            source, options, providers=["CPUExecutionProvider"]
+            source, options, providers=["CPUExecutionProvider"], disabled_optimizers=SLOW_FUSIONS
         )
         self._inputs = [value.name for value in self._session.get_inputs()]
         self._outputs = [value.name.removeprefix(OUTPUT) for value in self._session.get_outputs()]
