@@ -106,6 +106,15 @@ TABLES = {
         replace(run, name=f"{run.corpus}-accuracy", optimize="accuracy", settings=IN_BF16)
         for run in OURS.values()
     ],
+    "context": [
+        replace(
+            run,
+            name=f"{run.corpus}-context",
+            optimize="accuracy",
+            settings=IN_BF16 | {f"{MODEL}.context": 32},
+        )
+        for run in (GENIA, LITBANK)
+    ],
     # With no dev set to speak of, which would now be training data, the last checkpoint is kept.
     "train-and-dev": [
         Run(
