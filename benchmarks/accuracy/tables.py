@@ -17,6 +17,7 @@ CORPORA = ("litbank", "genia", "conll2003", "conll2000")
 SEEDS = (0, 1, 2)
 # Scoring a base encoder in fp32 can take a third as long as training it.
 IN_BF16 = {"components.shact_spans.precision": "bf16"}
+NO_CONTEXT = IN_BF16 | {f"{MODEL}.context": 0}
 _TO_CONLL = "PERSON=PER,ORG,GPE=LOC,LOC,FAC=LOC,NORP=MISC,EVENT=MISC,LANGUAGE=MISC"
 PLAIN = {f"{MODEL}.adapter": False, "components.shact_spans.threshold": 0.5}
 
@@ -37,6 +38,10 @@ def _peer(corpus: str, config: str, steps: int, words: int, rate: float, longest
 
 OURS = {corpus: Run(f"{corpus}-cpu", corpus, splits=FINAL) for corpus in CORPORA}
 GENIA, LITBANK = OURS["genia"], OURS["litbank"]
+# With no dev set to speak of, which would now be training data, the last checkpoint is kept.
+GENIA_WITH_DEV = Run(
+    "genia-train-and-dev", "genia", train_split="train-and-dev", dev_split="dev20", splits=("test",)
+)
 GENIA_HITRANS = Run(
     "genia-hitrans",
     "genia",
@@ -106,24 +111,24 @@ TABLES = {
         replace(run, name=f"{run.corpus}-accuracy", optimize="accuracy", settings=IN_BF16)
         for run in OURS.values()
     ],
-    "context": [
+    "no-context": [
+        replace(GENIA, name="genia-no-context", optimize="accuracy", settings=NO_CONTEXT),
+        replace(LITBANK, name="litbank-no-context", optimize="accuracy", settings=NO_CONTEXT),
         replace(
-            run,
-            name=f"{run.corpus}-context",
+            LITBANK,
+            name="litbank-no-context-or-adapter",
             optimize="accuracy",
-            settings=IN_BF16 | {f"{MODEL}.context": 32},
-        )
-        for run in (GENIA, LITBANK)
+            settings=NO_CONTEXT | {f"{MODEL}.adapter": False},
+        ),
     ],
-    # With no dev set to speak of, which would now be training data, the last checkpoint is kept.
     "train-and-dev": [
-        Run(
-            "genia-train-and-dev",
-            "genia",
-            train_split="train-and-dev",
-            dev_split="dev20",
-            splits=("test",),
-        )
+        GENIA_WITH_DEV,
+        replace(
+            GENIA_WITH_DEV,
+            name="genia-train-and-dev-accuracy",
+            optimize="accuracy",
+            settings=IN_BF16,
+        ),
     ],
     "markers": [
         replace(

@@ -166,16 +166,14 @@ SHORT, LONG = "[Ada]PER won . ", "[Ada]PER won " + "and won " * 12 + ". "
     [
         ([SHORT * 20], {}, 32),
         ([SHORT * 20], {"preset": "hitrans"}, 32),
-        ([LONG * 20], {}, 0),
+        ([LONG * 20], {}, 32),
         ([SHORT + "So . " * (n % 2) + f"{n} ." for n in range(40)] + [SHORT * 9], {}, 0),
         ([SHORT * 20], {"optimize": "efficiency"}, 0),
         ([SHORT * 20], {"encoder": presets.DEFAULT_ENCODER}, 0),
         ([SHORT * 20], {"preset": "shared"}, 0),
     ],
 )
-def test_accuracy_gives_a_base_encoder_context_in_documents_of_short_sentences(
-    corpus, texts, options, context
-):
+def test_accuracy_gives_a_base_encoder_context_in_documents(corpus, texts, options, context):
     options = {"optimize": "accuracy", "encoder": "roberta-base", **options}
     config = make_plan(InitOptions(train=corpus(texts), **options), timed=False).config
     assert config["components"]["shact_spans"]["model"].get("context", 0) == context

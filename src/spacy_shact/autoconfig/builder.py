@@ -19,7 +19,7 @@ from ..models.encoders.families import FAMILIES
 from ..pipeline.component import ShactSpans
 from ..training.callbacks import adapt
 from ..training.corpus import make_example
-from ..training.corpus_stats import CorpusStats, has_short_sentences
+from ..training.corpus_stats import CorpusStats, has_documents
 from ..training.run import FEWEST_TO_CHOOSE
 from . import hyperparameters
 from .fine_tuning import describe_labels, listened_to, source_settings
@@ -135,12 +135,12 @@ class ConfigBuilder:
     def fit_context(self, docs: list[Doc]) -> None:
         """A small encoder gains nothing from it, and a shared one reads the Doc in its own way."""
         can_gain = not hyperparameters.is_small(self.encoder_width) and not self._is_shared
-        if can_gain and has_short_sentences(docs):
+        if can_gain and has_documents(docs):
             self.set(
                 {f"{_MODEL}.context": CONTEXT_PIECES},
-                f"The sentences are short, so the encoder also reads {CONTEXT_PIECES} wordpieces "
-                "on each side of one. That takes over half as long again; to do without, set "
-                "model.context = 0.",
+                f"The texts are documents, so the encoder also reads {CONTEXT_PIECES} wordpieces "
+                "on each side of a sentence. That takes about half as long again; to do without, "
+                "set model.context = 0.",
             )
 
     def fit_text(self, docs: list[Doc], trained: Language | None) -> None:

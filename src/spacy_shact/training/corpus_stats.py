@@ -8,8 +8,6 @@ from spacy.tokens import Doc
 from ..spans.gold import choose_source, gold_of
 from .split_long_docs import sentence_starts
 
-# Words in the mean sentence. News with headlines and tables has 15, fiction and abstracts 25.
-_SHORT_BELOW = 20
 _LEAST_SENTENCES = 4  # of a Doc that can teach the use of context
 
 
@@ -50,13 +48,10 @@ class CorpusStats:
         )
 
 
-def has_short_sentences(docs: list[Doc]) -> bool:
-    """Whether most of the text is in documents of short sentences, which say little alone."""
-    sizes = [(_n_words(doc), int(sentence_starts(doc, None).sum())) for doc in docs]
-    documents = [size for size in sizes if size[1] >= _LEAST_SENTENCES]
-    n_words, n_sentences = sum(n for n, _ in documents), sum(n for _, n in documents)
-    are_most_of_the_text = n_words > sum(n for n, _ in sizes) / 2
-    return are_most_of_the_text and n_words / n_sentences < _SHORT_BELOW
+def has_documents(docs: list[Doc]) -> bool:
+    """Whether most of the text is in Docs of several sentences, and so has a context."""
+    documents = [doc for doc in docs if sentence_starts(doc, None).sum() >= _LEAST_SENTENCES]
+    return sum(map(_n_words, documents)) > sum(map(_n_words, docs)) / 2
 
 
 def _n_words(doc: Doc) -> int:
