@@ -15,7 +15,7 @@ _Batch = TypeVar("_Batch")
 _Result = TypeVar("_Result")
 # Larger passes read no faster, and glibc's heap grows to several times the tensors of one. In
 # training, each pass also goes over all the gradients, so a usual update should fit in one.
-_CPU_PIECES, _CPU_TRAINING_PIECES = 1024, 2048
+_CPU_PIECES, _CPU_TRAINING_PIECES = 768, 2048
 _FEWEST_PIECES, _MOST_PIECES = 512, 2**17
 _N_AHEAD = 2  # passes that a GPU is given before the first is waited for
 _MEMORY_SHARE = 0.125  # of a card's, for one pass: others run ahead, or in other processes
