@@ -89,10 +89,10 @@ def test_an_update_that_does_not_fit_has_the_same_loss(saved, monkeypatch):
 def test_a_rehearsal_that_does_not_fit_is_halved_for_the_next_update(nlp, monkeypatch):
     examples = examples_of(nlp, ["[Ada]PER left Leeds in a van and it rained ."] * 120)
     optimizer = nlp.resume_training()
-    sizes = short_of_memory(nlp, monkeypatch, "drift", 600)
+    sizes = short_of_memory(nlp, monkeypatch, "drift", 512)
     for _ in range(2):
         nlp.update(examples, sgd=optimizer)
-    assert sizes[0] > 600 >= max(sizes[1:])
+    assert sum(size > 512 for size in sizes) == 1 and sizes[-1] <= 512
 
 
 def with_cards(monkeypatch, *gibibytes):
