@@ -3,10 +3,12 @@ import textwrap
 import pytest
 import spacy
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from spacy_shact.constants import SENTENCIZER
 from spacy_shact.text.splits import Splits
 from spacy_shact.text.tokenizer import Tokenizer
+from spacy_shact.text.words import Words
 
 
 def with_rules(lang="en", **config):
@@ -35,6 +37,13 @@ def sentences(doc):
 def test_sentences_end_at_full_stops_whatever_the_whitespace(marked, space):
     doc = NLP(marked.replace("|", " ").replace(" ", space))
     assert [" ".join(s.replace("\u200b", "").split()) for s in sentences(doc)] == marked.split("|")
+
+
+def test_a_closing_mark_after_a_no_break_space_starts_no_sentence_in_any_vocabulary():
+    texts = ["Pars", "!", "\xa0", "»", "Il", "part"]
+    for vocab in (NLP.vocab, Vocab()):
+        words = Words.of(Doc(vocab, texts, sent_starts=[i in (0, 2) for i in range(len(texts))]))
+        assert words.starts_sentence.tolist() == [True, False, False, True, False]
 
 
 def test_sentences_without_spaces():

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy
 from spacy.attrs import IDX, LENGTH, ORTH, SENT_START, SPACY
+from spacy.lang.lex_attrs import is_punct
 from spacy.tokens import Doc
 
 from .letters import letters_before
@@ -202,7 +203,7 @@ def sentence_starts(doc: Doc, tokens: numpy.ndarray) -> numpy.ndarray:
         if not any(char in " \t\r\n\v\f<" for char in doc[i].text):
             is_start[i] = False
             i += 1
-            while i < len(doc) and not is_start[i] and doc[i].is_punct:
+            while i < len(doc) and not is_start[i] and is_punct(doc[i].text):
                 i += 1
             is_start[i : i + 1] = True
     # A sentence that starts on whitespace starts at the next word.
