@@ -89,7 +89,8 @@ def _from_stock_pipeline(seed: int) -> list[Run]:
 
 def _german(split: str, dev: str, peer_steps: int, peer_words: int) -> list[Run]:
     ours = Run("cpu", "germeval")
-    peer = _peer("germeval", SPANCAT, peer_steps, peer_words, 3e-4, 5)
+    # spaCy's default rate. At 3e-4, this encoder collapses: every span gets the same score.
+    peer = _peer("germeval", SPANCAT, peer_steps, peer_words, 5e-5, 5)
     peer.settings["components.transformer.model.name"] = MULTILINGUAL_ENCODER
     runs = {"cpu": ours, "accuracy": replace(ours, optimize="accuracy", settings=IN_BF16)}
     splits: dict[str, Any] = {"train_split": split, "dev_split": dev, "splits": ("test",)}
