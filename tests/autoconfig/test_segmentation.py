@@ -159,3 +159,22 @@ def test_parts_keep_the_parse():
     options = {"heads": [1, 1, 3, 3], "deps": ["nsubj", "ROOT"] * 2, "tags": ["N", "V"] * 2}
     parts = list(split_doc(Doc(VOCAB, ["Ada", "left", "Bo", "came"], **options), 2))
     assert [(t.head.text, t.tag_) for t in parts[1]] == [("came", "N"), ("came", "V")]
+
+
+def test_a_rule_for_years_at_the_ends_of_sentences_cuts_no_ordinal_from_its_noun():
+    fit = fit_text(
+        [gold(f"Es war {{{year}}}. Dann nichts.") for year in (1848, 1990)], "de", "shact"
+    )
+    nlp = pipeline(fit, "de")
+    assert reaches(nlp, "Am {03. Mai 2001} sah sie den {1. FC Köln} zum {100. Mal} seit {1977}.")
+    assert [s.text for s in nlp("Es war am 3. Mai 1977. Dann nichts.").sents] == [
+        "Es war am 3. Mai 1977.",
+        "Dann nichts.",
+    ]
+
+
+def test_gold_shows_ordinals_where_the_language_does_not():
+    fit = fit_text([gold("Hrál za {1. FC Slovácko}. Pak odešel.")], "cs", "shact")
+    nlp = pipeline(fit, "cs")
+    assert reaches(nlp, "Trénuje {1. SC Znojmo}.")
+    assert len(list(nlp("Bylo mu 40. Pak odešel.").sents)) == 2

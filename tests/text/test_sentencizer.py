@@ -39,6 +39,13 @@ def test_sentences_end_at_full_stops_whatever_the_whitespace(marked, space):
     assert [" ".join(s.replace("\u200b", "").split()) for s in sentences(doc)] == marked.split("|")
 
 
+@pytest.mark.parametrize(
+    "lang, n_sentences", [("de", 1), ("nb", 1), ("da", 1), ("en", 2), ("fr", 2)]
+)
+def test_a_number_ends_no_sentence_where_the_language_writes_ordinals_so(lang, n_sentences):
+    assert len(sentences(with_rules(lang)("Der 17 . Juni"))) == n_sentences
+
+
 def test_a_closing_mark_after_a_no_break_space_starts_no_sentence_in_any_vocabulary():
     texts = ["Pars", "!", "\xa0", "»", "Il", "part"]
     for vocab in (NLP.vocab, Vocab()):

@@ -28,7 +28,7 @@ class Passage:
 
 
 def choose_abbreviations(passages: list[Passage], rules: Sentencizer) -> list[str]:
-    """RETURNS the words after which a full stop often lies inside gold.
+    """RETURNS the words and numbers after which a full stop often lies inside gold.
 
     A sentence end that is missed costs far less than a cut through gold. A word in small
     letters needs more evidence, since most are ordinary words.
@@ -38,7 +38,7 @@ def choose_abbreviations(passages: list[Passage], rules: Sentencizer) -> list[st
     for passage in passages:
         texts = passage.words.texts
         for stop, cut in rules.stops(passage.words):
-            if stop and texts[stop] == "." and texts[stop - 1].isalpha():
+            if stop and texts[stop] == "." and texts[stop - 1].isalnum():
                 stops[texts[stop - 1]] += 1
                 inside[texts[stop - 1]] += int(passage.in_gold[cut])
     shares = {word: n / stops[word] for word, n in inside.items() if len(word) <= _MAX_ABBREVIATION}

@@ -11,12 +11,15 @@ from spacy.pipeline import Sentencizer as SpacySentencizer
 from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.util import compile_suffix_regex
 
 from .line_breaks import wrapped_lines
 from .splits import word_hash
 from .words import SENTENCIZER_WORDS, Words, sentence_starts
 
 FULL_STOPS = frozenset(SpacySentencizer.default_punct_chars)
+# A longer number is likelier a year, at the end of its sentence.
+_ORDINALS = frozenset(f"{n:0{width}}." for n in range(1, 1000) for width in (1, 2))
 
 
 def mark_sentences(doc: Doc, is_start: numpy.ndarray) -> None:
@@ -26,9 +29,16 @@ def mark_sentences(doc: Doc, is_start: numpy.ndarray) -> None:
 
 
 def known_abbreviations(nlp: Language) -> list[str]:
-    """Those that the language's tokenizer keeps whole. Tokenised corpora often do not."""
-    rules = nlp.Defaults.tokenizer_exceptions or {}
-    return [word for word in rules if word.endswith(".") and word.replace(".", "").isalpha()]
+    """Those that the language's tokenizer keeps whole, and its ordinals, such as German's "3.".
+
+    A tokenised corpus or a fitted rule may cut them all the same.
+    """
+    rules, suffixes = nlp.Defaults.tokenizer_exceptions or {}, nlp.Defaults.suffixes
+    stopped = [word for word in rules if word.endswith(".")]
+    known = [word for word in stopped if word.replace(".", "").isalpha() or word in _ORDINALS]
+    if suffixes and not compile_suffix_regex(suffixes).search("3."):
+        known += sorted(_ORDINALS)
+    return known
 
 
 class Sentencizer:
