@@ -29,6 +29,14 @@ from .marked import VOCAB, marked
         ("{Tarnwick}PER <!-- ask Tarnwick -->", "[PER_1] <!-- ask [PER_1] -->"),
         ("{Marsh & Sons}ORG, or Marsh &amp; Sons", "[ORG_1], or [ORG_1]"),
         ("{Müller}PER, Muller und Mu\u0308llers Haus", "[PER_1], [PER_1] und [PER_1] Haus"),
+        ("{Jörg Bär}PER <joerg.baer@example.org>, JOERG", "[PER_1] <[PER_1]@example.org>, [PER_1]"),
+        ("{Schaefer}PER und Schäfer, Scha\u0308fers Haus", "[PER_1] und [PER_1], [PER_1] Haus"),
+        ("{Søren}PER, Soeren og Soren", "[PER_1], [PER_1] og [PER_1]"),
+        (
+            "{Wałęsa}PER, walesa@example.org, {Yildiz}PER, Yıldız",
+            "[PER_1], [PER_1]@example.org, [PER_2], [PER_2]",
+        ),
+        ("{Joel}PER und Jol grüßen", "[PER_1] und Jol grüßen"),
         (
             "{Rose}PER saw that prices rose in Rosenheim",
             "[PER_1] saw that prices rose in Rosenheim",

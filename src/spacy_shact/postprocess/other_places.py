@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from ..spans.discontinuous import MentionKey
-from ..text.name_search import Parts, fold, is_word
+from ..text.name_search import Parts, fold, is_word, spell_out
 from .name_forms import LEGAL_FORMS, LINKS, bare_words, is_pronoun, name_form
 
 _LONGEST_NAME = 200  # letters
@@ -34,27 +35,35 @@ class OtherPlaces:
         self._readings = [parts, *([Parts(text, reads_markup=True)] if parts.is_edited else [])]
         running = (part for i, part in enumerate(parts.texts) if not _is_in_address(parts, i))
         self._common_words = {fold(part) for part in running if part.islower()}
+        words = {word for reading in self._readings for word in reading.texts}
+        has_umlauts = any(spell_out(word) != fold(word) for word in words)
+        self._foldings = [spell_out, fold] if has_umlauts else [fold]
 
     def of(self, mentions: Iterable[MentionKey]) -> Iterator[tuple[MentionKey, Sought]]:
         """mentions: in characters, the surest first. Yield all places of their names."""
         sought: dict[str, Sought] = {}  # by its letters
         for mention in mentions:
             texts = self.parts.of_mention(mention.cuts)
-            for words, is_whole in () if is_pronoun(texts) else self._spellings(texts):
-                letters = "".join(map(fold, words))
+            for letters, words, is_whole in () if is_pronoun(texts) else self._folded(texts):
                 if 1 < len(letters) <= _LONGEST_NAME:
                     is_short = len(words) == 1 or len(letters) < _SHORTEST_PART
                     name = sought.setdefault(letters, Sought(is_short and not words[0].islower()))
                     (name.whole if is_whole else name.shortened).append(mention)
         plurals = {f"{x}s": name for x, name in sought.items() if len(x) >= _SHORTEST_PART}
         sought = plurals | sought  # those are also German's genitives
-        for parts in self._readings if sought else []:
-            for letters, first, last in parts.find(sought, skips_marks=True):
+        for parts, folding in product(self._readings, self._foldings) if sought else []:
+            for letters, first, last in parts.find(sought, skips_marks=True, folding=folding):
                 name = sought[letters]
                 if parts.texts[last - 1] == "s" and letters[:-1] in sought:
                     continue  # the "'s" of a possessive stays
                 if not name.needs_capital or _looks_like_name(parts, first, last):
                     yield MentionKey(parts.chars(first, last), name.sources[0].label), name
+
+    def _folded(self, texts: Sequence[str]) -> Iterator[tuple[str, list[str], bool]]:
+        """As `_spellings`, with the letters that each is sought by."""
+        for words, is_whole in self._spellings(texts):
+            for letters in dict.fromkeys("".join(map(f, words)) for f in self._foldings):
+                yield letters, words, is_whole
 
     def _spellings(self, texts: Sequence[str]) -> Iterator[tuple[list[str], bool]]:
         """Yield the words of a name and of its shorter forms, and whether they are all of it."""

@@ -9,7 +9,7 @@ A text is cut into parts, and a name is the letters of some parts in a row:
 
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import regex
@@ -22,13 +22,23 @@ from .normalize import UNSPACED, Edited, plain_edits
 # A run of letters, a number, or any one other character. Underscores part words too.
 _PART = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|\d+|\S")
 _TYPED = str.maketrans("‘’´`“”„«»–—−", '\'\'\'\'"""""---')
+# Unicode does not take these letters apart, as it does "é".
+_UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"})
 
 
 @lru_cache(maxsize=2**15)
 def fold(part: str) -> str:
-    if not part.isascii():
-        part = LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", part.translate(_TYPED)))
-    return part.casefold()
+    if part.isascii():
+        return part.casefold()
+    part = LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", part.translate(_TYPED)))
+    return part.casefold().translate(_UNACCENTED)
+
+
+@lru_cache(maxsize=2**15)
+def spell_out(part: str) -> str:
+    """As `fold`, but "Müller" becomes "mueller", as in a passport or an e-mail address."""
+    return fold(unicodedata.normalize("NFC", part).lower().translate(_SPELLED_OUT))
 
 
 def is_word(part: str) -> bool:
@@ -87,14 +97,16 @@ class Parts:
         """Whether nothing stands between part i and the one before."""
         return 0 < i < len(self.texts) and self.plain_ends[i - 1] == self.plain_starts[i]
 
-    def find(self, names: Iterable[str], *, skips_marks: bool) -> Iterator[tuple[str, int, int]]:
+    def find(
+        self, names: Iterable[str], *, skips_marks: bool, folding: Callable[[str], str] = fold
+    ) -> Iterator[tuple[str, int, int]]:
         """Yield every place of every name, in a time that hardly grows with their number.
 
         names: each is its folded parts, joined. skips_marks: whether they lack punctuation.
         """
         wanted = sorted(set(names))
         numbers = [i for i, part in enumerate(self.texts) if not skips_marks or is_word(part)]
-        folded = [fold(self.texts[i]) for i in numbers]
+        folded = [folding(self.texts[i]) for i in numbers]
         for first in range(len(numbers)):
             letters, row = "", 0
             for last in range(first, len(numbers)):
