@@ -7,9 +7,9 @@ from spacy_shact.constants import MULTILINGUAL_ENCODER
 
 from .data import DOMAINS
 from .noise import Noise
+from .peers import NER, SPANCAT, peer, primed
 from .runs import Run
 
-SPANCAT, NER = "benchmarks/accuracy/spancat.cfg", "benchmarks/accuracy/ner.cfg"
 MODEL = "components.shact_spans.model"
 FINAL = ("dev", "test")
 BASE = "roberta-base"
@@ -20,21 +20,6 @@ IN_BF16 = {"components.shact_spans.precision": "bf16"}
 NO_CONTEXT = IN_BF16 | {f"{MODEL}.context": 0}
 _TO_CONLL = "PERSON=PER,ORG,GPE=LOC,LOC,FAC=LOC,NORP=MISC,EVENT=MISC,LANGUAGE=MISC"
 PLAIN = {f"{MODEL}.adapter": False, "components.shact_spans.threshold": 0.5}
-
-
-def _peer(corpus: str, config: str, steps: int, words: int, rate: float, longest: int = 0) -> Run:
-    """longest: the span length that covers 99% of the gold."""
-    settings: dict[str, Any] = {
-        "training.max_steps": steps,
-        "training.eval_frequency": steps,
-        "training.batcher.size": words,
-        "training.optimizer.learn_rate.initial_rate": rate,
-        "corpora.dev.limit": 20,  # the last checkpoint is the best one
-        **({"components.spancat.suggester.max_size": longest} if longest else {}),
-    }
-    name = f"{corpus}-{'spancat' if longest else 'ner'}"
-    return Run(name, corpus, config, settings=settings, splits=FINAL)
-
 
 OURS = {corpus: Run(f"{corpus}-cpu", corpus, splits=FINAL) for corpus in CORPORA}
 GENIA, LITBANK = OURS["genia"], OURS["litbank"]
@@ -49,6 +34,12 @@ GENIA_HITRANS = Run(
     splits=FINAL,
     settings={f"{MODEL}.depth": 8, "training.max_steps": 2280, "training.eval_frequency": 760},
 )
+# Each peer's rate is the best of 1e-4, 3e-4 and 1e-3 on dev.
+SPANCATS = [
+    peer("litbank", SPANCAT, 600, 800, 1e-4, 22),
+    peer("genia", SPANCAT, 1250, 800, 3e-4, 10),
+    peer("conll2003", SPANCAT, 1250, 800, 3e-4, 4),
+]
 
 
 def _few(domain: str, name: str, seed: int, **options: Any) -> Run:
@@ -87,16 +78,18 @@ def _from_stock_pipeline(seed: int) -> list[Run]:
     return [alone, both, gold]
 
 
-def _german(split: str, dev: str, peer_steps: int, peer_words: int) -> list[Run]:
-    ours = Run("cpu", "germeval")
-    # spaCy's default rate. At 3e-4, this encoder collapses: every span gets the same score.
-    peer = _peer("germeval", SPANCAT, peer_steps, peer_words, 5e-5, 5)
-    peer.settings["components.transformer.model.name"] = MULTILINGUAL_ENCODER
-    runs = {"cpu": ours, "accuracy": replace(ours, optimize="accuracy", settings=IN_BF16)}
-    splits: dict[str, Any] = {"train_split": split, "dev_split": dev, "splits": ("test",)}
+def _german_spancat(steps: int, words: int, rate: float, warmup_steps: int) -> Run:
+    run = peer("germeval", SPANCAT, steps, words, rate, 5, warmup_steps)
+    run.settings["components.transformer.model.name"] = MULTILINGUAL_ENCODER
+    return run
+
+
+def _german(split: str, dev: str, *peers: Run) -> list[Run]:
+    ours = Run("germeval-cpu", "germeval", splits=("test",))
+    accurate = replace(ours, name="germeval-accuracy", optimize="accuracy", settings=IN_BF16)
     return [
-        replace(run, name=f"germeval-{split}-{name}", **splits)
-        for name, run in (runs | {"spancat": peer}).items()
+        replace(run, name=run.name.replace("-", f"-{split}-", 1), train_split=split, dev_split=dev)
+        for run in (ours, accurate, *peers)
     ]
 
 
@@ -148,23 +141,15 @@ TABLES = {
             ("conll2000", {"training.max_steps": 1290, "training.eval_frequency": 430}),
         ]
     ],
-    # Each peer's rate is the best of 1e-4, 3e-4 and 1e-3 on dev.
-    "peers": [
-        _peer("litbank", SPANCAT, 600, 800, 1e-4, 22),
-        _peer("genia", SPANCAT, 1250, 800, 3e-4, 10),
-        _peer("conll2003", SPANCAT, 1250, 800, 3e-4, 4),
-        _peer("conll2003", NER, 1250, 800, 3e-4),
-    ],
+    "peers": [*SPANCATS, *map(primed, SPANCATS), peer("conll2003", NER, 1250, 800, 3e-4)],
     "few": [_few(domain, "cpu", seed) for seed in SEEDS for domain in DOMAINS],
     "few-plain": [_few(d, "plain", seed, settings=PLAIN) for seed in SEEDS for d in DOMAINS],
     "few-base": [
         _few(domain, "base", 0, optimize="accuracy", settings=IN_BF16) for domain in DOMAINS
     ],
     "few-students": [_student(domain) for domain in DOMAINS],
-    # At the rate that was best on most of the large corpora.
-    "few-peers": [
-        replace(_peer(domain, SPANCAT, 360, 200, 3e-4, 8), splits=("test",)) for domain in DOMAINS
-    ],
+    # Chosen on AI's dev set.
+    "few-peers": [peer(domain, SPANCAT, 1440, 200, 1e-4, 8, 250) for domain in DOMAINS],
     "teachers": [*_taught("conll2003"), *_taught("litbank")],
     "noisy": [
         *(_noisy("ai", "train", noise, seed) for seed in SEEDS for noise in get_args(Noise)),
@@ -183,5 +168,14 @@ TABLES = {
         ),
         *(run for seed in SEEDS for run in _from_stock_pipeline(seed)),
     ],
-    "german": [*_german("few", "dev20", 360, 200), *_german("train", "dev", 1250, 800)],
+    # At a rate of 3e-4, spancat makes this encoder collapse, even if it is primed.
+    "german": [
+        *_german(
+            "few",
+            "dev20",
+            _german_spancat(1440, 200, 5e-5, 250),
+            primed(_german_spancat(360, 200, 1e-4, 50)),
+        ),
+        *_german("train", "dev", _german_spancat(1250, 800, 5e-5, 250)),
+    ],
 }
