@@ -20,7 +20,8 @@ def measure(nlp: Language, path: Path) -> dict[str, Any]:
     # A peer ignores sentence marks, so it gets parts like those that it was trained on.
     max_length = 0 if is_ours else nlp.config["corpora"]["train"]["max_length"]
     docs = [part for doc in read_docs(path, nlp.vocab) for part in split_doc(doc, max_length, nlp)]
-    if nlp.pipe_names[-1] == "spancat" and any(doc.ents for doc in docs):
+    may_overlap = nlp.has_pipe("spancat") and not nlp.has_pipe("flat_subset")
+    if may_overlap and any(doc.ents for doc in docs):
         nlp.add_pipe("flat_subset")
     scores = evaluate(nlp, docs, gold_tokens=True, gold_sentences=True).scores
     shares = {name: scores[name] for name in "prf"}
