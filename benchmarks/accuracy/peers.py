@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from .runs import Run
+from .runs import FINAL, Run
 
 SPANCAT, NER = "benchmarks/accuracy/spancat.cfg", "benchmarks/accuracy/ner.cfg"
 # spancat's own output layer, but that each score starts near 0.0025, and not near 0.5.
@@ -42,7 +42,7 @@ def peer(
         **({"components.spancat.suggester.max_size": longest} if longest else {}),
     }
     name = f"{corpus}-{'spancat' if longest else 'ner'}"
-    return Run(name, corpus, config, settings=settings, splits=("dev", "test"))
+    return Run(name, corpus, config, settings=settings, splits=FINAL)
 
 
 def primed(spancat: Run) -> Run:

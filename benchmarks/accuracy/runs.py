@@ -21,6 +21,8 @@ from .data import LANGUAGES, prepare
 from .measures import measure
 from .noise import Noise, noisy_records
 
+FINAL = ("dev", "test")  # the splits that a final recipe is scored on
+
 
 @dataclass(frozen=True)
 class Run:

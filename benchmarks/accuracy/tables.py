@@ -8,10 +8,9 @@ from spacy_shact.constants import MULTILINGUAL_ENCODER
 from .data import DOMAINS
 from .noise import Noise
 from .peers import NER, SPANCAT, peer, primed
-from .runs import Run
+from .runs import FINAL, Run
 
 MODEL = "components.shact_spans.model"
-FINAL = ("dev", "test")
 BASE = "roberta-base"
 CORPORA = ("litbank", "genia", "conll2003", "conll2000")
 SEEDS = (0, 1, 2)
